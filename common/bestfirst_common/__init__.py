@@ -1,0 +1,1 @@
+"""The search itself, with no sockets: arrays in and arrays out."""

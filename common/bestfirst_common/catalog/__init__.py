@@ -1,0 +1,1 @@
+"""The SQL catalog, and the index that follows it."""

@@ -1,0 +1,1 @@
+"""From matches to the evidence of those that agree on one transform."""

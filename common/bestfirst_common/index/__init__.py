@@ -1,0 +1,1 @@
+"""From a feature to its matches in the catalog."""

@@ -1,0 +1,45 @@
+"""What the quantizer finds: for each query feature, the catalog features that look like it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bestfirst_proto.arrays import Records
+from bestfirst_proto.features import Received
+
+# One row for each observation of a matched track, ordered by feature and then by distance.
+MATCH = np.dtype(
+    [
+        ("feature", np.int32),  # the query feature's row
+        ("object", np.int32),  # the object's key in the catalog
+        ("track", np.int32),  # the track's row in its ObjectModel
+        ("view", np.uint8),
+        ("part", np.int8),
+        ("rank", np.uint16),  # 0 for the feature's nearest track
+        ("distance", np.float32),  # Euclidean, between the vectors
+        ("keypoint", np.float32, (4,)),
+        ("position", np.float32, (3,)),
+        ("extent", np.float32, (2,)),
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Some features of a query, and their matches."""
+
+    features: Received
+    pairs: Records
+    """MATCH (m,)."""
+    object_count: int
+    """How many objects were searched: the papers' K."""
+
+
+class Index(Protocol):
+    """One unchanging snapshot of the catalog, searchable by descriptor."""
+
+    def nearest(self, features: Received, count: int, tag: str | None = None) -> Matches:
+        """Each feature's `count` nearest tracks, among the objects that have `tag`."""
+        ...

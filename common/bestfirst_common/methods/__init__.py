@@ -1,0 +1,1 @@
+"""The search methods. `table` lists them."""

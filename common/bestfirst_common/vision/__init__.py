@@ -1,0 +1,1 @@
+"""From photos to features and 3D points. Clients load this, so it uses no numba."""

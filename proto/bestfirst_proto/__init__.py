@@ -1,0 +1,1 @@
+"""The wire: frames, their limits and packed features. proto/README.md is the specification."""

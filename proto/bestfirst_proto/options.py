@@ -1,0 +1,26 @@
+"""What a client states when it opens a query."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Encoding = Literal["compact", "sift"]
+Size = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Options:
+    """With the features and the catalog's snapshot, these decide the result."""
+
+    sizes: tuple[Size, ...]
+    """Width and height in pixels of each upright photo of the query."""
+    encoding: Encoding = "compact"
+    method: str = "auto"
+    top: int = 5
+    """How many objects the ranking lists."""
+    early_stop: bool = True
+    find_all: bool = False
+    """Report every known object in view. Such a query never stops early."""
+    pairs: bool = False
+    """Report the point pairs that agree with the match."""
+    tag: str | None = None
+    """Search only the objects that have this tag."""

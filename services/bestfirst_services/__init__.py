@@ -1,0 +1,1 @@
+"""The services: each is one shared loop around a stage."""
