@@ -1,0 +1,23 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+DEFAULT_CATALOG = "bestfirst-catalog"
+LOCAL_SERVER = "tcp://127.0.0.1:7400"
+
+CatalogOption = Annotated[
+    str,
+    typer.Option(
+        envvar="BESTFIRST_CATALOG", metavar="C", help="The catalog: a folder or a database URL."
+    ),
+]
+ServerOption = Annotated[
+    str, typer.Option(envvar="BESTFIRST_SERVER", metavar="ADDR", help="The server's address.")
+]
+KeyOption = Annotated[
+    str | None,
+    typer.Option(envvar="BESTFIRST_KEY", metavar="FILE", help="A key file from `bestfirst keys`."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
