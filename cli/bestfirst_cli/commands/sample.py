@@ -1,0 +1,30 @@
+"""`bestfirst sample`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def sample(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    objects: Annotated[int, typer.Option(min=1, max=1000, help="How many objects.")] = 12,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other artwork.")] = 0,
+) -> None:
+    """Render boxes and posters to try bestfirst on: a catalog, queries and strangers."""
+    from bestfirst_cli.samples.dataset import write_sample
+    from bestfirst_proto.errors import RequestError
+
+    try:
+        if directory.exists() and any(directory.iterdir()):
+            raise RequestError(f"{directory} is not empty; name a new or empty folder.")
+        written = write_sample(directory, objects=objects, seed=seed)
+    except OSError as error:
+        raise RequestError(
+            f"Cannot write the sample to {directory}: {error.strerror}; name another folder."
+        ) from error
+    queries = sum(len(shots) for shots in written.queries.values())
+    typer.echo(
+        f"Wrote {objects} objects, {queries} queries and {len(written.strangers)} strangers "
+        f"to {directory}."
+    )
