@@ -1,0 +1,133 @@
+"""The three stages of a query. Each object serves one query, and is called with each batch.
+
+The services run one stage each, and `Catalog.search` runs all three in a row.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bestfirst_common.index.matches import MATCH, Matches
+from bestfirst_common.methods.method import Method
+from bestfirst_common.methods.table import METHODS
+from bestfirst_common.scoring.standing import Standing
+from bestfirst_proto.errors import EmptyCatalogError, RequestError
+from bestfirst_proto.features import Received
+from bestfirst_proto.frames import Batch
+from bestfirst_proto.limits import CHECKPOINTS
+from bestfirst_proto.options import Options
+from bestfirst_proto.packing import unpack
+from bestfirst_proto.updates import Verdict
+
+
+@dataclass(frozen=True)
+class Matched:
+    matches: Matches
+    change: int
+    """The change number of the catalog's snapshot that this query sees."""
+    last: bool
+
+
+@dataclass(frozen=True)
+class Verified:
+    at_checkpoints: tuple[Any, ...]
+    """The method's evidence at each checkpoint that the batch reached."""
+    latest: Any
+    """The evidence at the batch's end, or None where that is the last checkpoint above."""
+    change: int
+    last: bool
+
+
+@dataclass(frozen=True)
+class Scored:
+    standing: Standing
+    verdict: Verdict
+    change: int
+
+
+def method_named(name: str) -> Method[Any]:
+    if name not in METHODS:
+        raise RequestError(f"There is no method {name!r}; choose from {', '.join(METHODS)}.")
+    return METHODS[name]
+
+
+class Quantizer:
+    """Finds each feature's matches, in one snapshot of the index throughout."""
+
+    def __init__(self, snapshot: Any, options: Options) -> None:
+        self._method = method_named(options.method)
+        if not snapshot.object_count:
+            raise EmptyCatalogError("The catalog is empty; add photos with `bestfirst add`.")
+        self._snapshot = snapshot
+        self._options = options
+
+    def __call__(self, batch: Batch) -> Matched:
+        options = self._options
+        if self._method.needs_3d and batch.number == 0 and not batch.positions:
+            raise RequestError(
+                f"Method {options.method!r} needs 3D positions and this query has none; give two "
+                "overlapping photos from different places with --multi-view, or use 'auto'."
+            )
+        if max(batch.photos, default=0) >= len(options.sizes):
+            raise RequestError("A feature names a photo whose size the query did not state.")
+        features = unpack(batch.features, options.encoding, batch.positions, batch.photos)
+        matches = self._method.match(self._snapshot, features, options)
+        return Matched(matches, self._snapshot.change, batch.last)
+
+
+class Geometry:
+    """Tests all the matches so far. The checkpoints double, so a feature's work is bounded."""
+
+    def __init__(self, options: Options) -> None:
+        self._verify = method_named(options.method).verify
+        self._options = options
+        self._checkpoints = CHECKPOINTS if options.early_stop and not options.find_all else ()
+        self._matches: Matches | None = None
+
+    def __call__(self, matched: Matched) -> Verified:
+        before = len(self._matches.features) if self._matches else 0
+        matches = _joined(self._matches, matched.matches) if self._matches else matched.matches
+        self._matches, count = matches, len(matches.features)
+        reached = [checkpoint for checkpoint in self._checkpoints if before < checkpoint <= count]
+        return Verified(
+            tuple(self._verify(_first(matches, size), self._options) for size in reached),
+            None if count in reached else self._verify(matches, self._options),
+            matched.change,
+            matched.last,
+        )
+
+
+class Scorer:
+    """Ranks the objects, and gives the verdict at a checkpoint or at the end."""
+
+    def __init__(self, options: Options) -> None:
+        self._score = method_named(options.method).score
+        self._options = options
+
+    def __call__(self, verified: Verified) -> Scored:
+        for evidence in verified.at_checkpoints:
+            standing = self._score(evidence, self._options, False)
+            if standing.sightings:
+                return Scored(standing, "match", verified.change)
+        if verified.latest is not None:
+            standing = self._score(verified.latest, self._options, verified.last)
+        elif verified.last:
+            standing = self._score(verified.at_checkpoints[-1], self._options, True)
+        if not verified.last:
+            return Scored(Standing(standing.objects, standing.scores), "searching", verified.change)
+        return Scored(standing, "match" if standing.sightings else "no_match", verified.change)
+
+
+def _joined(earlier: Matches, later: Matches) -> Matches:
+    # As bytes: numpy joins records field by field, ten times slower.
+    pairs = np.concatenate([earlier.pairs.view(np.uint8), later.pairs.view(np.uint8)]).view(MATCH)
+    pairs["feature"][len(earlier.pairs) :] += len(earlier.features)
+    return replace(later, features=Received.join([earlier.features, later.features]), pairs=pairs)
+
+
+def _first(matches: Matches, count: int) -> Matches:
+    if count == len(matches.features):
+        return matches
+    end = np.searchsorted(matches.pairs["feature"], count)
+    return replace(matches, features=matches.features[:count], pairs=matches.pairs[:end])

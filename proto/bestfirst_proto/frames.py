@@ -1,0 +1,69 @@
+"""The frames that a client sends. Their keys are one letter, since every byte counts."""
+
+from dataclasses import MISSING, dataclass, fields
+from typing import Any
+
+import msgpack
+
+from bestfirst_proto.limits import VERSION
+from bestfirst_proto.options import Options
+
+Frame = dict[str, Any]
+
+OPEN, BATCH, CANCEL, WATCH, STATUS = "o", "b", "c", "w", "s"
+
+KEYS = {
+    "type": "t",
+    "version": "v",
+    "query_id": "q",
+    "attempt": "a",
+    "sides": "d",
+    "encoding": "c",
+    "method": "m",
+    "top": "k",
+    "early_stop": "x",
+    "find_all": "l",
+    "pairs": "r",
+    "tag": "g",
+    "source": "s",
+    "caller": "u",
+    "number": "n",
+    "features": "f",
+    "positions": "p",
+    "photos": "i",
+    "last": "e",
+}
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some packed features of a query."""
+
+    number: int
+    features: bytes
+    positions: bytes = b""
+    photos: bytes = b""
+    last: bool = False
+
+
+def encode(kind: str, **values: Any) -> bytes:
+    """A frame of type `kind`, without the values that are None."""
+    stated = {KEYS.get(name, name): value for name, value in values.items() if value is not None}
+    return msgpack.packb({KEYS["type"]: kind, **stated})
+
+
+def opening_values(options: Options) -> Frame:
+    """What an `open` frame says about `options`: the sizes, and whatever is not the default."""
+    changed = {
+        field.name: getattr(options, field.name)
+        for field in fields(options)
+        if field.default is not MISSING and getattr(options, field.name) != field.default
+    }
+    sides = [side for size in options.sizes for side in size]
+    return {"version": VERSION, "sides": sides, **changed}
+
+
+def encode_batch(batch: Batch, opening: Frame) -> bytes:
+    """The frame that carries `batch`. The first one also opens the query."""
+    values = {name: value for name, value in vars(batch).items() if value}
+    return encode(BATCH, **values) if batch.number else encode(OPEN, **opening, **values)

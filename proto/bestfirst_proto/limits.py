@@ -1,0 +1,23 @@
+"""The numbers that clients and servers must agree on."""
+
+VERSION = 1
+
+# The verdict is tested at these feature counts, so it does not depend on how a client batches.
+# Closer steps would stop sooner and cost more round trips.
+CHECKPOINTS = (16, 32, 56, 120, 248, 504, 1016, 2048)
+
+DEFAULT_BUDGET = 16 * 1024
+MAX_FEATURES = CHECKPOINTS[-1]
+MAX_BATCHES = 256
+MAX_PHOTOS = 8
+MAX_TOP = 1000
+MAX_LABEL = 200  # characters in a source, tag or caller
+MAX_SIDE = 1_000_000  # pixels
+MAX_FRAME_BYTES = 512 * 1024  # a whole query under the `sift` encoding fits in one frame
+MAX_QUERY_SECONDS = 30.0
+
+QUERY_ID_BYTES = 12
+QUERY_ID_PATTERN = r"^[A-Za-z0-9_-]{1,64}$"
+
+# A subscription gets a frame at least this often, so silence means a broken connection.
+KEEPALIVE_SECONDS = 1.0

@@ -1,0 +1,93 @@
+"""What a server sends back."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, Self
+
+from bestfirst_proto.frames import Frame
+
+Verdict = Literal["searching", "match", "no_match", "cancelled", "failed"]
+Shape = Literal["solid", "flat", "unknown"]
+Rows = list[list[float]]
+
+
+@dataclass(frozen=True)
+class Ranked:
+    object: str
+    score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    """A recognised object and its place, in pixels of the upright photos."""
+
+    object: str | None = None
+    score: float | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    outline: Rows | None = None
+    """The matched view's four corners in the query photo, clockwise from the top left."""
+    shape: Shape = "unknown"
+    view: str | None = None
+    """The name of the catalog photo that matched."""
+    query_photo: int = 0
+    """Which of the query's photos the outline is in."""
+    query_from_view: Rows | None = None
+    pairs: Rows | None = None
+    """On request: x and y in the query, then x and y in the view, for each agreeing feature."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Update(Found):
+    """The state of a query after a batch. The last one is its result."""
+
+    query_id: str
+    verdict: Verdict
+    ranking: list[Ranked] = field(default_factory=list)
+    ties: list[str] = field(default_factory=list)
+    """The other objects that fit as well as `object`."""
+    objects: list[Found] = field(default_factory=list)
+    """With `find_all`: every known object in view, `object` first."""
+    source: str | None = None
+    time: float = 0.0
+    sequence: int = 0
+    features_sent: int = 0
+    bytes_sent: int = 0
+    elapsed_ms: float = 0.0
+    error: str | None = None
+    """Why the verdict is `failed`."""
+    cursor: str | None = None
+    """In a subscription: pass it as `after` to resume behind this update."""
+
+    @property
+    def final(self) -> bool:
+        return self.verdict != "searching"
+
+    @classmethod
+    def from_frame(cls, frame: Frame) -> Self:
+        values = {name: value for name, value in frame.items() if name in _UPDATE_FIELDS}
+        values["ranking"] = [Ranked(r["object"], r["score"]) for r in frame.get("ranking", ())]
+        values["objects"] = [
+            Found(**{name: value for name, value in found.items() if name in _FOUND_FIELDS})
+            for found in frame.get("objects", ())
+        ]
+        return cls(**values)
+
+    def to_dict(self) -> Frame:
+        """The update as plain values, for JSON."""
+        values = asdict(self)
+        return {"query_id": values.pop("query_id"), "verdict": values.pop("verdict"), **values}
+
+
+_FOUND_FIELDS = {field.name for field in fields(Found)}
+_UPDATE_FIELDS = {field.name for field in fields(Update)}
+
+
+@dataclass(frozen=True)
+class ServerStatus:
+    ready: bool
+    """Whether a query would be answered."""
+    problems: list[str]
+    """Sentences on what is down or degraded."""
+    objects: int | None
+    open_queries: int
+    metrics: str | None = None
+    """On request: the four services' metrics, in Prometheus's text format."""
