@@ -1,0 +1,82 @@
+"""What the scorer needs to know about the keys in a ranking, with as little SQL as can be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.schema import objects, tombstones, views
+from bestfirst_proto.errors import NotFoundError
+from bestfirst_proto.options import Size
+
+CACHED_IDS = 200_000  # about 150 bytes each
+CACHED_DESCRIPTIONS = 1024  # each may hold the largest metadata
+
+_KEYS = bindparam("keys", expanding=True)
+_IDS = (
+    select(objects.c.key, objects.c.id)
+    .where(objects.c.key.in_(_KEYS))
+    .union_all(select(tombstones.c.key, tombstones.c.id).where(tombstones.c.key.in_(_KEYS)))
+)
+_OBJECT = select(objects.c.key, objects.c.metadata).where(objects.c.id == bindparam("id"))
+_RETIRED_VIEWS = select(tombstones.c.views).where(tombstones.c.key == bindparam("key"))
+_VIEWS = (
+    select(views.c.name, views.c.width, views.c.height)
+    .where(views.c.object == bindparam("id"))
+    .order_by(views.c.number)
+)
+
+
+@dataclass(frozen=True)
+class Description:
+    id: str
+    metadata: dict[str, Any]
+    """Empty once the object is removed. It is shared with the cache: copy it to change it."""
+    views: list[tuple[str, Size]]
+    """The name, and the size of the upright source, of each view in the key's model."""
+
+
+class Directory:
+    """Answers for live and retired keys alike. Threads may share it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._ids: dict[int, str] = {}
+        self._described = lru_cache(CACHED_DESCRIPTIONS)(self._read_description)
+
+    def ids(self, keys: Sequence[int]) -> list[str]:
+        """A key's id never changes, so these are good for any snapshot."""
+        if len(self._ids) > CACHED_IDS:
+            self._ids = {}
+        known = self._ids
+        if unknown := [int(key) for key in keys if key not in known]:
+            with self._database.reading() as connection:
+                known.update((key, id) for key, id in connection.execute(_IDS, {"keys": unknown}))
+            if not all(key in known for key in unknown):
+                raise NotFoundError(
+                    f"The catalog {self._database.name} was replaced while in use: open it again."
+                )
+        return [known[key] for key in keys]
+
+    def describe(self, key: int, change: int) -> Description:
+        """The object, at least as fresh as the query's snapshot `change`."""
+        return self._described(int(key), change)
+
+    def _read_description(self, key: int, _change: int) -> Description:
+        [id] = self.ids([key])
+        with self._database.reading() as connection:
+            now = connection.execute(_OBJECT, {"id": id}).first()
+            if now and now.key == key:
+                listed = list_views(connection, id)
+            else:
+                listed = connection.execute(_RETIRED_VIEWS, {"key": key}).scalar_one()
+        sized = [(name, (width, height)) for name, width, height in listed]
+        return Description(id, now.metadata if now else {}, sized)
+
+
+def list_views(connection: Connection, id: str) -> list[tuple[str, int, int]]:
+    """Each view's name, width and height, as a tombstone keeps them."""
+    return [(name, width, height) for name, width, height in connection.execute(_VIEWS, {"id": id})]

@@ -1,0 +1,116 @@
+"""The tables of format 1, the same in SQLite and PostgreSQL. docs/catalog.md describes them."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+FORMAT = 1
+
+# Sorted by code point in both databases, so that pages come in one order.
+Name = Text().with_variant(Text(collation="C"), "postgresql")
+
+tables = MetaData()
+
+# One row. Every writer locks it first, so change numbers commit in order.
+catalog = Table(
+    "catalog",
+    tables,
+    Column("format", Integer, nullable=False),
+    Column("identity", Text, nullable=False),
+    Column("change", BigInteger, nullable=False, default=0),
+    Column("last_key", Integer, nullable=False, default=0),
+    Column("tracks_added", BigInteger, nullable=False, default=0),  # removals do not lower it
+)
+
+# A catalog restored from a backup repeats change numbers, but not their random marks.
+history = Table(
+    "history",
+    tables,
+    Column("change", BigInteger, primary_key=True, autoincrement=False),
+    Column("mark", BigInteger, nullable=False),
+)
+
+# A key stands for one model with one set of tags. When either changes, the object gets a new key.
+objects = Table(
+    "objects",
+    tables,
+    Column("id", Name, primary_key=True),
+    Column("key", Integer, nullable=False, unique=True),
+    Column("change", BigInteger, nullable=False, index=True),  # when it got this key
+    Column("track_count", Integer, nullable=False),
+    Column("point_count", Integer, nullable=False),  # the tracks that have a 3D point
+    Column("metadata", JSON, nullable=False),
+)
+
+tags = Table(
+    "tags",
+    tables,
+    Column("object", Name, primary_key=True),
+    Column("tag", Name, primary_key=True, index=True),
+)
+
+models = Table(
+    "models",
+    tables,
+    Column("object", Name, primary_key=True),
+    Column("extractor", Integer, nullable=False),
+    Column("codec", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+FINGERPRINT_BANDS = ("band0", "band1", "band2", "band3")
+
+views = Table(
+    "views",
+    tables,
+    Column("object", Name, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),  # its place in the model
+    Column("name", Text, nullable=False),
+    Column("digest", Text, nullable=False),  # SHA-256 of the source
+    Column("width", Integer, nullable=False),  # of the upright source
+    Column("height", Integer, nullable=False),
+    Column("focal", Double),  # in units of the longer side
+    Column("detail", Text, nullable=False),
+    Column("origin", Text),  # the source's absolute path
+    Column("stamp", Text),  # the source file's size and times
+    *(Column(band, Integer, nullable=False, index=True) for band in FINGERPRINT_BANDS),
+)
+
+# Apart from `views`, so that reading or renaming a view touches no pixels.
+photos = Table(
+    "photos",
+    tables,
+    Column("object", Name, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("jpeg", LargeBinary, nullable=False),
+)
+
+# Retired keys: for followers, and for queries that began before the change.
+tombstones = Table(
+    "tombstones",
+    tables,
+    Column("key", Integer, primary_key=True, autoincrement=False),
+    Column("change", BigInteger, nullable=False, index=True),
+    Column("id", Name, nullable=False),
+    Column("views", JSON, nullable=False),  # [name, width, height] for each
+)
+
+# One row.
+vocabulary = Table(
+    "vocabulary",
+    tables,
+    Column("generation", Integer, nullable=False, default=0),
+    Column("tree", LargeBinary),
+    Column("trained_on", BigInteger, nullable=False, default=0),  # the catalog's tracks then
+    Column("tracks_added_then", BigInteger, nullable=False, default=0),
+    Column("lease_holder", Text),
+    Column("lease_until", Double, nullable=False, default=0),  # Unix time
+)
