@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 DEFAULT_CATALOG = "bestfirst-catalog"
-LOCAL_SERVER = "tcp://127.0.0.1:7400"
 
 CatalogOption = Annotated[
     str,

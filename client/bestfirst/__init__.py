@@ -1,1 +1,64 @@
-"""Streaming visual search."""
+"""Streaming visual search.
+
+Names load on first use, so that a program that only uses `Client` stays light.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bestfirst_proto.errors import (
+    AccessError,
+    BestfirstError,
+    BusyError,
+    CatalogError,
+    DeadlineError,
+    EmptyCatalogError,
+    LimitError,
+    NotFoundError,
+    PhotoError,
+    RequestError,
+    UnavailableError,
+)
+
+if TYPE_CHECKING:
+    from bestfirst.async_client import AsyncClient
+    from bestfirst.catalog import Catalog
+    from bestfirst.client import Client
+    from bestfirst.query_features import QueryFeatures
+    from bestfirst_proto.updates import Found, Ranked, ServerStatus, Update
+
+__all__ = [
+    "AccessError",
+    "AsyncClient",
+    "BestfirstError",
+    "BusyError",
+    "Catalog",
+    "CatalogError",
+    "Client",
+    "DeadlineError",
+    "EmptyCatalogError",
+    "Found",
+    "LimitError",
+    "NotFoundError",
+    "PhotoError",
+    "QueryFeatures",
+    "Ranked",
+    "RequestError",
+    "ServerStatus",
+    "UnavailableError",
+    "Update",
+]
+
+_HOMES = {
+    "AsyncClient": "bestfirst.async_client",
+    "Catalog": "bestfirst.catalog",
+    "Client": "bestfirst.client",
+    "QueryFeatures": "bestfirst.query_features",
+    **dict.fromkeys(["Found", "Ranked", "ServerStatus", "Update"], "bestfirst_proto.updates"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,6 +1,7 @@
 """The numbers that clients and servers must agree on."""
 
 VERSION = 1
+LOCAL_SERVER = "tcp://127.0.0.1:7400"
 
 # The verdict is tested at these feature counts, so it does not depend on how a client batches.
 # Closer steps would stop sooner and cost more round trips.

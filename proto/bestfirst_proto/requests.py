@@ -1,6 +1,6 @@
 """Checking the frames that arrive from clients."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import msgpack
 from pydantic import (
@@ -111,7 +111,7 @@ class Watch(Request):
 
 
 class Status(Request):
-    detail: Literal["metrics"] | None = None
+    metrics: bool = False
 
 
 _KINDS: dict[Any, type[Request]] = {

@@ -91,3 +91,7 @@ class ServerStatus:
     open_queries: int
     metrics: str | None = None
     """On request: the four services' metrics, in Prometheus's text format."""
+
+    @classmethod
+    def from_frame(cls, frame: Frame) -> Self:
+        return cls(**{field.name: frame[field.name] for field in fields(cls)})

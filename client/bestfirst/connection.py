@@ -1,0 +1,139 @@
+"""A client's sockets. Each carries one conversation at a time."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+import msgpack
+import zmq
+
+from bestfirst.conversation import Conversation
+from bestfirst_proto.credentials import Credentials
+from bestfirst_proto.errors import RequestError, UnavailableError
+from bestfirst_proto.frames import Frame
+
+_EVENTS = (
+    zmq.EVENT_CONNECT_RETRIED
+    | zmq.EVENT_DISCONNECTED
+    | zmq.EVENT_HANDSHAKE_SUCCEEDED
+    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+)
+_LINGER_MS = 200  # long enough for a last `cancel` to leave
+_READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
+
+
+@cache
+def _context(_process: int) -> zmq.Context[Any]:
+    """One for each process, since a context does not survive a fork."""
+    context = zmq.Context()
+    context.set(zmq.MAX_SOCKETS, 16_384)
+    return context
+
+
+class Connection:
+    def __init__(self, server: "Server") -> None:
+        self.server = server
+        self._open()
+
+    def _open(self) -> None:
+        self.socket: zmq.Socket[bytes] = _context(os.getpid()).socket(zmq.DEALER)
+        self.socket.set(zmq.LINGER, _LINGER_MS)
+        self.socket.set(zmq.IMMEDIATE, 1)  # frames never queue for a server that is away
+        self.socket.set(zmq.RCVHWM, 64)
+        self.socket.set(zmq.IPV6, "[" in self.server.address)
+        self.monitor: zmq.Socket[bytes] = self.socket.get_monitor_socket(_EVENTS)
+        try:
+            if credentials := self.server.credentials:
+                self.socket.set(zmq.CURVE_SERVERKEY, credentials.server.encode())
+                self.socket.set(zmq.CURVE_PUBLICKEY, credentials.public.encode())
+                self.socket.set(zmq.CURVE_SECRETKEY, credentials.secret.encode())
+            self.socket.connect(self.server.address)
+        except zmq.ZMQError:
+            self.close()
+            raise RequestError(
+                f"Cannot connect to {self.server.address!r}; an address looks like "
+                "tcp://127.0.0.1:7400, and a key comes from `bestfirst keys create`."
+            ) from None
+
+    def reopen(self) -> None:
+        self.close()
+        self._open()
+
+    def close(self) -> None:
+        self.socket.disable_monitor()
+        self.monitor.close(0)
+        self.socket.close()
+
+    def events(self) -> list[int]:
+        """What has happened to the connection since the last call."""
+        events = []
+        while _can(self.monitor, _READABLE):
+            events.append(memoryview(self.monitor.recv_multipart()[0])[:2].cast("H")[0])
+        return events
+
+    def receive(self) -> Frame | None:
+        if not _can(self.socket, _READABLE):
+            return None
+        try:
+            frame: Frame = msgpack.unpackb(self.socket.recv())
+            frame["t"]
+        except (ValueError, TypeError, KeyError):
+            raise UnavailableError(f"{self.server.address} is not a bestfirst server.") from None
+        return frame
+
+    def is_writable(self) -> bool:
+        return _can(self.socket, _WRITABLE)
+
+    def send(self, frame: bytes) -> None:
+        # It fails only on a disconnection, which `events` then reports.
+        with suppress(zmq.Again):
+            self.socket.send(frame, zmq.DONTWAIT)
+
+    def interests(self, writing: bool) -> list[tuple[zmq.Socket[bytes], int]]:
+        wanted = _READABLE | _WRITABLE if writing else _READABLE
+        return [(self.socket, wanted), (self.monitor, _READABLE)]
+
+    def has_news(self, writing: bool) -> bool:
+        return any(_can(socket, flags) for socket, flags in self.interests(writing))
+
+
+def _can(socket: zmq.Socket[bytes], flag: int) -> bool:
+    return bool(int(socket.get(zmq.EVENTS)) & flag)
+
+
+def milliseconds(seconds: float) -> int:
+    return max(0, math.ceil(1000 * seconds))
+
+
+class Server:
+    """An address, and the idle connections to it. Any thread may borrow one."""
+
+    def __init__(self, address: str, key: str | os.PathLike[str] | Credentials | None) -> None:
+        self.address = address if "://" in address else f"tcp://{address}"
+        self.credentials = Credentials.read(key) if isinstance(key, str | os.PathLike) else key
+        self.has_answered = False
+        self._is_closed = False
+        self._idle = deque([Connection(self)])  # connects while the first photo is being read
+
+    @contextmanager
+    def borrow(self, talk: Conversation) -> Iterator[Connection]:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = Connection(self)
+        try:
+            yield connection
+        finally:
+            if (talk.done or not talk.outlives_interest) and not self._is_closed:
+                self._idle.append(connection)
+            else:
+                connection.close()
+
+    def close(self) -> None:
+        self._is_closed = True
+        while self._idle:
+            self._idle.pop().close()

@@ -1,0 +1,72 @@
+"""A query's features, extracted only as far as a search asks for them."""
+
+import math
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from bestfirst_common.vision.photo import PhotoSource, read_photo
+from bestfirst_common.vision.sift import QUERY_PIXELS, query_features
+from bestfirst_proto.errors import LimitError, RequestError
+from bestfirst_proto.features import Features
+from bestfirst_proto.limits import MAX_PHOTOS
+from bestfirst_proto.options import Size
+
+_FILM_WIDTH_MM = 36.0
+
+
+class QueryFeatures:
+    """Pass one to `search` in place of the photos, to search again without extracting again."""
+
+    def __init__(self, sizes: Sequence[Size], tiers: Iterable[Features]) -> None:
+        self.sizes = tuple(sizes)
+        self._tiers = iter(tiers)
+        self._features = next(self._tiers, None) or Features.of_one_photo(
+            np.empty((0, 4), np.float32), np.empty((0, 128), np.uint8)
+        )
+        self._exhausted = False
+        self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, photos: PhotoSource | Sequence[PhotoSource], *, focal: float | None = None) -> Self:
+        """The features of a photo, or of a list of photos of one object.
+
+        `focal` is the 35 mm equivalent focal length, for photos whose EXIF does not give it.
+        """
+        sources = photos if isinstance(photos, list | tuple) else [photos]
+        if not sources:
+            raise RequestError("A query needs at least one photo.")
+        if len(sources) > MAX_PHOTOS:
+            raise LimitError(f"A query may have {MAX_PHOTOS} photos, not {len(sources)}.")
+        read = [read_photo(source, longest=QUERY_PIXELS) for source in sources]
+        if focal is not None:
+            if not 0 < focal < math.inf:
+                raise RequestError(f"The focal length must be above 0 mm, not {focal}.")
+            read = [replace(photo, focal=focal / _FILM_WIDTH_MM) for photo in read]
+        if len(read) == 1:
+            return cls([read[0].size], query_features(read[0]))
+        # Only several photos need SciPy, which takes longer to load than a search.
+        from bestfirst_common.vision.multi_view import multi_view_features
+
+        return cls([photo.size for photo in read], multi_view_features(read))
+
+    def has_ready(self, count: int) -> bool:
+        """Whether `first(count)` would return without extracting."""
+        return self._exhausted or len(self._features) >= count
+
+    def first(self, count: int) -> Features:
+        """The best `count` features, or all of them if there are fewer."""
+        with self._lock:
+            while not self.has_ready(count):
+                tier = next(self._tiers, None)
+                if tier is None:
+                    self._exhausted = True
+                else:
+                    self._features = Features.join([self._features, tier])
+            return self._features[:count]
+
+
+Photos = PhotoSource | Sequence[PhotoSource] | QueryFeatures

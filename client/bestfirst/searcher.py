@@ -1,0 +1,35 @@
+"""The searching methods that `Client` and `Catalog` share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from typing import Self, Unpack
+
+from bestfirst.query import Query, SearchOptions
+from bestfirst.query_features import Photos
+from bestfirst_proto.updates import Update
+
+
+class Searcher(ABC):
+    def search(self, photos: Photos, **options: Unpack[SearchOptions]) -> Update:
+        """Recognise a photo, or a list of photos of one object.
+
+        A photo is a path, a file's bytes, a Pillow image, or a grey or RGB array.
+        """
+        *_, result = self.stream(photos, **options)
+        return result
+
+    def stream(self, photos: Photos, **options: Unpack[SearchOptions]) -> Generator[Update, None, None]:
+        """As `search`, with an update after each batch. Closing it cancels the query."""
+        return self._run(Query(photos, **options))
+
+    @abstractmethod
+    def _run(self, query: Query) -> Generator[Update, None, None]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
