@@ -1,0 +1,112 @@
+"""The evaluation photos as models and query features, extracted once and kept on disk."""
+
+import hashlib
+import os
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cv2
+
+from bestfirst_common.vision.modelling import build_model
+from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.vision.photo import PhotoSource, read_photo
+from bestfirst_common.vision.sift import QUERY_PIXELS, query_features
+from bestfirst_proto.features import Features, Received
+from bestfirst_proto.limits import DEFAULT_BUDGET
+from bestfirst_proto.options import Size
+from bestfirst_proto.packing import RECORD_BYTES, pack, unpack
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("BESTFIRST_DATA", ROOT.parent / "shared" / "data"))
+SETS = ("stockholm", "covers", "vyronas", "ukbench")
+TWINS = frozenset({"stockholm/building07", "stockholm/building09"})
+"""One building under two names."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    answers: frozenset[str]
+    """The right objects, as `set/object`. A stranger has none."""
+    tuning: bool
+    """Whether it is in the half that constants may be fitted on."""
+    size: Size
+    features: Received
+    """All that the default budget holds, after a round trip through `compact`."""
+
+
+def make_query(name: str, source: PhotoSource, answers: Iterable[str], tuning: bool) -> Query:
+    photo = read_photo(source, longest=QUERY_PIXELS)
+    features = Features.join(list(query_features(photo)))
+    packed = pack(features[: DEFAULT_BUDGET // RECORD_BYTES["compact"]], "compact")
+    return Query(name, frozenset(answers), tuning, photo.size, unpack(packed, "compact"))
+
+
+def make_model(sources: Iterable[PhotoSource]) -> ObjectModel:
+    return build_model([read_photo(source) for source in sources], "normal")
+
+
+def photos_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.jpg"))
+
+
+@cache
+def models(name: str) -> dict[str, ObjectModel]:
+    """The catalog of one of SETS, or of `distractors`."""
+    if name == "distractors":
+        views = {f"{name}/{path.stem}": [path] for path in photos_in(DATA / name)}
+    else:
+        folders = sorted((DATA / name / "catalog").iterdir())
+        views = {f"{name}/{folder.name}": photos_in(folder) for folder in folders}
+    built = cached(f"{name}-models", make_model, [(paths,) for paths in views.values()])
+    return dict(zip(views, built, strict=True))
+
+
+@cache
+def queries(name: str) -> list[Query]:
+    """The queries of one of SETS, or of `strangers`. Every second object is for tuning."""
+    jobs: list[tuple[str, Path, Iterable[str], bool]] = []
+    if name == "strangers":
+        for number, path in enumerate(photos_in(DATA / name)):
+            jobs.append((f"{name}/{path.name}", path, (), number % 2 == 0))
+    else:
+        for number, folder in enumerate(sorted((DATA / name / "queries").iterdir())):
+            own = f"{name}/{folder.name}"
+            answers = TWINS if own in TWINS else {own}
+            jobs += [(f"{own}/{p.name}", p, answers, number % 2 == 0) for p in photos_in(folder)]
+    return cached(f"{name}-queries", make_query, jobs)
+
+
+def cached(name: str, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> list[T]:
+    """`function` of each job's arguments, computed on all cores unless it is on disk."""
+    path = _cache_folder() / f"{name}.pickle"
+    if not path.exists():
+        cv2.setNumThreads(1)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            results = list(pool.map(lambda job: function(*job), jobs))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(pickle.dumps(results))
+        draft.replace(path)
+    return list(pickle.loads(path.read_bytes()))
+
+
+@cache
+def _cache_folder() -> Path:
+    """BENCHMARK_CACHE if set, or else a folder that changes with the code that extracts."""
+    if "BENCHMARK_CACHE" in os.environ:
+        return Path(os.environ["BENCHMARK_CACHE"])
+    sources = [
+        *sorted((ROOT / "common/bestfirst_common/vision").glob("*.*")),
+        *sorted((ROOT / "proto/bestfirst_proto").glob("codec.*")),
+        ROOT / "proto/bestfirst_proto/packing.py",
+    ]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return ROOT / "benchmarks" / "out" / "features" / digest[:12]
