@@ -13,7 +13,8 @@ Colour = tuple[int, int, int]
 Motif = Callable[[np.random.Generator], list[Floats]]
 """Gives polygons of about unit radius, which are painted over one another."""
 
-SHAPES_PER_MEGAPIXEL = 1000
+SHAPES_PER_MEGAPIXEL = 650
+LARGEST_RADIUS = 200
 SUBPIXEL_BITS = 4
 
 
@@ -81,7 +82,7 @@ def paint(width: int, height: int, colours: list[Colour], rng: np.random.Generat
     canvas = np.full((height, width, 3), colours[rng.choice([0, 1, -1])], np.uint8)
     motifs = [MOTIFS[choice] for choice in rng.choice(len(MOTIFS), 3, replace=False)]
     count = SHAPES_PER_MEGAPIXEL * width * height // 10**6
-    for radius in 130 / np.sqrt(np.arange(1, count + 1)):
+    for radius in LARGEST_RADIUS / np.sqrt(np.arange(1, count + 1)):
         centre = rng.uniform(0, (width, height))
         axis = _polar(rng.uniform(0, 2 * np.pi, 1) + np.array([0, np.pi / 2]), radius)
         polygons = motifs[rng.integers(len(motifs))](rng)
