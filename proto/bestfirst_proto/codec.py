@@ -7,6 +7,9 @@ import numpy as np
 
 from bestfirst_proto.arrays import Floats, Ints
 
+VERSION = 1
+"""Vectors made under different versions cannot be compared."""
+
 _CONSTANTS = json.loads(Path(__file__).with_name("codec.json").read_bytes())
 _WEIGHTS = np.array(_CONSTANTS["weights"], np.float32)
 _BIASES = np.array(_CONSTANTS["biases"], np.float32)
