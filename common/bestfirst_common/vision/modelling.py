@@ -7,21 +7,25 @@ import numpy as np
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_common.vision.photo import Photo
 from bestfirst_common.vision.sift import Detail, view_features
+from bestfirst_common.vision.structure import find_structure
+from bestfirst_common.vision.views import View
 from bestfirst_proto.codec import project
-from bestfirst_proto.features import Features
 
 
 def build_model(photos: Sequence[Photo], detail: Detail) -> ObjectModel:
     """The model of the object that `photos` show. The same photos give the same model."""
-    views = [view_features(photo, detail) for photo in photos]
-    features = Features.join(views)
-    shapes = np.array([photo.pixels.shape[::-1] for photo in photos], np.float32)
+    return model_of([View(photo, view_features(photo, detail)) for photo in photos])
+
+
+def model_of(views: Sequence[View]) -> ObjectModel:
+    """The model that indexes one representative for each track of `views`."""
+    structure = find_structure(views)
     return ObjectModel(
-        vectors=project(features.descriptors),
-        positions=features.positions,
-        parts=np.full(len(features), -1, np.int8),
-        tracks=np.arange(len(features), dtype=np.int32),
-        views=np.repeat(np.arange(len(views), dtype=np.uint8), [len(view) for view in views]),
-        keypoints=features.keypoints,
-        extents=shapes / shapes.max(axis=1, keepdims=True),
+        vectors=project(structure.descriptors),
+        positions=structure.positions,
+        parts=structure.parts,
+        tracks=structure.tracks.astype(np.int32),
+        views=structure.views.astype(np.uint8),
+        keypoints=structure.keypoints,
+        extents=np.array([view.extent for view in views], np.float32),
     )

@@ -1,21 +1,42 @@
 """One stream of features from several photos of the same thing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from bestfirst_common.vision.photo import Photo
 from bestfirst_common.vision.sift import query_features
+from bestfirst_common.vision.structure import Structure, find_structure, normalised
+from bestfirst_common.vision.views import View
 from bestfirst_proto.features import Features
 
 
 def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
-    """The features of all the photos, best first."""
-    views = [Features.join(list(query_features(photo))) for photo in photos]
-    counts = [len(view) for view in views]
-    features = replace(
-        Features.join(views), photos=np.repeat(np.arange(len(views), dtype=np.uint8), counts)
+    """One feature for each track of the photos: those with a position first, then the rest."""
+    views = [View(photo, _all_features(photo)) for photo in photos]
+    features = in_sending_order(find_structure(views))
+    if len(features):
+        yield features
+
+
+def in_sending_order(structure: Structure) -> Features:
+    """Each track as a feature, with its keypoint in the first photo that sees it."""
+    sizes = np.bincount(structure.tracks)
+    first = np.cumsum(sizes) - sizes
+    # Separate parts have separate frames, and a query has one: that of the first part.
+    placed = structure.parts == 0
+    positions = np.full_like(structure.positions, np.nan)
+    if placed.any():
+        positions[placed] = normalised(structure.positions[placed])
+    features = Features(
+        structure.keypoints[first],
+        positions,
+        structure.views[first].astype(np.uint8),
+        structure.descriptors,
     )
-    ranks = np.concatenate([np.arange(count) for count in counts])
-    yield features[np.argsort(ranks, kind="stable")]
+    return features[np.argsort(~placed, kind="stable")]
+
+
+def _all_features(photo: Photo) -> Features:
+    none = Features.of_one_photo(np.empty((0, 4), np.float32), np.empty((0, 128), np.uint8))
+    return Features.join([none, *query_features(photo)])

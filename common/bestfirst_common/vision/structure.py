@@ -1,0 +1,68 @@
+"""What some views of one thing share: its tracks, and their places in space."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bestfirst_common.vision.cameras import Observations
+from bestfirst_common.vision.tracks import link_tracks, representatives
+from bestfirst_common.vision.views import View
+from bestfirst_proto.arrays import Floats, Ints
+from bestfirst_proto.features import Features
+
+
+@dataclass(frozen=True)
+class Structure:
+    """t tracks, those seen in most views first and then the best; and their m observations."""
+
+    descriptors: Ints
+    """uint8 (t, 128)."""
+    positions: Floats
+    """float32 (t, 3), normalised within each part, or NaN."""
+    parts: Ints
+    """int8 (t,), or -1."""
+    tracks: Ints
+    """(m,), ascending."""
+    views: Ints
+    """(m,), ascending within a track."""
+    keypoints: Floats
+    """(m, 4)."""
+    ranks: Ints
+    """(m,): each observation's place in its view's best-first order."""
+
+
+def find_structure(views: Sequence[View]) -> Structure:
+    features = Features.join([view.features for view in views])
+    ranks = np.concatenate([np.arange(len(view.features)) for view in views])
+    seen = link_tracks(views)
+    order = np.lexsort((np.bincount(seen.tracks, ranks), -np.bincount(seen.tracks)))
+    seen = Observations(np.argsort(order)[seen.tracks], seen.views, seen.xy)
+    rows = np.argsort(seen.tracks, kind="stable")
+    return Structure(
+        representatives(seen.tracks, features.descriptors, len(order)),
+        *_place(views, seen, len(order)),
+        seen.tracks[rows],
+        seen.views[rows],
+        features.keypoints[rows],
+        ranks[rows],
+    )
+
+
+def normalised(points: Floats) -> Floats:
+    """`points` with their median at the origin and their median distance from it 1."""
+    centred = points - np.median(points, axis=0)
+    return np.asarray(centred / max(np.median(np.linalg.norm(centred, axis=1)), 1e-9))
+
+
+def _place(views: Sequence[View], seen: Observations, track_count: int) -> tuple[Floats, Ints]:
+    positions = np.full((track_count, 3), np.nan, np.float32)
+    parts = np.full(track_count, -1, np.int8)
+    if track_count < len(seen.tracks):
+        # SciPy takes long to load, and only overlapping photos need it.
+        from bestfirst_common.vision.reconstruction import reconstruct
+
+        for number, part in enumerate(reconstruct(views, seen)):
+            placed = np.isfinite(part.points[:, 0])
+            positions[placed], parts[placed] = normalised(part.points[placed]), number
+    return positions, parts

@@ -1,0 +1,113 @@
+"""Linking the features of several views into tracks, each one physical point."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from bestfirst_common.vision.cameras import Observations, sum_by
+from bestfirst_common.vision.two_view import epipolar_fit
+from bestfirst_common.vision.views import View
+from bestfirst_proto.arrays import Floats, Ints
+
+RATIO = 0.85
+"""Lowe's ratio. Higher links more features, and more of them wrongly."""
+NEIGHBOURS = 4
+"""How many others each view is matched with. Bounds the time for objects with many views."""
+GLANCE_FEATURES = 100
+"""How many features of each view are compared to choose those neighbours."""
+
+
+def link_tracks(views: Sequence[View]) -> Observations:
+    """One observation for each feature, view after view. A track has at most one in each view."""
+    counts = [len(view.features) for view in views]
+    starts = np.cumsum([0, *counts])
+    view_of = np.repeat(np.arange(len(views)), counts)
+    forest = _Forest(view_of.tolist())
+    for first, second, pairs in _overlaps(views):
+        for one, other in (pairs + starts[[first, second]]).tolist():
+            forest.join(one, other)
+    roots = np.array([forest.root(feature) for feature in range(len(view_of))], int)
+    tracks = np.unique(roots, return_inverse=True)[1]
+    return Observations(tracks, view_of, np.vstack([view.xy for view in views]))
+
+
+def representatives(tracks: Ints, descriptors: Ints, track_count: int) -> Ints:
+    """Each track's mean descriptor, which is nearer to a new view's than any one of them."""
+    sizes = np.bincount(tracks, minlength=track_count)
+    merged = np.zeros((track_count, descriptors.shape[1]), np.uint8)
+    merged[tracks] = descriptors
+    shared = sizes[tracks] > 1
+    several, groups = np.unique(tracks[shared], return_inverse=True)
+    sums = sum_by(groups, descriptors[shared].astype(float), len(several))
+    merged[several] = np.rint(sums / sizes[several, None])
+    return merged
+
+
+class _Forest:
+    """Disjoint sets whose members all have different labels."""
+
+    def __init__(self, labels: Sequence[int]) -> None:
+        self._parents = list(range(len(labels)))
+        self._labels = [1 << label for label in labels]
+
+    def root(self, member: int) -> int:
+        parents = self._parents
+        while parents[member] != member:
+            parents[member] = parents[parents[member]]
+            member = parents[member]
+        return member
+
+    def join(self, one: int, other: int) -> None:
+        one, other = sorted((self.root(one), self.root(other)))
+        if not self._labels[one] & self._labels[other]:
+            self._parents[other] = one
+            self._labels[one] |= self._labels[other]
+
+
+def _overlaps(views: Sequence[View]) -> Iterator[tuple[int, int, Ints]]:
+    """Pairs of views that overlap, with the (k, 2) rows of their corresponding features.
+
+    Each view tries its likeliest neighbours, and as many more that would join separate groups.
+    """
+    groups = _Forest(range(len(views)))
+    tries = [0] * len(views)
+    for first, second in _likeliest_first(views):
+        apart = groups.root(first) != groups.root(second)
+        if min(tries[first], tries[second]) >= NEIGHBOURS * (3 if apart else 1):
+            continue
+        tries[first] += 1
+        tries[second] += 1
+        one, other = views[first], views[second]
+        pairs = _mutual_matches(one.roots, other.roots)
+        if fit := epipolar_fit(
+            one.xy[pairs[:, 0]] / one.focal, other.xy[pairs[:, 1]] / other.focal
+        ):
+            groups.join(first, second)
+            yield first, second, pairs[fit[1]]
+
+
+def _likeliest_first(views: Sequence[View]) -> list[tuple[int, int]]:
+    glances = [view.roots[:GLANCE_FEATURES] for view in views]
+    return sorted(
+        combinations(range(len(views)), 2),
+        key=lambda pair: -len(_mutual_matches(glances[pair[0]], glances[pair[1]])),
+    )
+
+
+def _mutual_matches(first: Floats, second: Floats) -> Ints:
+    """The (k, 2) rows that are each other's nearest, clearly so, the clearest first."""
+    if min(len(first), len(second)) < 2:
+        return np.empty((0, 2), int)
+    # Half the squared distances, negated, built in place: this matrix is most of the cost.
+    closeness = first @ second.T
+    closeness -= (first**2).sum(axis=1, keepdims=True) / 2
+    closeness -= (second**2).sum(axis=1) / 2
+    rows, nearest = np.arange(len(first)), closeness.argmax(axis=1)
+    best = closeness[rows, nearest]
+    mutual = best >= closeness.max(axis=0)[nearest]
+    closeness[rows, nearest] = -np.inf
+    ratios = (best - 1) / (closeness.max(axis=1) - 1)
+    kept = np.flatnonzero(mutual & (ratios < RATIO**2))
+    kept = kept[np.argsort(ratios[kept], kind="stable")]
+    return np.column_stack([kept, nearest[kept]])
