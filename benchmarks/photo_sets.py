@@ -16,10 +16,10 @@ from bestfirst_common.vision.modelling import build_model
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_common.vision.photo import PhotoSource, read_photo
 from bestfirst_common.vision.sift import QUERY_PIXELS, query_features
-from bestfirst_proto.features import Features, Received
+from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DEFAULT_BUDGET
 from bestfirst_proto.options import Size
-from bestfirst_proto.packing import RECORD_BYTES, pack, unpack
+from bestfirst_proto.packing import RECORD_BYTES
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("BESTFIRST_DATA", ROOT.parent / "shared" / "data"))
@@ -38,15 +38,15 @@ class Query:
     tuning: bool
     """Whether it is in the half that constants may be fitted on."""
     size: Size
-    features: Received
-    """All that the default budget holds, after a round trip through `compact`."""
+    features: Features
+    """All that the default budget holds."""
 
 
 def make_query(name: str, source: PhotoSource, answers: Iterable[str], tuning: bool) -> Query:
     photo = read_photo(source, longest=QUERY_PIXELS)
     features = Features.join(list(query_features(photo)))
-    packed = pack(features[: DEFAULT_BUDGET // RECORD_BYTES["compact"]], "compact")
-    return Query(name, frozenset(answers), tuning, photo.size, unpack(packed, "compact"))
+    affordable = features[: DEFAULT_BUDGET // RECORD_BYTES["compact"]]
+    return Query(name, frozenset(answers), tuning, photo.size, affordable)
 
 
 def make_model(sources: Iterable[PhotoSource]) -> ObjectModel:
@@ -106,7 +106,6 @@ def _cache_folder() -> Path:
     sources = [
         *sorted((ROOT / "common/bestfirst_common/vision").glob("*.*")),
         *sorted((ROOT / "proto/bestfirst_proto").glob("codec.*")),
-        ROOT / "proto/bestfirst_proto/packing.py",
     ]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     return ROOT / "benchmarks" / "out" / "features" / digest[:12]
