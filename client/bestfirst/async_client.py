@@ -82,7 +82,9 @@ class AsyncClient:
         await anext(self._converse(talk, self._timeout), None)
         return talk.reply
 
-    async def _converse(self, talk: Conversation, timeout: float | None) -> AsyncGenerator[Update, None]:
+    async def _converse(
+        self, talk: Conversation, timeout: float | None
+    ) -> AsyncGenerator[Update, None]:
         with (
             self._server.borrow(talk) as connection,
             closing(Exchange(connection, talk, timeout).steps()) as steps,

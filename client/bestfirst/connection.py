@@ -125,10 +125,15 @@ class Server:
             connection = self._idle.pop()
         except IndexError:
             connection = Connection(self)
+        has_failed = False
         try:
             yield connection
+        except Exception:
+            has_failed = True  # more errors may be on their way, and they name no query
+            raise
         finally:
-            if (talk.done or not talk.outlives_interest) and not self._is_closed:
+            is_quiet = not has_failed and (talk.done or not talk.outlives_interest)
+            if is_quiet and not self._is_closed:
                 self._idle.append(connection)
             else:
                 connection.close()

@@ -101,7 +101,6 @@ class Exchange:
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 self._obstacle = None
             elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
-                self._connection.reopen()  # libzmq does not try again after a refusal
                 raise AccessError(f"The server at {server.address} does not accept this key.")
             elif event == zmq.EVENT_DISCONNECTED:
                 self._talk.restart()
@@ -127,7 +126,6 @@ class Exchange:
         ):
             return
         if not self._connection.is_writable():
-            self._connection.reopen()
             raise self._obstacle or self._no_server()
         raise self._obstacle or DeadlineError(
             f"The server at {server.address} gave no result within {self._timeout:g} s."
@@ -135,4 +133,6 @@ class Exchange:
 
     def _no_server(self) -> UnavailableError:
         address = self._connection.server.address
-        return UnavailableError(f"No server answers at {address}; start one with `bestfirst serve`.")
+        return UnavailableError(
+            f"No server answers at {address}; start one with `bestfirst serve`."
+        )

@@ -18,7 +18,9 @@ class Searcher(ABC):
         *_, result = self.stream(photos, **options)
         return result
 
-    def stream(self, photos: Photos, **options: Unpack[SearchOptions]) -> Generator[Update, None, None]:
+    def stream(
+        self, photos: Photos, **options: Unpack[SearchOptions]
+    ) -> Generator[Update, None, None]:
         """As `search`, with an update after each batch. Closing it cancels the query."""
         return self._run(Query(photos, **options))
 

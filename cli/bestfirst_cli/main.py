@@ -1,0 +1,59 @@
+"""The entry point: lists the commands, and turns errors into one line and an exit status."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from bestfirst_cli.commands.add import add
+from bestfirst_cli.commands.export import export
+from bestfirst_cli.commands.keys import keys
+from bestfirst_cli.commands.listing import list_objects
+from bestfirst_cli.commands.remove import remove
+from bestfirst_cli.commands.sample import sample
+from bestfirst_cli.commands.search import search
+from bestfirst_cli.commands.serve import serve, service
+from bestfirst_cli.commands.status import status
+from bestfirst_cli.commands.watch import watch
+from bestfirst_cli.terminal import complain
+from bestfirst_proto.errors import BestfirstError
+
+# Plain help: rich's takes longer to load than a search takes.
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+for command in (add, remove, export, search, serve, status, watch, service, sample):
+    app.command()(command)
+app.command("list")(list_objects)
+app.add_typer(keys, name="keys")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"bestfirst {version('bestfirst')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _bestfirst(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Name the object in a photo, from a few hundred bytes of its features."""
+
+
+def main() -> None:
+    # Our matrices are too small to share out, and idle BLAS threads take time to start and spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="bestfirst")
+    except BestfirstError as error:
+        complain(str(error))
+        sys.exit(1)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+        sys.exit(1)

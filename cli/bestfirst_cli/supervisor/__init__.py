@@ -1,0 +1,1 @@
+"""Running a whole server on one machine."""

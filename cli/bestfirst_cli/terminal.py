@@ -1,0 +1,16 @@
+"""Writing users' text to a terminal as text."""
+
+import sys
+import unicodedata
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters spelled out, so that none can steer the terminal."""
+    return "".join(
+        ascii(character)[1:-1] if unicodedata.category(character) in ("Cc", "Cs") else character
+        for character in text
+    )
+
+
+def complain(sentence: str) -> None:
+    print(printable(sentence), file=sys.stderr)

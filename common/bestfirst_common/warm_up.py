@@ -1,0 +1,53 @@
+"""Loading every compiled kernel before a real query needs it."""
+
+import fcntl
+from pathlib import Path
+
+import numpy as np
+
+from bestfirst_common.index.tree_index import TreeIndex
+from bestfirst_common.methods.table import METHODS
+from bestfirst_common.stages import Geometry, Quantizer, Scorer
+from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_proto.features import Features
+from bestfirst_proto.frames import Batch
+from bestfirst_proto.options import Options
+from bestfirst_proto.packing import pack, pack_positions, unpack
+
+_FEATURES = 64
+
+
+def warm_up() -> None:
+    """Search for a made-up object with each streaming method."""
+    model, batch = _planted_object()
+    # Services that start together take turns, so that one compiles and the rest read its cache.
+    with Path(__file__).open() as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        index = TreeIndex.of([(1, model, ())])
+        for name, method in METHODS.items():
+            if method.streams:
+                options = Options(((640, 640),) * 2, method=name, early_stop=False, pairs=True)
+                Scorer(options)(Geometry(options)(Quantizer(index, options)(batch)))
+
+
+def _planted_object() -> tuple[ObjectModel, Batch]:
+    random = np.random.default_rng(0)
+    keypoints = random.uniform([0, 0, 0.01, 0], [1, 1, 0.05, 6], (_FEATURES, 4)).astype(np.float32)
+    descriptors = random.exponential(24, (_FEATURES, 128)).clip(0, 255).astype(np.uint8)
+    batch = Batch(
+        0,
+        pack(Features.of_one_photo(keypoints, descriptors), "compact"),
+        pack_positions(random.normal(size=(_FEATURES, 3))),
+        last=True,
+    )
+    features = unpack(batch.features, "compact", batch.positions)
+    model = ObjectModel(
+        vectors=features.vectors,
+        positions=features.positions,
+        parts=np.zeros(_FEATURES, np.int8),
+        tracks=np.arange(_FEATURES, dtype=np.int32),
+        views=np.zeros(_FEATURES, np.uint8),
+        keypoints=features.keypoints,
+        extents=np.ones((1, 2), np.float32),
+    )
+    return model, batch

@@ -1,0 +1,12 @@
+"""The geometry service."""
+
+from bestfirst_common.stages import Geometry, Matched
+from bestfirst_proto.options import Options
+from bestfirst_services.stage_service import StageService
+
+
+class GeometryService(StageService):
+    name, next_service, consumes = "geometry", "scorer", Matched
+
+    def open_stage(self, options: Options) -> Geometry:
+        return Geometry(options)

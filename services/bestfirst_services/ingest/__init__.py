@@ -1,0 +1,1 @@
+"""The ingest service: the only door for ZeroMQ clients."""

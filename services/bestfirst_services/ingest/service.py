@@ -1,0 +1,131 @@
+"""The ingest service: checks each frame, and hands it to the part that it concerns."""
+
+import resource
+import sys
+from typing import Any
+
+from prometheus_client import Counter, Gauge
+
+from bestfirst_proto.errors import AccessError, BestfirstError
+from bestfirst_proto.requests import Cancel, More, Open, Status, Watch, parse
+from bestfirst_services.ingest.chain import Chain
+from bestfirst_services.ingest.checkup import Checkup
+from bestfirst_services.ingest.door import Door, Peer
+from bestfirst_services.ingest.queries import Queries
+from bestfirst_services.ingest.session import Session
+from bestfirst_services.ingest.watchers import Watchers
+from bestfirst_services.keyring import Holder, keyring_for
+from bestfirst_services.service import Service
+from bestfirst_services.settings import tcp_address
+
+FRAMES_A_TURN = 16
+"""Then the answers get their turn, so a flood at the door cannot hold them back."""
+MEMORY_CAP = 2 * 1024**3
+"""libzmq buffers any number of parts of one message. At this cap ingest dies, not the machine."""
+
+
+class IngestService(Service):
+    name, next_service = "ingest", "quantizer"
+
+    def prepare(self) -> None:
+        settings = self.settings
+        self.keyring = self.keyring or keyring_for(settings.host, None)
+        _limit_resources()
+        address = tcp_address(settings.host, settings.port)
+        self._door = Door(self.sockets, address, self.keyring, lambda p: self._watchers.remove(p))
+        self._watchers: Watchers = Watchers(self._door, settings.redis.get_secret_value())
+        self._chain: Chain[Session] = Chain(self.link)
+        self._queries = Queries(self._door, self._chain, settings.query_seconds, self._count)
+        self._checkup = Checkup(self._door, self._chain, self._queries.__len__, self.metrics)
+        self._opened = Counter("queries", "Attempts at a query.", **self.metric)
+        self._bytes = Counter("received_bytes", "Bytes in clients' frames.", **self.metric)
+        self._refusals = Counter("refusals", "Error frames sent.", ["code"], **self.metric)
+        for name, text, table in [
+            ("open_queries", "Open queries.", self._queries),
+            ("queue_depth", "Parcels in the chain.", self._chain),
+            ("subscribers", "Open subscriptions.", self._watchers),
+        ]:
+            Gauge(name, text, **self.metric).set_function(table.__len__)
+
+    def inputs(self) -> list[Any]:
+        return [*super().inputs(), self._door.socket, self._door.monitor, self._watchers.bell]
+
+    def is_ready(self) -> bool:
+        return super().is_ready() and self._checkup.chain_is_whole()
+
+    def work(self, ready: list[Any]) -> None:
+        if self._door.monitor in ready:
+            self._door.notice_departures()
+        if self.link.inbox in ready:
+            for session, body in self._chain.returns():
+                if session:
+                    self._queries.answer(session, body)
+                else:
+                    self._checkup.returned(body)
+        if self._watchers.bell in ready:
+            self._watchers.deliver()
+        if self._door.socket in ready:
+            self._queries.is_admitting = not self.is_stopping
+            for _ in range(FRAMES_A_TURN):
+                if not (received := self._door.receive()):
+                    break
+                self._handle(*received)
+
+    def tick(self, now: float) -> None:
+        if self.keyring:
+            self.keyring.refresh()
+        self._queries.expire(now)
+        self._checkup.tick(now, self.is_stopping)
+
+    def is_finished(self, now: float) -> bool:
+        if self._queries.has_clients():
+            return False
+        self._queries.abandon_all()
+        self._chain.probe(wants_metrics=False)  # carries the last closing notices
+        return True
+
+    def _handle(self, peer: Peer, data: bytes) -> None:
+        self._bytes.inc(len(data))
+        try:
+            holder, request = self._door.holder(peer), parse(data)
+            match request:
+                case Open():
+                    self._opened.inc()
+                    self._queries.open(peer, _owner(holder, request.caller), request, len(data))
+                case More():
+                    self._queries.extend(peer, request, len(data))
+                case Cancel():
+                    self._queries.cancel(_owner(holder, request.caller), request.query_id)
+                    self._door.reply(peer, "ok")
+                case Watch():
+                    sees_all = holder.role == "admin" and request.caller is None
+                    owner = None if sees_all else _owner(holder, request.caller)
+                    self._watchers.add(peer, owner, request)
+                case Status():
+                    self._checkup.ask(peer, request.metrics and holder.role == "admin")
+        except BestfirstError as error:
+            if peer.session:
+                self._queries.fail(peer.session, error)
+            else:
+                self._count(error)
+                self._door.refuse(peer, error)
+
+    def _count(self, error: BestfirstError) -> None:
+        self._refusals.labels(error.code).inc()
+
+
+def _owner(holder: Holder, caller: str | None) -> str:
+    if caller is None:
+        return holder.owner
+    if holder.role != "admin":
+        raise AccessError("Only an admin key may act for another caller.")
+    return caller
+
+
+def _limit_resources() -> None:
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 10_240 if most_files == resource.RLIM_INFINITY else min(most_files, 65_536)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most_files))
+    allowed, most = resource.getrlimit(resource.RLIMIT_DATA)
+    if sys.platform == "linux" and not 0 <= allowed <= MEMORY_CAP:
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, most))

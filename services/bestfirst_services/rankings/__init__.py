@@ -1,0 +1,1 @@
+"""Live rankings in Redis. docs/subscriptions.md describes the keys."""

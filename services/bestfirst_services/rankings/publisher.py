@@ -1,0 +1,148 @@
+"""Writing updates to Redis without ever making a search wait for it."""
+
+import json
+import logging
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import msgpack
+
+from bestfirst_proto.frames import Frame
+from bestfirst_services.rankings import store
+
+log = logging.getLogger(__name__)
+
+HASTY_SECONDS = 0.02
+"""The longest that a search waits. After one failure, a thread takes over until Redis is back."""
+PATIENT_SECONDS = 1.0
+RETRY_SECONDS = 0.25
+BACKLOG_BYTES = 32 * 1024 * 1024
+"""Updates kept for when Redis returns. The oldest are dropped first."""
+_WRITES_A_TRIP = 100
+
+_SCRIPT = files(__package__).joinpath("append.lua").read_text()
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+@dataclass(frozen=True)
+class Publication:
+    owner: str
+    update: Frame
+
+    @property
+    def final(self) -> bool:
+        return bool(self.update["verdict"] != "searching")
+
+
+class _Write:
+    """The script's two runs for one update: on the query's keys, then on the feed's."""
+
+    def __init__(self, publication: Publication, retention: int) -> None:
+        update = dict(publication.update)
+        query_id, sequence = update["query_id"], update.pop("sequence")
+        rest = _to_json(update)[1:]
+        ranking = [value for row in update["ranking"] for value in (row["score"], row["object"])]
+        shared = (publication.owner, sequence, int(publication.final), rest, retention)
+        keys = [store.query_key(query_id, part) for part in ("state", "updates", "ranking")]
+        self.runs = (
+            (3, *keys, *shared, store.FEED_LENGTH, msgpack.packb(ranking)),
+            (2, store.feed_state_key(query_id), store.FEED, *shared, store.FEED_LENGTH),
+        )
+        self.size = len(rest) + 1024
+        self.expires = time.monotonic() + retention
+
+
+class Publisher:
+    """The script ignores repeats, so a write that may have failed is simply made again."""
+
+    def __init__(self, url: str, retention: int) -> None:
+        store.check_url(url)
+        self.problem: str | None = None
+        self._url, self._retention = url, retention
+        self._hasty: Any = None
+        self._patient: Any = None
+        self._digest = ""
+        self._is_direct = False
+        self._backlog: deque[_Write] = deque()
+        self._backlog_bytes = 0
+        self._lock = threading.Lock()
+        self._wake = threading.Event()
+        threading.Thread(target=self._tend, daemon=True).start()
+
+    def publish(self, publications: list[Publication]) -> None:
+        writes = [_Write(publication, self._retention) for publication in publications]
+        if not writes:
+            return
+        with self._lock:
+            if self._is_direct:
+                try:
+                    self._send(self._hasty, writes)
+                    return
+                except store.FAILURES:
+                    self._is_direct = False
+            self._backlog.extend(writes)
+            self._backlog_bytes += sum(write.size for write in writes)
+            while self._backlog_bytes > BACKLOG_BYTES:
+                self._drop_oldest()
+        self._wake.set()
+
+    def _send(self, client: Any, writes: list[_Write]) -> None:
+        pipeline = client.pipeline(transaction=False)
+        for write in writes:
+            for run in write.runs:
+                pipeline.execute_command("EVALSHA", self._digest, *run)
+        pipeline.execute()
+
+    def _drop_oldest(self) -> None:
+        self._backlog_bytes -= self._backlog.popleft().size
+
+    def _tend(self) -> None:
+        while True:
+            try:
+                self._catch_up()
+            except store.FAILURES as error:
+                if self.problem is None:
+                    log.warning("Redis failed, so subscriptions are paused: %s", error)
+                self.problem = f"Redis fails ({type(error).__name__}), so subscriptions are paused."
+                self._is_direct, self._patient = False, None
+                time.sleep(RETRY_SECONDS)
+            else:
+                if self.problem:
+                    log.warning("Redis is back")
+                self.problem = None
+                self._wake.wait(PATIENT_SECONDS)
+                self._wake.clear()
+
+    def _catch_up(self) -> None:
+        """Check on Redis, write the backlog, and hand the writing back to `publish`."""
+        if self._patient is None:
+            self._patient, self._hasty = store.connect(self._url, PATIENT_SECONDS), None
+        self._digest = self._patient.script_load(_SCRIPT)
+        while not self._is_direct:
+            with self._lock:
+                while self._backlog and self._backlog[0].expires < time.monotonic():
+                    self._drop_oldest()
+                writes = [self._backlog[i] for i in range(min(len(self._backlog), _WRITES_A_TRIP))]
+                if not writes and self._hasty:
+                    self._is_direct = True
+                    return
+            if not writes:
+                self._hasty = self._connect_hastily()
+                if not self._hasty:
+                    return
+            self._send(self._patient, writes)
+            with self._lock:
+                for write in writes:
+                    if self._backlog and self._backlog[0] is write:
+                        self._drop_oldest()
+
+    def _connect_hastily(self) -> Any:
+        """None where Redis is too far away to answer in time. This thread then does all writes."""
+        try:
+            return store.connect(self._url, HASTY_SECONDS)
+        except store.FAILURES:
+            return None

@@ -1,0 +1,137 @@
+"""The scorer service: gives the verdict, and tells Redis before it tells the client."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgpack
+from prometheus_client import Counter
+
+from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.directory import Directory
+from bestfirst_common.catalog.findings import findings
+from bestfirst_common.stages import Scorer, Verified
+from bestfirst_proto.errors import BusyError, CatalogError, LostError
+from bestfirst_proto.frames import Frame
+from bestfirst_proto.options import Options
+from bestfirst_services.rankings.publisher import Publication, Publisher
+from bestfirst_services.stage_service import StageService
+from bestfirst_services.transport.parcels import Answer, Opening, Parcel, Progress, Report, Stop
+
+log = logging.getLogger(__name__)
+
+MAX_UNENDED = 16_384
+"""Queries that may still be replayed. Past it, the oldest ends before its deadline."""
+_REPLAYABLE = (LostError.code, BusyError.code)
+
+
+@dataclass
+class _Unended:
+    opening: Opening
+    progress: Progress
+    ranking: list[Frame]
+
+
+class ScorerService(StageService):
+    name, next_service, consumes = "scorer", "ingest", Verified
+
+    def prepare(self) -> None:
+        settings = self.settings
+        self._publisher = Publisher(settings.redis.get_secret_value(), settings.retention_seconds)
+        self._directory = Directory(Database(settings.catalog.get_secret_value(), create=True))
+        self._unended: dict[tuple[str, str], _Unended] = {}
+        self._ended_tickets: set[int] = set()
+        self._verdicts = Counter("verdicts", "Ended queries.", ["verdict"], **self.metric)
+        super().prepare()
+
+    def open_stage(self, options: Options) -> Callable[[Verified], Frame]:
+        scorer = Scorer(options)
+
+        def score(verified: Verified) -> Frame:
+            try:
+                return findings(scorer(verified), options, self._directory)
+            except CatalogError:
+                raise BusyError("The catalog cannot be read just now; try again.") from None
+
+        return score
+
+    def report(self) -> Report:
+        return Report(self._publisher.problem)
+
+    def deliver(self, parcels: list[Parcel]) -> None:
+        publications = []
+        for parcel in parcels:
+            self._ended_tickets.difference_update(parcel.closed)
+            if parcel.opening and parcel.progress:
+                publications += self._conclude(parcel, parcel.opening, parcel.progress)
+        self._publisher.publish(publications)
+        super().deliver(parcels)
+
+    def tick(self, now: float) -> None:
+        """End the queries that nobody else will, because their client or ingest has gone."""
+        super().tick(now)
+        overdue = time.time() - self.settings.query_seconds - 1
+        abandoned = []
+        while self._unended:
+            query = next(iter(self._unended.values()))
+            if query.opening.started > overdue and len(self._unended) <= MAX_UNENDED:
+                break
+            values = {"verdict": "failed", "error": "The query was abandoned."}
+            abandoned.append(self._record(query.opening, query.progress, values))
+        self._publisher.publish(abandoned)
+        if len(self._ended_tickets) > MAX_UNENDED:  # their closing notices were lost
+            self._ended_tickets.clear()
+
+    def _conclude(self, parcel: Parcel, opening: Opening, progress: Progress) -> list[Publication]:
+        """Turn the parcel's body into the client's answer, and return what subscribers get."""
+        body = parcel.body
+        if opening.ticket in self._ended_tickets:
+            parcel.body = None  # it was on its way when the verdict came
+            return []
+        if not isinstance(body, Stop):
+            values = body
+        elif body.code in _REPLAYABLE:
+            self._unended.setdefault(_key(opening), _Unended(opening, progress, []))
+            return []
+        elif body.code == "cancelled":
+            values = {"verdict": "cancelled"}
+        else:
+            values = {"verdict": "failed", "error": body.message}
+        publication = self._record(opening, progress, values)
+        if publication.final:
+            self._ended_tickets.add(opening.ticket)
+        if values["verdict"] != "failed":
+            frame = {"t": "update", "attempt": opening.attempt, **publication.update}
+            parcel.body = Answer(msgpack.packb(frame), publication.final)
+        return [publication]
+
+    def _record(self, opening: Opening, progress: Progress, values: Frame) -> Publication:
+        earlier, now = self._unended.pop(_key(opening), None), time.time()
+        update = {
+            "query_id": opening.query_id,
+            "source": opening.source,
+            "time": round(now, 3),
+            "sequence": progress.batches,
+            "features_sent": progress.features,
+            "bytes_sent": progress.bytes,
+            "elapsed_ms": round(1000 * (now - opening.started), 2),
+            "ranking": earlier.ranking if earlier else [],
+            **values,
+        }
+        publication = Publication(opening.owner, update)
+        if not publication.final:
+            self._unended[_key(opening)] = _Unended(opening, progress, update["ranking"])
+        else:
+            self._verdicts.labels(update["verdict"]).inc()
+            if log.isEnabledFor(logging.INFO):
+                fields = {name: update.get(name) for name in _LOGGED}
+                log.info("Query ended", extra={"fields": fields})
+        return publication
+
+
+_LOGGED = ("query_id", "source", "verdict", "object", "error", "bytes_sent", "elapsed_ms")
+
+
+def _key(opening: Opening) -> tuple[str, str]:
+    return opening.owner, opening.query_id

@@ -1,0 +1,86 @@
+"""The one set of settings that every service reads from `BESTFIRST_*` variables."""
+
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from bestfirst_proto.errors import RequestError
+from bestfirst_proto.limits import LOCAL_SERVER, MAX_QUERY_SECONDS
+
+PREFIX = "BESTFIRST_"
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+Words = Annotated[
+    list[str],
+    NoDecode,
+    BeforeValidator(lambda text: text.replace(",", " ").split() if isinstance(text, str) else text),
+]
+
+
+class Settings(BaseSettings):
+    """docs/operations.md describes each."""
+
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True)
+
+    catalog: SecretStr = SecretStr("bestfirst-catalog")
+    redis: SecretStr = SecretStr("redis://127.0.0.1:6379")
+    keys: Path | None = None
+    host: str = "127.0.0.1"
+    port: Port = 7400
+    query_seconds: Annotated[float, Field(gt=0)] = MAX_QUERY_SECONDS
+    retention_seconds: Annotated[int, Field(gt=0)] = 300
+
+    # The service that receives on a link binds its address, and the one before it connects.
+    quantizer_link: str = "tcp://127.0.0.1:7401"
+    geometry_link: str = "tcp://127.0.0.1:7402"
+    scorer_link: str = "tcp://127.0.0.1:7403"
+    ingest_link: str = "tcp://127.0.0.1:7404"
+
+    server: str = LOCAL_SERVER
+    http_port: Port = 7480
+    allow_origin: Words = []
+    public_search: bool = False
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    behind_proxy: bool = False
+
+    health_host: str = "127.0.0.1"
+    health_port: Port | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        try:
+            return cls(**overrides)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = f"{PREFIX}{fault['loc'][0]}".upper()
+            raise RequestError(f"{name} is wrong: {fault['msg']}.") from None
+
+    def as_environment(self) -> dict[str, str]:
+        """The variables from which `load` would read the settings that were given."""
+        return {
+            f"{PREFIX}{name}".upper(): _as_text(getattr(self, name))
+            for name in self.model_fields_set
+        }
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    return " ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def tcp_address(host: str, port: int) -> str:
+    host = "127.0.0.1" if host == "localhost" else host  # ZeroMQ binds numbers, not names
+    return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"

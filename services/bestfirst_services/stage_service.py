@@ -1,0 +1,105 @@
+"""A service around one stage: receive, call the stage, send."""
+
+import logging
+import time
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from prometheus_client import Gauge, Histogram
+
+from bestfirst_common.warm_up import warm_up
+from bestfirst_proto.errors import BestfirstError, LostError
+from bestfirst_proto.options import Options
+from bestfirst_services.service import TICK_SECONDS, Service
+from bestfirst_services.settings import Settings
+from bestfirst_services.transport.parcels import Opening, Parcel, Probe, Report, Stop
+
+log = logging.getLogger(__name__)
+
+MAX_QUERIES = 2048
+"""Twice what ingest admits. Only queries whose ingest died can fill the rest."""
+_SECONDS_BUCKETS = [0.0001 * 2**power for power in range(14)]
+
+
+@dataclass
+class _Query:
+    stage: Callable[[Any], Any]
+    expires: float
+    batches: int = 0
+
+
+class StageService(Service):
+    consumes: ClassVar[type]
+    """The parcel body that the stage takes. Other bodies pass through."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._queries: dict[int, _Query] = {}
+        self._seconds = Histogram(
+            "batch_seconds", "Time in the stage.", buckets=_SECONDS_BUCKETS, **self.metric
+        )
+        open_queries = Gauge("open_queries", "Queries with state here.", **self.metric)
+        open_queries.set_function(lambda: len(self._queries))
+        self._worked_at = 0.0
+
+    @abstractmethod
+    def open_stage(self, options: Options) -> Callable[[Any], Any]: ...
+
+    def report(self) -> Report:
+        return Report()
+
+    def deliver(self, parcels: list[Parcel]) -> None:
+        for parcel in parcels:
+            self.link.send(parcel)
+
+    def prepare(self) -> None:
+        warm_up()
+
+    def work(self, ready: list[Any]) -> None:
+        parcels = self.link.receive()
+        for parcel in parcels:
+            for ticket in parcel.closed:
+                self._queries.pop(ticket, None)
+            if isinstance(parcel.body, Probe):
+                parcel.body = self._signed(parcel.body)
+            elif isinstance(parcel.body, self.consumes) and parcel.opening and parcel.progress:
+                parcel.body = self._run(parcel.opening, parcel.progress.batches, parcel.body)
+        self.deliver(parcels)
+
+    def tick(self, now: float) -> None:
+        for ticket in [ticket for ticket, query in self._queries.items() if query.expires < now]:
+            del self._queries[ticket]
+
+    def is_finished(self, now: float) -> bool:
+        # The pause lets a first batch through that was already upstream when the signal came.
+        quiet_since = max(self.stopping_since, self._worked_at)
+        return not self._queries and now > quiet_since + TICK_SECONDS
+
+    def _run(self, opening: Opening, batches: int, body: Any) -> Any:
+        self._worked_at = started = time.monotonic()
+        try:
+            query = self._open(opening) if batches == 1 else self._queries.get(opening.ticket)
+            if query is None or query.batches + 1 != batches:
+                raise LostError(f"The {self.name} service lost this query's earlier batches.")
+            output = query.stage(body)
+            query.batches = batches
+        except BestfirstError as error:
+            return Stop(error.code, str(error))
+        except Exception:
+            log.exception("The stage failed", extra={"fields": {"query_id": opening.query_id}})
+            return Stop(BestfirstError.code, f"The {self.name} service failed; see its log.")
+        self._seconds.observe(time.monotonic() - started)
+        return output
+
+    def _open(self, opening: Opening) -> _Query:
+        if len(self._queries) >= MAX_QUERIES:
+            del self._queries[next(iter(self._queries))]
+        expires = time.monotonic() + self.settings.query_seconds + 1
+        query = self._queries[opening.ticket] = _Query(self.open_stage(opening.options), expires)
+        return query
+
+    def _signed(self, probe: Probe) -> Probe:
+        report = replace(self.report(), metrics=self.metrics() if probe.wants_metrics else "")
+        return replace(probe, reports=(*probe.reports, report))

@@ -1,0 +1,1 @@
+"""The links between services, and what travels on them."""

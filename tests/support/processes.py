@@ -1,0 +1,98 @@
+"""Running the command and whole servers as a user would."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+COMMAND = [sys.executable, "-m", "bestfirst_cli"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"{condition} did not come true"
+        time.sleep(0.02)
+    return value
+
+
+def environment(**variables):
+    """Ours, without the developer's own BESTFIRST_* settings."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("BESTFIRST_")}
+    return kept | {name: str(value) for name, value in variables.items()}
+
+
+def bestfirst(*arguments, cwd=None, **variables):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, cwd=cwd, env=environment(**variables)
+    )
+
+
+class Server:
+    """`bestfirst serve` on free loopback ports. Keyword arguments are environment variables."""
+
+    def __init__(self, catalog, *arguments, command=COMMAND, **variables):
+        self.port, self.http_port = free_port(), free_port()
+        self.address = f"tcp://127.0.0.1:{self.port}"
+        self.url = f"http://127.0.0.1:{self.http_port}"
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name) / "log"
+        ports = ["--port", self.port, "--http-port", self.http_port]
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*command, *map(str, ["serve", "--catalog", catalog, *ports, *arguments])],
+                stdout=log,
+                stderr=log,
+                env=environment(**variables),
+            )
+
+    def __enter__(self):
+        try:
+            wait_for(lambda: "Ready" in self.output or self.process.poll() is not None, 280)
+            assert self.process.poll() is None, self.output
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()  # its children go with it
+        self.process.wait()
+        self._folder.cleanup()
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def children(self):
+        """The live processes, by service name, and "redis"."""
+        found = {}
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.Error):
+                words = child.cmdline()
+                if "service" in words:
+                    found[words[-1]] = child
+                elif "-server" in child.name():
+                    found["redis"] = child
+        return found
+
+    def redis_url(self):
+        """The address of the server's private Redis."""
+        return wait_for(lambda: self.children().get("ingest")).environ()["BESTFIRST_REDIS"]
+
+    def signal(self, name, number=signal.SIGKILL):
+        wait_for(lambda: self.children().get(name)).send_signal(number)
