@@ -10,14 +10,12 @@ import cv2
 import numpy as np
 from scipy.sparse import bsr_array
 
-from bestfirst_common.vision.cameras import PIXEL, Cameras, Observations, sum_by
+from bestfirst_common.vision.cameras import KEYPOINT_NOISE, PIXEL, Cameras, Observations, sum_by
 from bestfirst_proto.arrays import Floats, Ints
 
 MAX_STEPS = 12
 ENOUGH_GAIN = 0.005
 """Stop when a step lowers the cost by less than this share. Smaller is slower and no truer."""
-LOSS_SCALE = 0.7 * PIXEL
-"""Errors beyond this count for less and less."""
 FOCAL_STIFFNESS = (10 * PIXEL) ** 2
 """Keeps a free focal length where it is when the views say nothing about it."""
 UNKNOWNS = 7
@@ -61,7 +59,7 @@ def adjust(
 
 def _cost(cameras: Cameras, points: Floats, seen: Observations) -> float:
     errors = np.minimum(cameras.errors(seen, points), 1)
-    return float(np.log1p((errors / LOSS_SCALE) ** 2).sum())
+    return float(np.log1p((errors / KEYPOINT_NOISE) ** 2).sum())
 
 
 def _freedom(lenses: Ints) -> Floats:
@@ -77,7 +75,7 @@ def _linearise(cameras: Cameras, points: Floats, seen: Observations) -> _NormalE
     zoom = cameras.focals[seen.views, None] / local[:, 2:]
     projected = zoom * local[:, :2]
     residuals = projected - seen.xy
-    weights = (1 + (residuals**2).sum(axis=1) / LOSS_SCALE**2)[:, None, None] ** -0.5
+    weights = (1 + (residuals**2).sum(axis=1) / KEYPOINT_NOISE**2)[:, None, None] ** -0.5
 
     by_shift = np.zeros((len(local), 2, 3))
     by_shift[:, 0, 0] = by_shift[:, 1, 1] = zoom[:, 0]

@@ -11,9 +11,11 @@ from bestfirst_proto.arrays import Floats, Ints, Mask
 
 PIXEL = 1 / 640
 """One pixel of a photo at the size that it is usually analysed at."""
+KEYPOINT_NOISE = 0.7 * PIXEL
+"""In a fit, errors beyond this count for less and less."""
 MAX_ERROR = 2 * PIXEL
 """How far a keypoint may lie from its model. Larger forgives lens distortion, and wrong links."""
-MIN_ANGLE = np.radians(2)
+MIN_ANGLE = np.radians(1)
 """Rays that meet at less than this give no position. Smaller places more points, less well."""
 USUAL_FOCAL = 0.9
 """Assumed where a photo states none: between a phone's 26 mm and a compact camera's 36 mm."""

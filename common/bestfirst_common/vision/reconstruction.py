@@ -9,12 +9,8 @@ from scipy.sparse import csr_array
 
 from bestfirst_common.vision.bundle_adjustment import adjust
 from bestfirst_common.vision.cameras import MAX_ERROR, Cameras, Observations, triangulate
-from bestfirst_common.vision.two_view import (
-    MIN_INLIERS,
-    RANSAC_ITERATIONS,
-    RelativePose,
-    relative_pose,
-)
+from bestfirst_common.vision.epipolar import MIN_INLIERS, RANSAC_ITERATIONS
+from bestfirst_common.vision.two_view import RelativePose, relative_pose
 from bestfirst_common.vision.views import View
 from bestfirst_proto.arrays import Floats, Ints, Mask
 
@@ -88,7 +84,7 @@ class _Growth:
                 break
         if not starts:
             return False
-        pose, first, second = max(starts, key=lambda start: start[0].support)
+        pose, first, second = max(starts, key=lambda start: start[0].promise)
         self.posed[first] = True
         self._pose(second, pose.rotation, pose.translation)
         return bool(self._placed().sum() >= MIN_INLIERS)

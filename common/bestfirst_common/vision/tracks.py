@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from bestfirst_common.vision.cameras import Observations, sum_by
-from bestfirst_common.vision.two_view import epipolar_fit
+from bestfirst_common.vision.epipolar import fit_essential
 from bestfirst_common.vision.views import View
 from bestfirst_proto.arrays import Floats, Ints
 
@@ -80,7 +80,7 @@ def _overlaps(views: Sequence[View]) -> Iterator[tuple[int, int, Ints]]:
         tries[second] += 1
         one, other = views[first], views[second]
         pairs = _mutual_matches(one.roots, other.roots)
-        if fit := epipolar_fit(
+        if fit := fit_essential(
             one.xy[pairs[:, 0]] / one.focal, other.xy[pairs[:, 1]] / other.focal
         ):
             groups.join(first, second)

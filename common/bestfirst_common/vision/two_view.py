@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bestfirst_common.vision.cameras import MAX_ERROR, Cameras, Observations, triangulate
-from bestfirst_proto.arrays import Floats, Mask
+from bestfirst_common.vision.cameras import KEYPOINT_NOISE, MAX_ERROR
+from bestfirst_common.vision.epipolar import MIN_INLIERS, fit_essential, polish, sampson
+from bestfirst_proto.arrays import Floats
 
-MIN_INLIERS = 15
-"""Fewer points than this can agree with an essential matrix by chance."""
-RANSAC_ITERATIONS = 300
-"""Bounds the time spent on views that do not overlap. Enough when half the points are right."""
-MIN_BASELINE = 0.05
+MIN_BASELINE = 0.03
 """As a share of the distance to the scene. Below it, the camera is taken to have only turned."""
+TURNED_SHARE = 0.75
+"""The share of points that a turn must explain. The rest may be lens distortion or passers-by."""
 AMPLE_ANGLE = np.radians(10)
 """Rays that meet at more than this make a pair no better to start from."""
-FOCAL_DOUBT = {True: np.geomspace(0.9, 1.1, 5), False: np.geomspace(0.45, 4, 60)}
+FOCAL_DOUBT = {True: np.geomspace(0.9, 1.1, 5), False: np.geomspace(0.45, 3, 50)}
 """The factors by which a focal length may be off, when it is stated and when it is assumed."""
 
 
@@ -27,34 +26,37 @@ class RelativePose:
 
     rotation: Floats
     translation: Floats
-    support: float
-    """How many points it places, counting those with a narrow angle for less."""
+    fit: float
+    """How many points it explains, in front of both cameras."""
+    angle: float
+    """The median angle at which their rays meet."""
 
-
-def epipolar_fit(first: Floats, second: Floats) -> tuple[Floats, Mask] | None:
-    """The essential matrix and its inliers, for (n, 2) points divided by their focal lengths."""
-    if len(first) < MIN_INLIERS:
-        return None
-    essential, inliers = cv2.findEssentialMat(
-        first, second, np.eye(3), cv2.USAC_DEFAULT, 0.999, MAX_ERROR, RANSAC_ITERATIONS
-    )
-    if essential is None or np.count_nonzero(inliers) < MIN_INLIERS:
-        return None
-    return np.asarray(essential, float), inliers.ravel() > 0
+    @property
+    def promise(self) -> float:
+        """How good a start it is for a reconstruction."""
+        return self.fit * min(self.angle / AMPLE_ANGLE, 1)
 
 
 def relative_pose(first: Floats, second: Floats, stated: bool) -> RelativePose | None:
-    """The pose that places most of these points, or None when there is no baseline.
+    """The pose that best explains these points, or None when there is no baseline.
 
     The points are divided by their focal lengths; `stated` says that those are known.
     """
     if len(first) < MIN_INLIERS:
         return None
     homography, _ = cv2.findHomography(first, second, cv2.USAC_DEFAULT, MAX_ERROR)
-    if homography is None or _baseline(homography, stated) < MIN_BASELINE:
+    if homography is None:
         return None
-    poses = (_judge(*motion, first, second) for motion in _motions(homography, first, second))
-    return max(poses, key=lambda pose: pose.support, default=None)
+    parallax = np.hypot(*(cv2.perspectiveTransform(first[None], homography)[0] - second).T)
+    explained = np.mean(parallax < 2 * MAX_ERROR)
+    if explained > TURNED_SHARE and _baseline(homography, stated) < MIN_BASELINE:
+        return None
+    rays = [np.column_stack([xy, np.ones(len(xy))]) for xy in (first, second)]
+    poses = [_judge(*polish(*pose, *rays), *rays) for pose in _poses(homography, first, second)]
+    # The two poses of a plane fit equally. The false one moves towards it, at narrower angles.
+    best = max((pose.fit for pose in poses), default=0)
+    fitting = (pose for pose in poses if pose.fit >= 0.97 * best)
+    return max(fitting, key=lambda pose: pose.angle, default=None)
 
 
 def _baseline(homography: Floats, stated: bool) -> float:
@@ -71,9 +73,9 @@ def _baseline(homography: Floats, stated: bool) -> float:
     return float(((high - low) / middle).min())
 
 
-def _motions(homography: Floats, first: Floats, second: Floats) -> Iterator[tuple[Floats, Floats]]:
+def _poses(homography: Floats, first: Floats, second: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Candidate poses. A plane fits two essential matrices, so the homography offers both."""
-    if fit := epipolar_fit(first, second):
+    if fit := fit_essential(first, second):
         essential, inliers = fit
         _, rotation, translation, _ = cv2.recoverPose(essential, first[inliers], second[inliers])
         yield rotation, translation.ravel()
@@ -85,12 +87,12 @@ def _motions(homography: Floats, first: Floats, second: Floats) -> Iterator[tupl
 
 
 def _judge(rotation: Floats, translation: Floats, first: Floats, second: Floats) -> RelativePose:
-    count = len(first)
-    cameras = Cameras.at_origin(np.ones(2))
-    cameras.rotations[1], cameras.translations[1] = rotation, translation
-    seen = Observations(
-        np.tile(np.arange(count), 2), np.repeat([0, 1], count), np.vstack([first, second])
-    )
-    points, angles = triangulate(cameras, seen, count)
-    worth = np.sqrt(np.minimum(angles / AMPLE_ANGLE, 1))
-    return RelativePose(rotation, translation, float(worth[np.isfinite(points[:, 0])].sum()))
+    """Measure a pose against (n, 3) rays. The translation gets the sign that puts more in front."""
+    turned = first @ rotation.T
+    normals = np.cross(second, turned)
+    depths = np.stack([(np.cross(translation, ray) * normals).sum(1) for ray in (second, turned)])
+    sign = 1 if np.median(depths) > 0 else -1
+    errors = sampson(np.cross(translation, rotation.T).T, first, second)
+    fit = (sign * depths > 0).all(axis=0) / (1 + (errors / KEYPOINT_NOISE) ** 2)
+    angles = np.arctan2(np.linalg.norm(normals, axis=1), (second * turned).sum(axis=1))
+    return RelativePose(rotation, sign * translation, float(fit.sum()), float(np.median(angles)))
