@@ -21,6 +21,8 @@ MATCH = np.dtype(
         ("keypoint", np.float32, (4,)),
         ("position", np.float32, (3,)),
         ("extent", np.float32, (2,)),
+        ("word", np.int32),  # from `same_word` only
+        ("norm", np.float32),  # the same: the L2 norm of the object's tf-idf vector
     ],
     align=True,
 )
@@ -35,11 +37,25 @@ class Matches:
     """MATCH (m,)."""
     object_count: int
     """How many objects were searched: the papers' K."""
+    track_count: int
+    """How many tracks they have."""
 
 
 class Index(Protocol):
     """One unchanging snapshot of the catalog, searchable by descriptor."""
 
     def nearest(self, features: Received, count: int, tag: str | None = None) -> Matches:
-        """Each feature's `count` nearest tracks, among the objects that have `tag`."""
+        """Each feature's `count` nearest tracks, among the objects that have `tag`.
+
+        Further tracks exactly as near as the last come too, up to `neighbours.TIE_ROOM` times
+        `count`. Ties are ordered by object and track.
+        """
+        ...
+
+
+class WordIndex(Index, Protocol):
+    """An index with a vocabulary."""
+
+    def same_word(self, features: Received, tag: str | None = None) -> Matches:
+        """Every track in each feature's one word, with its first observation only."""
         ...

@@ -1,0 +1,151 @@
+"""The tracks of some objects, grouped by word. An index is a few of these."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from numba import njit
+
+from bestfirst_common.index.neighbours import DISTANCE, offer
+from bestfirst_common.index.objects import Entry, ObjectTable
+from bestfirst_common.index.tree import Tree
+from bestfirst_common.index.vectors import as_rows, prefetch, squared_distance
+from bestfirst_proto.arrays import Ints, Mask, Records
+
+_EVERY_ROW = np.empty(0, np.uint32)
+_LOOK_AHEAD = 32
+"""How many rows of each cell to ask for early. The processor sees for itself that more follow."""
+
+
+@dataclass(frozen=True)
+class InvertedFile:
+    starts: Ints
+    """uint32 (words + 1,): the row at which each word begins."""
+    vectors: Records
+    """Rows (t,)."""
+    postings: Ints
+    """int64 (t,): key and track. Within a word, an object's postings are adjacent."""
+    table: ObjectTable
+    _tagged_rows: dict[str, Ints] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, tree: Tree, entries: Callable[[], Iterable[Entry]]) -> Self:
+        """Reads `entries()` twice, so as never to hold a second copy of the vectors."""
+        word_bytes = bytearray()
+
+        def quantized() -> Iterator[Entry]:
+            for entry in entries():
+                word_bytes.extend(tree.words(as_rows(entry[1].vectors)).data)
+                yield entry
+
+        table = ObjectTable.of(quantized())
+        words = np.frombuffer(word_bytes, np.int32)
+        starts = np.zeros(tree.word_count + 2, np.uint32)
+        _count_words(words, starts[2:])
+        np.cumsum(starts, out=starts)
+        vectors, postings = np.empty(len(words), tree.centres.dtype), np.empty(len(words), np.int64)
+        for (key, model, _), tracks in zip(entries(), table.objects["tracks"], strict=True):
+            # Filling a word moves its cursor from its start to the next word's.
+            _file(key, as_rows(model.vectors), words[:tracks], starts[1:], vectors, postings)
+            words = words[tracks:]
+        return cls(starts[:-1], vectors, postings, table)
+
+    def without(self, keys: Ints) -> Self:
+        return replace(self, table=self.table.without(keys))
+
+    def scan(
+        self, queries: Records, cells: Ints, tag: str | None, count: int, neighbours: Ints
+    ) -> None:
+        """Offer each query the tracks in its cells, if their object is present and has the tag."""
+        if self.table.counts(tag)[1]:
+            arrays = self.starts, self.vectors, self.postings, self.table.slots, self._rows(tag)
+            _scan(queries, cells.copy(), *arrays, count, neighbours)
+
+    def _rows(self, tag: str | None) -> Ints:
+        """The rows of the tagged objects, so that a rare tag costs no more than a common one."""
+        if tag is None:
+            return _EVERY_ROW
+        rows = self._tagged_rows.get(tag)
+        if rows is None:
+            size = self.table.objects["tracks"][self.table.tagged(tag)[self.table.objects["key"]]]
+            rows = np.empty(size.sum(), np.uint32)
+            _select(self.postings, self.table.tagged(tag), rows)
+            if sum(map(len, list(self._tagged_rows.values()))) + len(rows) > len(self.postings):
+                self._tagged_rows.clear()
+            self._tagged_rows[tag] = rows
+        return rows
+
+
+@njit(cache=True, nogil=True)
+def _count_words(words: Ints, sizes: Ints) -> None:
+    for word in words:
+        sizes[word] += 1
+
+
+@njit(cache=True, nogil=True)
+def _file(
+    key: int, rows: Records, words: Ints, cursors: Ints, vectors: Records, postings: Ints
+) -> None:
+    for track in range(len(words)):
+        place = cursors[words[track]]
+        cursors[words[track]] += 1
+        vectors[place] = rows[track]
+        postings[place] = key << 32 | track
+
+
+@njit(cache=True, nogil=True)
+def _select(postings: Ints, tagged: Mask, rows: Ints) -> None:
+    count = 0
+    for row in range(len(postings)):
+        if tagged[postings[row] >> 32]:
+            rows[count] = row
+            count += 1
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _rows_before(rows: Ints, row: int) -> int:
+    low, high = 0, len(rows)
+    while low < high:
+        middle = (low + high) >> 1
+        if rows[middle] < row:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@njit(cache=True, nogil=True)
+def _scan(
+    queries: Records,
+    cells: Ints,
+    starts: Ints,
+    vectors: Records,
+    postings: Ints,
+    slots: Ints,
+    rows: Ints,
+    count: int,
+    neighbours: Ints,
+) -> None:
+    selected = len(rows) > 0
+    # Ranges of words become ranges of rows, or of places in `rows`.
+    for query in range(len(queries)):
+        for cell in range(cells.shape[1]):
+            for side in range(2):
+                row = starts[cells[query, cell, side]]
+                cells[query, cell, side] = _rows_before(rows, row) if selected else row
+    for query in range(len(queries)):
+        limit = neighbours[query, count - 1, DISTANCE]
+        for cell in range(cells.shape[1]):
+            start, end = cells[query, cell, 0], cells[query, cell, 1]
+            for place in range(start, min(end, start + _LOOK_AHEAD)):
+                row = rows[place] if selected else place
+                prefetch(vectors, row)
+                prefetch(postings, row)
+        for cell in range(cells.shape[1]):
+            for place in range(cells[query, cell, 0], cells[query, cell, 1]):
+                row = rows[place] if selected else place
+                distance = squared_distance(queries, query, vectors, row)
+                if distance <= limit and slots[postings[row] >> 32] >= 0:
+                    offer(neighbours, query, count, distance, postings[row])
+                    limit = neighbours[query, count - 1, DISTANCE]

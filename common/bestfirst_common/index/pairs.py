@@ -1,0 +1,94 @@
+"""Turning neighbours into matches: one row for each observation of each track."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+
+from bestfirst_common.index.matches import MATCH
+from bestfirst_common.index.neighbours import DISTANCE, POSTING, found
+from bestfirst_common.index.objects import STEPS, ObjectTable
+from bestfirst_common.index.vectors import prefetch
+from bestfirst_proto.arrays import Ints, Records
+
+
+def pairs_of(neighbours: Ints, count: int, tables: Sequence[ObjectTable]) -> Records:
+    """MATCH (m,). Each neighbour's object is present in exactly one of the tables."""
+    features, room, _ = neighbours.shape
+    # For each neighbour: its number of observations at first, and then the row where they end.
+    ends = np.zeros(features * room, np.int32)
+    for t in tables:
+        _count_observations(neighbours, count, t.slots, t.objects, t.shared, t.observations, ends)
+    np.cumsum(ends, out=ends)
+    pairs = np.zeros(ends[-1] if features else 0, MATCH)
+    for t in tables:
+        _write_pairs(
+            neighbours, count, t.slots, t.objects, t.shared, t.observations, t.extents, ends, pairs
+        )
+    return pairs
+
+
+@njit(cache=True, nogil=True)
+def _count_observations(
+    neighbours: Ints,
+    count: int,
+    slots: Ints,
+    objects: Records,
+    shared: Records,
+    observations: Records,
+    sizes: Ints,
+) -> None:
+    for feature in range(len(neighbours)):
+        for rank in range(found(neighbours, feature, count)):
+            posting = neighbours[feature, rank, POSTING]
+            key, track = posting >> 32, posting & 0xFFFFFFFF
+            if key >= len(slots) or slots[key] < 0:
+                continue
+            owner = objects[slots[key]]
+            first, size = track + owner["offset"], 1
+            if track < owner["shared"]:
+                row = shared[owner["first_shared"] + track]
+                first, size = row["first"], row["count"]
+            prefetch(observations, first)
+            sizes[feature * neighbours.shape[1] + rank] = size
+
+
+@njit(cache=True, nogil=True)
+def _write_pairs(
+    neighbours: Ints,
+    count: int,
+    slots: Ints,
+    objects: Records,
+    shared: Records,
+    observations: Records,
+    extents: Records,
+    ends: Ints,
+    pairs: Records,
+) -> None:
+    for feature in range(len(neighbours)):
+        for rank in range(found(neighbours, feature, count)):
+            posting = neighbours[feature, rank, POSTING]
+            key, track = posting >> 32, posting & 0xFFFFFFFF
+            if key >= len(slots) or slots[key] < 0:
+                continue
+            owner = objects[slots[key]]
+            first, size, part = track + owner["offset"], 1, -1
+            x = y = z = np.float32(np.nan)
+            if track < owner["shared"]:
+                row = shared[owner["first_shared"] + track]
+                first, size, part = row["first"], row["count"], row["part"]
+                x, y, z = row["position"][0], row["position"][1], row["position"][2]
+            start = ends[feature * neighbours.shape[1] + rank] - size
+            for step in range(size):
+                pair, seen = pairs[start + step], observations[first + step]
+                pair["feature"], pair["object"], pair["track"] = feature, key, track
+                pair["view"], pair["part"], pair["rank"] = seen["view"], part, rank
+                pair["distance"] = np.sqrt(neighbours[feature, rank, DISTANCE])
+                pair["position"][0], pair["position"][1], pair["position"][2] = x, y, z
+                for axis in range(2):
+                    pair["keypoint"][axis] = seen["keypoint"][axis] * (1 / STEPS)
+                    view = extents[owner["first_view"] + seen["view"]]
+                    pair["extent"][axis] = view["extent"][axis]
+                root_size = seen["keypoint"][2] * (1 / STEPS)
+                pair["keypoint"][2] = root_size * root_size
+                pair["keypoint"][3] = seen["keypoint"][3] * (2 * np.pi / STEPS)

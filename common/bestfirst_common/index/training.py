@@ -1,0 +1,132 @@
+"""Growing a vocabulary tree by hierarchical k-means. Integer arithmetic makes it repeatable."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numba import njit
+
+from bestfirst_common.index.tree import BRANCHES, Tree, nearest_centre
+from bestfirst_common.index.vectors import as_rows, row_type
+from bestfirst_proto.arrays import Ints, Records
+
+PAPER_WORDS = BRANCHES**5
+"""The size of Wu, Li and Flierl's tree, kept for as long as a word holds a fitting number."""
+FEWEST_PER_WORD = 8
+"""Tracks in an average word. Fewer, and a feature seldom shares a word with its true match."""
+MOST_PER_WORD = 48
+"""More makes a scan longer, and fewer makes the tree larger."""
+SAMPLES_PER_WORD = 12
+"""Training time and memory against how well the words fit."""
+ROUNDS = 6
+"""Of Lloyd's algorithm at each node. Later rounds move the centres little."""
+ROUND_SAMPLES = 4096
+"""The most vectors that a round looks at, which is plenty to place eight centres."""
+
+
+def train_tree(vectors: Iterable[Ints], *, track_count: int, axes: int) -> Tree:
+    """A tree for `track_count` vectors, which come as int8 (n, axes) arrays and are read once."""
+    planned_words = max(
+        min(track_count // FEWEST_PER_WORD, PAPER_WORDS), track_count // MOST_PER_WORD, 1
+    )
+    size = min(track_count, planned_words * SAMPLES_PER_WORD)
+    sample = _even_sample(vectors, track_count, np.zeros(size, row_type(axes)))
+    return Tree.of(*_grow(sample, max(size / planned_words, 1)), planned_words)
+
+
+def _even_sample(vectors: Iterable[Ints], track_count: int, sample: Records) -> Records:
+    seen = taken = 0
+    for part in vectors:
+        wanted = min(len(sample), -(-(seen + len(part)) * len(sample) // max(track_count, 1)))
+        if wanted > taken:
+            picks = np.arange(taken, wanted) * track_count // len(sample) - seen
+            sample[taken:wanted] = as_rows(part[picks])
+        seen, taken = seen + len(part), wanted
+    return sample[:taken]
+
+
+def _grow(sample: Records, per_word: float) -> tuple[Records, Ints]:
+    """Every node's centre and number of children, breadth first. Reorders `sample`."""
+    centres, children = [np.zeros(1, sample.dtype)], []
+    ranges = np.array([[0, len(sample)]])
+    spare, labels = np.empty_like(sample), np.empty(len(sample), np.uint8)
+    sums = np.empty((BRANCHES, sample.itemsize), np.int64)
+    while len(ranges):
+        wanted = np.minimum(np.rint((ranges[:, 1] - ranges[:, 0]) / per_word), BRANCHES)
+        wanted = np.where(wanted > 1, wanted, 0).astype(np.int64)
+        means, sizes = np.zeros(wanted.sum(), sample.dtype), np.zeros(wanted.sum(), np.int64)
+        _split(sample, ranges, wanted, means, sizes, labels, spare, sums)
+        parents = np.repeat(np.arange(len(ranges)), wanted)
+        population = (ranges[:, 1] - ranges[:, 0])[parents]
+        # The children tile their parent's range, and parents that split follow each other.
+        before = np.cumsum(sizes) - sizes
+        starts = ranges[parents, 0] + before - before[(np.cumsum(wanted) - wanted)[parents]]
+        kept = (sizes > 0) & (sizes < population)
+        centres.append(means[kept])
+        children.append(np.bincount(parents[kept], minlength=len(ranges)))
+        ranges = np.column_stack([starts, starts + sizes])[kept]
+    return np.concatenate(centres), np.concatenate(children)
+
+
+@njit(cache=True, nogil=True)
+def _split(
+    sample: Records,
+    ranges: Ints,
+    wanted: Ints,
+    means: Records,
+    sizes: Ints,
+    labels: Ints,
+    spare: Records,
+    sums: Ints,
+) -> None:
+    """Cluster each range of the sample into its wanted number of runs."""
+    first = 0
+    for node in range(len(ranges)):
+        start, end, count = ranges[node, 0], ranges[node, 1], wanted[node]
+        if not count:
+            continue
+        _place_means(sample, start, end, means, first, count, sizes, sums)
+        for row in range(start, end):
+            mean = nearest_centre(means, first, count, sample, row)
+            labels[row] = mean - first
+            sizes[mean] += 1
+            spare[row] = sample[row]
+        place = start
+        for label in range(count):
+            sums[label, 0] = place
+            place += sizes[first + label]
+        for row in range(start, end):
+            sample[sums[labels[row], 0]] = spare[row]
+            sums[labels[row], 0] += 1
+        first += count
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _place_means(
+    sample: Records,
+    start: int,
+    end: int,
+    means: Records,
+    first: int,
+    count: int,
+    sizes: Ints,
+    sums: Ints,
+) -> None:
+    """Lloyd's algorithm on `sample[start:end]`. Leaves `sizes` zero, as it found them."""
+    for label in range(count):
+        means[first + label] = sample[start + (end - start) * (2 * label + 1) // (2 * count)]
+        for axis in range(sums.shape[1]):
+            sums[label, axis] = 0
+    for _ in range(ROUNDS):
+        for row in range(start, end, (end - start) // ROUND_SAMPLES + 1):
+            mean = nearest_centre(means, first, count, sample, row)
+            sizes[mean] += 1
+            vector = sample[row]["axes"]
+            for axis in range(sums.shape[1]):
+                sums[mean - first, axis] += vector[axis]
+        for label in range(count):
+            size, centre = sizes[first + label], means[first + label]["axes"]
+            if size:
+                for axis in range(sums.shape[1]):
+                    centre[axis] = np.rint(sums[label, axis] / size)
+                    sums[label, axis] = 0
+            sizes[first + label] = 0

@@ -1,0 +1,177 @@
+"""The vocabulary tree (Nistér and Stewénius): its leaves are the words."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numba import njit
+
+from bestfirst_common.index.vectors import FAR, prefetch, row_type, squared_distance
+from bestfirst_proto.arrays import Ints, Records
+
+BRANCHES = 8
+
+# Words are numbered depth first, so those under any node are one range.
+NODE = np.dtype(
+    [(name, np.int32) for name in ("first_child", "children", "first_word", "words")], align=True
+)
+
+
+@dataclass(frozen=True)
+class Tree:
+    centres: Records
+    """Rows (nodes,), breadth first."""
+    nodes: Records
+    """NODE (nodes,)."""
+    planned_words: int
+    """The words it was meant to have. Copies of one vector cannot be parted, and give fewer."""
+
+    @classmethod
+    def of(cls, centres: Records, children: Ints, planned_words: int) -> Self:
+        """The tree whose nodes, breadth first, have these centres and numbers of children."""
+        nodes = np.zeros(len(centres), NODE)
+        nodes["children"] = children
+        nodes["first_child"] = 1 + np.cumsum(children, dtype=np.int64) - children
+        descends = nodes["first_child"] > np.arange(len(nodes))
+        if children.sum() != len(nodes) - 1 or children.max() > BRANCHES or not descends.all():
+            raise ValueError("These nodes are not a tree.")
+        _number_words(nodes)
+        return cls(centres, nodes, planned_words)
+
+    @classmethod
+    def one_word(cls, axes: int) -> Self:
+        """The tree that needs no training. Searching with it is exhaustive, and so exact."""
+        return cls.of(np.zeros(1, row_type(axes)), np.zeros(1, np.uint8), 1)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Raises ValueError unless `data` is a whole tree."""
+        count, axes, planned_words = np.frombuffer(data, "<u4", 3).tolist()
+        children = np.frombuffer(data, np.uint8, count, offset=12)
+        centres = np.frombuffer(data, row_type(axes), count, offset=12 + count)
+        return cls.of(centres.copy(), children, planned_words)
+
+    def to_bytes(self) -> bytes:
+        header = np.array([len(self.nodes), self.centres.itemsize, self.planned_words], "<u4")
+        children = self.nodes["children"].astype(np.uint8)
+        return b"".join(part.tobytes() for part in (header, children, self.centres))
+
+    @property
+    def word_count(self) -> int:
+        return int(self.nodes["words"][0])
+
+    def words(self, rows: Records) -> Ints:
+        """int32 (n,): each row's word, reached by taking the nearest child at every level."""
+        words = np.empty(len(rows), np.int32)
+        _descend(self.centres, self.nodes, rows, words)
+        return words
+
+    def cells(self, rows: Records, *, beam: int, cell_words: int, total_words: int) -> Ints:
+        """int32 (n, beam, 2): the ranges of words nearest each row, nearest first.
+
+        A cell is the highest node with at most `cell_words` words. Once the ranges hold
+        `total_words`, the rest are empty.
+        """
+        cells = np.zeros((len(rows), beam, 2), np.int32)
+        beams = np.empty((2, beam), np.int64)
+        _descend_beam(self.centres, self.nodes, rows, cell_words, total_words, beams, cells)
+        return cells
+
+
+@njit(cache=True, nogil=True)
+def _number_words(nodes: Records) -> None:
+    for row in range(len(nodes) - 1, -1, -1):
+        node = nodes[row]
+        node["words"] = node["children"] == 0
+        for child in range(node["first_child"], node["first_child"] + node["children"]):
+            node["words"] += nodes[child]["words"]
+    for row in range(len(nodes)):
+        node = nodes[row]
+        word = node["first_word"]
+        for child in range(node["first_child"], node["first_child"] + node["children"]):
+            nodes[child]["first_word"] = word
+            word += nodes[child]["words"]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def nearest_centre(centres: Records, first: int, count: int, rows: Records, row: int) -> int:
+    """Which of `count` centres from `first` on is nearest the row. The lowest wins a tie."""
+    best = FAR << 32
+    for centre in range(first, first + count):
+        best = min(best, squared_distance(rows, row, centres, centre) << 32 | centre)
+    return best & 0xFFFFFFFF
+
+
+@njit(cache=True, nogil=True)
+def _descend(centres: Records, nodes: Records, rows: Records, words: Ints) -> None:
+    # Level by level, so that one row's wait for memory overlaps the next row's.
+    for row in range(len(rows)):
+        words[row] = 0
+    descending = True
+    while descending:
+        descending = False
+        for row in range(len(rows)):
+            node = nodes[words[row]]
+            if node["children"]:
+                first, count = node["first_child"], node["children"]
+                words[row] = nearest_centre(centres, first, count, rows, row)
+                descending = True
+    for row in range(len(rows)):
+        words[row] = nodes[words[row]]["first_word"]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _admit(beams: Ints, side: int, entry: int) -> None:
+    """Put an entry in its place in one sorted beam, dropping the last."""
+    place = beams.shape[1] - 1
+    if entry < beams[side, place]:
+        while place and beams[side, place - 1] > entry:
+            beams[side, place] = beams[side, place - 1]
+            place -= 1
+        beams[side, place] = entry
+
+
+@njit(cache=True, nogil=True)
+def _descend_beam(
+    centres: Records,
+    nodes: Records,
+    rows: Records,
+    cell_words: int,
+    total_words: int,
+    beams: Ints,
+    cells: Ints,
+) -> None:
+    # An entry is a squared distance in its high half and a node in its low half.
+    width, vacant = beams.shape[1], FAR << 32
+    for row in range(len(rows)):
+        side, descending = 0, True
+        for place in range(width):
+            beams[side, place] = vacant if place else 0
+        while descending:
+            side, descending = 1 - side, False
+            for place in range(width):
+                beams[side, place] = vacant
+                node = nodes[beams[1 - side, place] & 0xFFFFFFFF]
+                if node["words"] > cell_words:
+                    for child in range(node["first_child"], node["first_child"] + BRANCHES):
+                        prefetch(centres, child)
+                        prefetch(nodes, child)
+            for place in range(width):
+                entry = beams[1 - side, place]
+                if entry == vacant:
+                    break
+                node = nodes[entry & 0xFFFFFFFF]
+                if node["words"] <= cell_words:
+                    _admit(beams, side, entry)
+                    continue
+                descending = True
+                for child in range(node["first_child"], node["first_child"] + node["children"]):
+                    _admit(beams, side, squared_distance(rows, row, centres, child) << 32 | child)
+        words = 0
+        for place in range(width):
+            if beams[side, place] == vacant or words >= total_words:
+                break
+            node = nodes[beams[side, place] & 0xFFFFFFFF]
+            cells[row, place, 0] = node["first_word"]
+            cells[row, place, 1] = node["first_word"] + node["words"]
+            words += node["words"]

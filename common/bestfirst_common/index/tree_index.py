@@ -1,0 +1,122 @@
+"""The index that the product searches: a vocabulary tree over inverted files."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from bestfirst_common.index.inverted_file import InvertedFile
+from bestfirst_common.index.matches import Matches
+from bestfirst_common.index.neighbours import TIE_ROOM, no_neighbours
+from bestfirst_common.index.objects import Entry
+from bestfirst_common.index.pairs import pairs_of
+from bestfirst_common.index.tf_idf import object_norms
+from bestfirst_common.index.training import train_tree
+from bestfirst_common.index.tree import Tree
+from bestfirst_common.index.vectors import query_rows
+from bestfirst_proto.arrays import Floats, Ints, Records
+from bestfirst_proto.codec import AXES
+from bestfirst_proto.features import Received
+
+STOP_WORD_TRACKS = 512
+"""A word with more tracks than this tells objects apart too little to be worth reading."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to look for one feature's neighbours. Each number trades time for recall."""
+
+    beam: int = 16
+    """Nodes kept at each level of the descent."""
+    cell: int = 128
+    """The descent stops at a node that should hold no more than this many tracks."""
+    scan: int = 768
+    """The nearest cells are read until they should hold this many tracks."""
+
+
+@dataclass(frozen=True)
+class TreeIndex:
+    """An unchanging snapshot. What it finds does not depend on how objects are split over files."""
+
+    tree: Tree
+    files: tuple[InvertedFile, ...] = ()
+    change: int = 0
+    """The catalog's change number that this reflects."""
+    effort: Effort = Effort()
+    _norms: dict[str | None, Floats] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry], tree: Tree | None = None) -> Self:
+        """Index objects that are in memory, under `tree` or one trained on them."""
+        if tree is None:
+            vectors = [model.vectors for _, model, _ in entries]
+            axes = vectors[0].shape[1] if vectors else AXES
+            tree = train_tree(vectors, track_count=sum(map(len, vectors)), axes=axes)
+        return cls(tree, (InvertedFile.of(tree, lambda: entries),))
+
+    @property
+    def object_count(self) -> int:
+        return self._counts(None)[0]
+
+    def updated(self, gone: Collection[int], added: InvertedFile, change: int) -> Self:
+        """The snapshot without the objects `gone`, and with those of `added` in their new form."""
+        keys = np.concatenate([np.array(list(gone), np.int64), added.table.objects["key"]])
+        files = [*(file.without(keys) for file in self.files), added]
+        kept = tuple(file for file in files if file.table.counts(None)[0])
+        return type(self)(self.tree, kept, change, self.effort)
+
+    def nearest(self, features: Received, count: int, tag: str | None = None) -> Matches:
+        object_count, track_count = self._counts(tag)
+        queries = query_rows(features, self.tree.centres)
+        # The fewer the tracks to search, as under a rare tag, the larger the cells.
+        words_per_track = self.tree.planned_words / max(track_count, 1)
+        cells = self.tree.cells(
+            queries,
+            beam=self.effort.beam,
+            cell_words=max(int(self.effort.cell * words_per_track), 1),
+            total_words=int(self.effort.scan * words_per_track) + 1,
+        )
+        pairs = self._pairs(queries, cells, tag, count, TIE_ROOM * count)
+        return Matches(features, pairs, object_count, track_count)
+
+    def same_word(self, features: Received, tag: str | None = None) -> Matches:
+        queries = query_rows(features, self.tree.centres)
+        words = self.tree.words(queries)
+        cells = np.stack([words, words + 1], axis=1)[:, None]
+        largest = sum(
+            int((f.starts[words + 1] - f.starts[words]).max(initial=0)) for f in self.files
+        )
+        room = min(largest, STOP_WORD_TRACKS) + 1
+        pairs = self._pairs(queries, cells, tag, room, room)
+        first_observation = np.diff(pairs["feature"] * room + pairs["rank"], prepend=-1) > 0
+        stopped = np.isin(pairs["feature"], pairs["feature"][pairs["rank"] == STOP_WORD_TRACKS])
+        pairs = pairs[first_observation & ~stopped]
+        pairs["word"] = words[pairs["feature"]]
+        if len(pairs):
+            pairs["norm"] = self._object_norms(tag)[pairs["object"]]
+        return Matches(features, pairs, *self._counts(tag))
+
+    def _pairs(
+        self, queries: Records, cells: Ints, tag: str | None, count: int, room: int
+    ) -> Records:
+        neighbours = no_neighbours(len(queries), room)
+        for file in self.files:
+            file.scan(queries, cells, tag, count, neighbours)
+        return pairs_of(neighbours, count, [file.table for file in self.files])
+
+    def _counts(self, tag: str | None) -> tuple[int, int]:
+        counts = [file.table.counts(tag) for file in self.files]
+        return sum(objects for objects, _ in counts), sum(tracks for _, tracks in counts)
+
+    def _object_norms(self, tag: str | None) -> Floats:
+        norms = self._norms.get(tag)
+        if norms is None:
+            norms = object_norms(self.files, tag)
+            if len(self._norms) >= _TAGS_WITH_NORMS:
+                self._norms.clear()
+            self._norms[tag] = norms
+        return norms
+
+
+_TAGS_WITH_NORMS = 16
