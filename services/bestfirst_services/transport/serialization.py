@@ -1,4 +1,4 @@
-"""Dataclasses of arrays as msgpack. Each travels as a map of one entry, from its type to its data."""
+"""Dataclasses of arrays as msgpack. Each is a map of one entry, from its type to its data."""
 
 import json
 from dataclasses import fields, is_dataclass
