@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from bestfirst_cli.samples import write_sample
+from bestfirst_cli.samples.dataset import write_sample
 from tests.support.processes import Server, bestfirst
 from tests.support.redis_servers import any_redis
 

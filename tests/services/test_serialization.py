@@ -1,0 +1,38 @@
+import msgpack
+import numpy as np
+import pytest
+
+from bestfirst_common.index.matches import MATCH
+from bestfirst_proto.options import Options
+from bestfirst_services.transport.parcels import Opening, Parcel, Progress
+from bestfirst_services.transport.serialization import dumps, loads
+
+
+def test_nested_dataclasses_come_back_equal():
+    opening = Opening(7, "id", 0, "owner", None, Options(((4, 3),), tag="t"), 1.5)
+    parcel = Parcel(2**62, (1, 2), opening, Progress(1, 16, 300), None)
+    assert loads(dumps(parcel)) == parcel
+
+
+@pytest.mark.parametrize("count", [0, 3])
+def test_arrays_keep_the_type_that_kernels_were_compiled_for(count):
+    records = np.zeros(count, MATCH)
+    records["keypoint"] = np.arange(4)
+    for sent in (records, np.arange(4 * count, dtype=np.int8).reshape(count, 4)[:, ::2]):
+        received = loads(dumps(sent))
+        assert np.array_equal(received, sent)
+        assert received.dtype.isalignedstruct == sent.dtype.isalignedstruct
+        assert received.flags.writeable
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"subprocess:Popen": [["true"]]},
+        {"bestfirst_proto.frames:encode": ["o"]},
+        {b'"O"': [1, b""]},
+    ],
+)
+def test_nothing_but_our_dataclasses_and_plain_arrays_is_built(message):
+    with pytest.raises(ValueError, match=r"dataclasses|objects"):
+        loads(msgpack.packb(message))
