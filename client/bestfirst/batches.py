@@ -55,7 +55,7 @@ class Batches:
         return len(batch.features) // self._record
 
     def _next_end(self) -> int:
-        affordable = self._count + max(self._room, 0) // self._record
+        affordable = self._count + max(self._room // self._record, 1)
         return min(self._ends[len(self._planned)], affordable)
 
     def _plan(self) -> Batch:

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class QueryFeatures:
 
         `focal` is the 35 mm equivalent focal length, for photos whose EXIF does not give it.
         """
-        sources = photos if isinstance(photos, list | tuple) else [photos]
+        sources: Sequence[Any] = photos if isinstance(photos, list | tuple) else [photos]
         if not sources:
             raise RequestError("A query needs at least one photo.")
         if len(sources) > MAX_PHOTOS:

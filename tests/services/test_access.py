@@ -58,8 +58,9 @@ def test_a_name_is_no_path_and_replaces_no_key(keyring, keys, name):
 
 def test_strangers_stay_out(guarded, keys, known_photos):
     public, secret = (key.decode() for key in zmq.curve_keypair())
-    with Client(guarded.address, key=replace(keys["ann"], public=public, secret=secret)) as client:
-        pytest.raises(AccessError, client.search, known_photos[0])
+    unlisted = replace(keys["ann"], public=public, secret=secret)
+    with Client(guarded.address, key=unlisted) as client, pytest.raises(AccessError):
+        client.search(known_photos[0])
     with Client(guarded.address) as client, pytest.raises(UnavailableError, match="key"):
         client.search(known_photos[0])
 

@@ -61,7 +61,7 @@ class Door:
         key = cast(str, part.get("User-Id")) if self._keyring else ""
         peer = self._peers.get(address)
         if peer is None or peer.public_key != key:
-            peer = self._welcome(address, key, cast(int, part.get(zmq.SRCFD)))
+            peer = self._welcome(address, key, part.get(zmq.SRCFD))
         while part.more:
             part = self.socket.recv(copy=False)
         return peer, data

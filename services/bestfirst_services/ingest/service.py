@@ -40,12 +40,12 @@ class IngestService(Service):
         self._opened = Counter("queries", "Attempts at a query.", **self.metric)
         self._bytes = Counter("received_bytes", "Bytes in clients' frames.", **self.metric)
         self._refusals = Counter("refusals", "Error frames sent.", ["code"], **self.metric)
-        for name, text, table in [
-            ("open_queries", "Open queries.", self._queries),
-            ("queue_depth", "Parcels in the chain.", self._chain),
-            ("subscribers", "Open subscriptions.", self._watchers),
+        for name, text, size in [
+            ("open_queries", "Open queries.", self._queries.__len__),
+            ("queue_depth", "Parcels in the chain.", self._chain.__len__),
+            ("subscribers", "Open subscriptions.", self._watchers.__len__),
         ]:
-            Gauge(name, text, **self.metric).set_function(table.__len__)
+            Gauge(name, text, **self.metric).set_function(size)
 
     def inputs(self) -> list[Any]:
         return [*super().inputs(), self._door.socket, self._door.monitor, self._watchers.bell]
