@@ -4,9 +4,8 @@ import logging
 import threading
 import time
 
-from bestfirst_common.catalog.live_index import LiveIndex
-
 from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.live_index import LiveIndex
 from bestfirst_common.stages import Quantizer, method_named
 from bestfirst_proto.errors import CatalogError, RequestError
 from bestfirst_proto.frames import Batch
@@ -24,7 +23,8 @@ class QuantizerService(StageService):
     name, next_service, consumes = "quantizer", "geometry", Batch
 
     def prepare(self) -> None:
-        self._index = LiveIndex(Database(self.settings.catalog.get_secret_value(), create=True))
+        database = Database(self.settings.catalog.get_secret_value(), create=True)
+        self._index = LiveIndex(database, recache=True)
         super().prepare()
         self._index.refresh()
         self._problem: str | None = None
