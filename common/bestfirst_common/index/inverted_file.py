@@ -27,11 +27,16 @@ class InvertedFile:
     postings: Ints
     """int64 (t,): key and track. Within a word, an object's postings are adjacent."""
     table: ObjectTable
+    change: int = 0
+    """It holds no object that the catalog got after this change."""
     _tagged_rows: dict[str, Ints] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, tree: Tree, entries: Callable[[], Iterable[Entry]]) -> Self:
-        """Reads `entries()` twice, so as never to hold a second copy of the vectors."""
+    def of(cls, tree: Tree, entries: Callable[[], Iterable[Entry]], change: int = 0) -> Self:
+        """Reads `entries()` twice, so as never to hold a second copy of the vectors.
+
+        An object that is missing the second time counts as removed.
+        """
         word_bytes = bytearray()
 
         def quantized() -> Iterator[Entry]:
@@ -45,11 +50,17 @@ class InvertedFile:
         _count_words(words, starts[2:])
         np.cumsum(starts, out=starts)
         vectors, postings = np.empty(len(words), tree.centres.dtype), np.empty(len(words), np.int64)
-        for (key, model, _), tracks in zip(entries(), table.objects["tracks"], strict=True):
+        again = iter(entries())
+        entry = next(again, None)
+        for key, tracks in table.objects[["key", "tracks"]].tolist():
+            if entry and entry[0] == key:
+                rows, entry = as_rows(entry[1].vectors), next(again, None)
+            else:
+                rows, table.slots[key] = np.zeros(tracks, vectors.dtype), -1
             # Filling a word moves its cursor from its start to the next word's.
-            _file(key, as_rows(model.vectors), words[:tracks], starts[1:], vectors, postings)
+            _file(key, rows, words[:tracks], starts[1:], vectors, postings)
             words = words[tracks:]
-        return cls(starts[:-1], vectors, postings, table)
+        return cls(starts[:-1], vectors, postings, table, change)
 
     def without(self, keys: Ints) -> Self:
         return replace(self, table=self.table.without(keys))

@@ -23,6 +23,7 @@ MATCH = np.dtype(
         ("extent", np.float32, (2,)),
         ("word", np.int32),  # from `same_word` only
         ("norm", np.float32),  # the same: the L2 norm of the object's tf-idf vector
+        ("witness", np.bool_),  # set by the published methods, on rows that only confirm
     ],
     align=True,
 )

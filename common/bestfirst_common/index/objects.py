@@ -51,6 +51,7 @@ class ObjectTable:
         shared, observations, extents = bytearray(), bytearray(), bytearray()
         tags = defaultdict(list)
         for key, model, its_tags in entries:
+            _check(model)
             first = len(observations) // OBSERVATION.itemsize
             its_shared = _shared_tracks(model, first)
             objects.append(
@@ -110,6 +111,16 @@ class ObjectTable:
         return {}
 
 
+def _check(model: ObjectModel) -> None:
+    """Compiled code follows these numbers without looking."""
+    if len(model.keypoints) != len(model.tracks):
+        raise ValueError("The model's observations are not all there.")
+    if len(model.tracks) and (
+        model.tracks.max() >= len(model.vectors) or model.views.max() >= len(model.extents)
+    ):
+        raise ValueError("An observation names a track or a view that the model does not have.")
+
+
 def _shared_tracks(model: ObjectModel, first_observation: int) -> Records:
     counts = np.bincount(model.tracks, minlength=len(model.vectors))
     needs_row = np.flatnonzero((counts != 1) | (model.parts >= 0))
@@ -128,7 +139,7 @@ def _observations(keypoints: Floats, views: Ints) -> Records:
     shares[:, 2] = np.sqrt(shares[:, 2])
     shares[:, 3] /= 2 * np.pi
     shares[:, 3] -= np.floor(shares[:, 3])
-    observations = np.empty(len(views), OBSERVATION)
+    observations = np.empty(len(keypoints), OBSERVATION)
     observations["keypoint"] = np.rint(shares.clip(0, 1) * STEPS)
     observations["view"] = views
     return observations

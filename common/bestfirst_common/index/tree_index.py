@@ -1,7 +1,7 @@
 """The index that the product searches: a vocabulary tree over inverted files."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,8 @@ from bestfirst_proto.features import Received
 
 STOP_WORD_TRACKS = 512
 """A word with more tracks than this tells objects apart too little to be worth reading."""
+TAGS_WITH_NORMS = 16
+"""How many tags' tf-idf norms a snapshot remembers: memory against a pass over the postings."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,18 @@ class TreeIndex:
     def object_count(self) -> int:
         return self._counts(None)[0]
 
-    def updated(self, gone: Collection[int], added: InvertedFile, change: int) -> Self:
-        """The snapshot without the objects `gone`, and with those of `added` in their new form."""
-        keys = np.concatenate([np.array(list(gone), np.int64), added.table.objects["key"]])
-        files = [*(file.without(keys) for file in self.files), added]
-        kept = tuple(file for file in files if file.table.counts(None)[0])
-        return type(self)(self.tree, kept, change, self.effort)
+    def without(self, keys: Sequence[int]) -> Self:
+        files = (file.without(np.array(keys, np.int64)) for file in self.files)
+        return replace(self, files=tuple(file for file in files if file.table.counts(None)[0]))
+
+    def plus(self, file: InvertedFile) -> Self:
+        """The snapshot with some new objects as well."""
+        return replace(self, files=(*self.files, file), change=file.change)
+
+    def first(self, count: int) -> Self:
+        """The snapshot without the objects that came after its first `count` files."""
+        files = self.files[:count]
+        return replace(self, files=files, change=files[-1].change if files else 0)
 
     def nearest(self, features: Received, count: int, tag: str | None = None) -> Matches:
         object_count, track_count = self._counts(tag)
@@ -91,7 +99,7 @@ class TreeIndex:
         pairs = self._pairs(queries, cells, tag, room, room)
         first_observation = np.diff(pairs["feature"] * room + pairs["rank"], prepend=-1) > 0
         stopped = np.isin(pairs["feature"], pairs["feature"][pairs["rank"] == STOP_WORD_TRACKS])
-        pairs = pairs[first_observation & ~stopped]
+        pairs = pairs.compress(first_observation & ~stopped)
         pairs["word"] = words[pairs["feature"]]
         if len(pairs):
             pairs["norm"] = self._object_norms(tag)[pairs["object"]]
@@ -113,10 +121,7 @@ class TreeIndex:
         norms = self._norms.get(tag)
         if norms is None:
             norms = object_norms(self.files, tag)
-            if len(self._norms) >= _TAGS_WITH_NORMS:
+            if len(self._norms) >= TAGS_WITH_NORMS:
                 self._norms.clear()
             self._norms[tag] = norms
         return norms
-
-
-_TAGS_WITH_NORMS = 16

@@ -93,7 +93,7 @@ def test_matches_do_not_depend_on_history(entries, index, tag):
     entries = [(key, model, ["odd"] * (key % 2)) for key, model, _ in entries[:90]]
     grown = TreeIndex(index.tree)
     for part, gone in ((entries[50:], []), (entries[:9], [60, 61]), (entries[9:50], [1, 88, 999])):
-        grown = grown.updated(gone, InvertedFile.of(index.tree, part.copy), 0)
+        grown = grown.without(gone).plus(InvertedFile.of(index.tree, part.copy))
     at_once = TreeIndex.of([e for e in entries if e[0] not in (60, 61, 1, 88)], index.tree)
     query = query_of(np.concatenate([entries[k][1].vectors[:20] for k in (0, 4, 60)]), noise=7)
     for search in (lambda i: i.nearest(query, 16, tag), lambda i: i.same_word(query, tag)):
@@ -103,7 +103,7 @@ def test_matches_do_not_depend_on_history(entries, index, tag):
 
 def test_an_update_leaves_the_old_snapshot_alone(entries, index):
     query = query_of(entries[0][1].vectors)
-    after = index.updated([1], InvertedFile.of(index.tree, list), 1)
+    after = index.without([1])
     assert share_found(index.nearest(query, 4), 1) > 0.99
     assert 1 not in after.nearest(query, 4).pairs["object"]
     assert (index.object_count, after.object_count) == (300, 299)
