@@ -4,7 +4,11 @@ from typing import Any
 
 from bestfirst_common.methods.auto import AUTO
 from bestfirst_common.methods.method import Method
+from bestfirst_common.methods.wu_li_flierl import EMBEDDED, RERANK_3D, VISUAL
 
 METHODS: dict[str, Method[Any]] = {
     "auto": AUTO,
+    "embedded": EMBEDDED,
+    "visual": VISUAL,
+    "rerank3d": RERANK_3D,
 }

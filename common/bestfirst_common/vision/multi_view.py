@@ -10,6 +10,9 @@ from bestfirst_common.vision.structure import Structure, find_structure, normali
 from bestfirst_common.vision.views import View
 from bestfirst_proto.features import Features
 
+WORTH_A_POSITION = 400
+"""A track that is not among this many best of any photo is too faint to jump the queue."""
+
 
 def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
     """One feature for each track of the photos: those with a position first, then the rest."""
@@ -24,7 +27,9 @@ def in_sending_order(structure: Structure) -> Features:
     sizes = np.bincount(structure.tracks)
     first = np.cumsum(sizes) - sizes
     # Separate parts have separate frames, and a query has one: that of the first part.
-    placed = structure.parts == 0
+    placed = (structure.parts == 0) & (
+        np.minimum.reduceat(structure.ranks, first) < WORTH_A_POSITION
+    )
     positions = np.full_like(structure.positions, np.nan)
     if placed.any():
         positions[placed] = normalised(structure.positions[placed])
@@ -34,7 +39,9 @@ def in_sending_order(structure: Structure) -> Features:
         structure.views[first].astype(np.uint8),
         structure.descriptors,
     )
-    return features[np.argsort(~placed, kind="stable")]
+    # Each photo that sees a track vouches for it, and more so the higher it ranks there.
+    merits = np.bincount(structure.tracks, 1 / np.sqrt(structure.ranks + 3))
+    return features[np.lexsort((-merits, -sizes * placed))]
 
 
 def _all_features(photo: Photo) -> Features:

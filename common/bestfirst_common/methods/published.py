@@ -1,0 +1,70 @@
+"""The verdict for methods from the literature, which define a ranking but never say `no_match`.
+
+Such a method answers `match` only at the end of a query, and only when the geometric check of
+`auto` is sure of the very object that the method ranks first. The ranking is the method's alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from bestfirst_common.index.matches import Matches
+from bestfirst_common.methods.auto import AUTO
+from bestfirst_common.methods.method import Method
+from bestfirst_common.scoring.object_scores import ObjectScores
+from bestfirst_common.scoring.standing import Standing
+from bestfirst_proto.features import Received
+from bestfirst_proto.options import Options
+
+Own = TypeVar("Own")
+
+
+@dataclass(frozen=True)
+class Witnessed(Generic[Own]):
+    own: Own
+    """The method's evidence."""
+    witness: Any
+    """The evidence of `auto` on the same features."""
+
+
+def already_scored(scores: ObjectScores) -> ObjectScores:
+    return scores
+
+
+def published(
+    match: Callable[[Any, Received, Options], Matches],
+    verify: Callable[[Matches], Own],
+    score: Callable[[Own], ObjectScores],
+    *,
+    needs_3d: bool = False,
+    streams: bool = True,
+) -> Method[Witnessed[Own]]:
+    """The method with these three steps. Each sees only the method's own matches."""
+
+    def match_both(index: Any, features: Received, options: Options) -> Matches:
+        own, witness = match(index, features, options), AUTO.match(index, features, options)
+        pairs = np.concatenate([own.pairs, witness.pairs], dtype=own.pairs.dtype)
+        pairs["witness"][len(own.pairs) :] = True
+        return replace(witness, pairs=pairs.take(np.argsort(pairs["feature"], kind="stable")))
+
+    def verify_both(matches: Matches, options: Options) -> Witnessed[Own]:
+        flags = matches.pairs["witness"]
+        own, witness = (replace(matches, pairs=matches.pairs.compress(f)) for f in (~flags, flags))
+        return Witnessed(verify(own), AUTO.verify(witness, options))
+
+    def confirm(evidence: Witnessed[Own], options: Options, final: bool) -> Standing:
+        ranked = score(evidence.own)
+        ranking = Standing(*(a[: options.top].tolist() for a in (ranked.objects, ranked.scores)))
+        if not (final and ranking.objects):
+            return ranking
+        check = AUTO.score(evidence.witness, options, True)
+        sightings = tuple(
+            replace(sighting, score=ranking.scores[0])
+            for sighting in check.sightings
+            if sighting.object == ranking.objects[0]
+        )
+        return replace(ranking, sightings=sightings, ties=check.ties if sightings else ())
+
+    return Method(match_both, verify_both, confirm, needs_3d, streams)
