@@ -23,7 +23,7 @@ from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_proto.codec import AXES
-from bestfirst_proto.errors import CatalogError
+from bestfirst_proto.errors import BusyError, CatalogError
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ NEGLECTED_TRACKS, NEGLECTED_GROWTH = 50_000, 3
 _STATE = select(
     history.c.mark,
     vocabulary.c.generation,
-    TRACKS_UNSEEN > NEGLECTED_TRACKS + NEGLECTED_GROWTH * vocabulary.c.trained_on,
+    NEGLECTED_TRACKS + NEGLECTED_GROWTH * vocabulary.c.trained_on < TRACKS_UNSEEN,
 ).select_from(WITH_VOCABULARY.join(history, history.c.change == catalog.c.change))
 
 
@@ -50,8 +50,7 @@ class LiveIndex:
     """A removal erases the cache. With `recache` it is then written anew, for a quick restart."""
 
     def __init__(self, database: Database, *, recache: bool = False) -> None:
-        self.snapshot = TreeIndex(Tree.one_word(AXES))
-        """Empty until the first `refresh`. Any thread may take it at any time."""
+        self._snapshot: TreeIndex | None = None
         self._database = database
         self._recache = recache
         self._lock = threading.Lock()
@@ -59,6 +58,18 @@ class LiveIndex:
         self._generation: int | None = None
         self._mapped: index_cache.Mapped | None = None
         self._rest_until = self._no_training_until = 0.0
+
+    @property
+    def snapshot(self) -> TreeIndex:
+        """The latest. Any thread may take it at any time after the first `refresh`."""
+        if (snapshot := self._snapshot) is None:
+            raise BusyError("The catalog's index is being built: try again shortly.")
+        return snapshot
+
+    @property
+    def object_count(self) -> int:
+        """How many objects can be found just now."""
+        return snapshot.object_count if (snapshot := self._snapshot) else 0
 
     def refresh(self) -> None:
         """Catch up with the catalog. If that takes long, `snapshot` keeps following meanwhile."""
@@ -72,7 +83,7 @@ class LiveIndex:
                 generation, _ = self._catch_up()
             if generation != self._generation:
                 self._take_vocabulary()
-            if (kept := self._files_to_keep()) is not None:
+            if self._snapshot and (kept := self._files_to_keep()) is not None:
                 self._reindex(self.snapshot.first(kept))
 
     def _catch_up(self) -> tuple[int, bool]:
@@ -89,8 +100,7 @@ class LiveIndex:
         return generation, neglected
 
     def _forget(self) -> None:
-        self.snapshot = TreeIndex(Tree.one_word(AXES))
-        self._mark = self._generation = self._mapped = None
+        self._snapshot = self._mark = self._generation = self._mapped = None
 
     def _take_vocabulary(self) -> None:
         with self._database.reading() as connection:
@@ -138,7 +148,7 @@ class LiveIndex:
         mark = None
         while mark is None:
             index, mark = self._extended(index)
-        self.snapshot, self._mark = index, mark
+        self._snapshot, self._mark = index, mark
 
     def _extended(self, index: TreeIndex) -> tuple[TreeIndex, int | None]:
         """`index` with its backlog, and the last change's mark. None if a removal overtook it."""

@@ -26,7 +26,7 @@ TRACKS_UNSEEN = catalog.c.tracks_added - vocabulary.c.tracks_added_then
 all trainings together cost twice the last one."""
 WITH_VOCABULARY = catalog.join(vocabulary, true())
 
-_OUTGROWN = select(TRACKS_UNSEEN > vocabulary.c.trained_on).select_from(WITH_VOCABULARY)
+_OUTGROWN = select(vocabulary.c.trained_on < TRACKS_UNSEEN).select_from(WITH_VOCABULARY)
 
 
 def keep_trained(database: Database) -> None:

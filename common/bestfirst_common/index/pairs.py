@@ -83,6 +83,7 @@ def _write_pairs(
                 pair, seen = pairs[start + step], observations[first + step]
                 pair["feature"], pair["object"], pair["track"] = feature, key, track
                 pair["view"], pair["part"], pair["rank"] = seen["view"], part, rank
+                pair["object_tracks"] = min(owner["tracks"], 0xFFFF)
                 pair["distance"] = np.sqrt(neighbours[feature, rank, DISTANCE])
                 pair["position"][0], pair["position"][1], pair["position"][2] = x, y, z
                 for axis in range(2):

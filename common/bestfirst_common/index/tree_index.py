@@ -53,9 +53,13 @@ class TreeIndex:
         """Index objects that are in memory, under `tree` or one trained on them."""
         if tree is None:
             vectors = [model.vectors for _, model, _ in entries]
-            axes = vectors[0].shape[1] if vectors else AXES
-            tree = train_tree(vectors, track_count=sum(map(len, vectors)), axes=axes)
+            tree = train_tree(vectors, track_count=sum(map(len, vectors)), axes=_axes(entries))
         return cls(tree, (InvertedFile.of(tree, lambda: entries),))
+
+    @classmethod
+    def exhaustive(cls, entries: Sequence[Entry]) -> Self:
+        """The exact and slow index, which compares each feature with every track."""
+        return cls.of(entries, Tree.one_word(_axes(entries)))
 
     @property
     def object_count(self) -> int:
@@ -125,3 +129,7 @@ class TreeIndex:
                 self._norms.clear()
             self._norms[tag] = norms
         return norms
+
+
+def _axes(entries: Sequence[Entry]) -> int:
+    return int(entries[0][1].vectors.shape[1]) if entries else AXES

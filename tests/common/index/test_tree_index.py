@@ -47,7 +47,7 @@ def test_one_word_gives_exactly_the_nearest_and_their_ties(seed, count, spread):
 
     entries = [(key, model_of(vectors(rng.integers(25))), ()) for key in (7, 2, 40)]
     query = query_of(vectors(3))
-    matches = TreeIndex.of(entries, Tree.one_word(AXES)).nearest(query, count)
+    matches = TreeIndex.exhaustive(entries).nearest(query, count)
     assert listed(matches) == by_brute_force(entries, query, count)
 
 
@@ -69,7 +69,7 @@ def test_a_match_carries_every_observation_of_its_track():
     )
     index = TreeIndex.of([(3, random_model(9), ()), (5, model, ())])
     pairs = index.nearest(query_of(model.vectors), 1).pairs
-    assert pairs["object"].tolist() == [5] * 7
+    assert pairs[["object", "object_tracks"]].tolist() == [(5, 4)] * 7
     assert pairs["track"].tolist() == pairs["feature"].tolist() == model.tracks.tolist()
     assert pairs["view"].tolist() == model.views.tolist()
     assert pairs["part"].tolist() == model.parts[model.tracks].tolist()
