@@ -86,7 +86,7 @@ def queries(name: str) -> list[Query]:
 
 def cached(name: str, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> list[T]:
     """`function` of each job's arguments, computed on all cores unless it is on disk."""
-    path = _cache_folder() / f"{name}.pickle"
+    path = cache_folder() / f"{name}.pickle"
     if not path.exists():
         cv2.setNumThreads(1)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -99,7 +99,7 @@ def cached(name: str, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]
 
 
 @cache
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     """BENCHMARK_CACHE if set, or else a folder that changes with the code that extracts."""
     if "BENCHMARK_CACHE" in os.environ:
         return Path(os.environ["BENCHMARK_CACHE"])

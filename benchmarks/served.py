@@ -11,7 +11,7 @@ from tests.support.processes import Server, bestfirst
 
 def catalog_of(*sets: str) -> Path:
     """A catalog that `bestfirst add` made of these sets, kept until the extraction changes."""
-    folder = photo_sets._cache_folder() / "+".join(["catalog", *sets])
+    folder = photo_sets.cache_folder() / "+".join(["catalog", *sets])
     if not folder.exists():
         draft = folder.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)
