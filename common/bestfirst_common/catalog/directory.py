@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
-from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.database import Database, change_of, mark_of
 from bestfirst_common.catalog.schema import objects, tombstones, views
-from bestfirst_proto.errors import NotFoundError
+from bestfirst_proto.errors import BusyError
 from bestfirst_proto.options import Size
 
 CACHED_IDS = 200_000  # about 150 bytes each
@@ -46,9 +46,14 @@ class Directory:
         self._database = database
         self._ids: dict[int, str] = {}
         self._described = lru_cache(CACHED_DESCRIPTIONS)(self._read_description)
+        self._asked_change: int | None = None
+        self._last_seen: tuple[int, int | None] = (0, None)
 
-    def ids(self, keys: Sequence[int]) -> list[str]:
-        """A key's id never changes, so these are good for any snapshot."""
+    def ids(self, keys: Sequence[int], change: int) -> list[str]:
+        """The ids of some keys in the query's snapshot `change`."""
+        if change != self._asked_change:
+            self._forget_other_history()
+            self._asked_change = change
         if len(self._ids) > CACHED_IDS:
             self._ids = {}
         known = self._ids
@@ -56,27 +61,30 @@ class Directory:
             with self._database.reading() as connection:
                 known.update((key, id) for key, id in connection.execute(_IDS, {"keys": unknown}))
             if not all(key in known for key in unknown):
-                raise NotFoundError(
-                    f"The catalog {self._database.name} was replaced while in use: open it again."
-                )
+                raise BusyError(f"The catalog {self._database.name} was just restored: try again.")
         return [known[key] for key in keys]
 
     def describe(self, key: int, change: int) -> Description:
         """The object, at least as fresh as the query's snapshot `change`."""
-        return self._described(int(key), change)
+        [id] = self.ids([key], change)
+        return self._described(int(key), id, change)
 
-    def _read_description(self, key: int, _change: int) -> Description:
-        [id] = self.ids([key])
+    def _forget_other_history(self) -> None:
+        """A key's id never changes, unless the catalog is restored from a backup."""
+        seen, mark = self._last_seen
+        with self._database.reading() as connection:
+            if mark_of(connection, seen) != mark:
+                self._ids = {}
+                self._described.cache_clear()
+            now = change_of(connection)
+            self._last_seen = now, mark_of(connection, now)
+
+    def _read_description(self, key: int, id: str, _change: int) -> Description:
         with self._database.reading() as connection:
             now = connection.execute(_OBJECT, {"id": id}).first()
             if now and now.key == key:
-                listed = list_views(connection, id)
+                listed = connection.execute(_VIEWS, {"id": id}).all()
             else:
                 listed = connection.execute(_RETIRED_VIEWS, {"key": key}).scalar_one()
         sized = [(name, (width, height)) for name, width, height in listed]
         return Description(id, now.metadata if now else {}, sized)
-
-
-def list_views(connection: Connection, id: str) -> list[tuple[str, int, int]]:
-    """Each view's name, width and height, as a tombstone keeps them."""
-    return [(name, width, height) for name, width, height in connection.execute(_VIEWS, {"id": id})]

@@ -12,7 +12,7 @@ from bestfirst_proto.options import Options
 def findings(scored: Scored, options: Options, directory: Directory) -> Frame:
     """The fields of an `Update` that come from the search."""
     standing, change = scored.standing, scored.change
-    ranked = zip(directory.ids(standing.objects), standing.scores, strict=True)
+    ranked = zip(directory.ids(standing.objects, change), standing.scores, strict=True)
     values: Frame = {
         "verdict": scored.verdict,
         "ranking": [{"object": name, "score": round(float(score), 3)} for name, score in ranked],
@@ -21,7 +21,7 @@ def findings(scored: Scored, options: Options, directory: Directory) -> Frame:
         wanted = standing.sightings if options.find_all else standing.sightings[:1]
         found = [_found(sighting, options, directory, change) for sighting in wanted]
         values |= found[0]
-        values["ties"] = directory.ids(standing.ties)
+        values["ties"] = directory.ids(standing.ties, change)
         values["objects"] = found if options.find_all else []
     return values
 

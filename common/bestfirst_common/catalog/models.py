@@ -1,13 +1,12 @@
 """Object models as the catalog stores them, and as its followers read them."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import msgpack
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from bestfirst_common.catalog.schema import models, objects, tags, tombstones
+from bestfirst_common.catalog.schema import models, objects
 from bestfirst_common.vision.object_model import ObjectModel
 
 ROWS_AT_ONCE = 64  # memory against round trips, while models stream in
@@ -20,32 +19,14 @@ def encode_model(model: ObjectModel) -> bytes:
 
 
 def decode_model(data: bytes) -> ObjectModel:
-    """The arrays are read-only."""
-    arrays = msgpack.unpackb(data).items()
-    return ObjectModel(
-        **{name: np.frombuffer(raw, kind).reshape(shape) for name, (kind, shape, raw) in arrays}
-    )
-
-
-def changes_since(
-    connection: Connection, change: int
-) -> Iterator[tuple[int, ObjectModel | None, tuple[str, ...]]]:
-    """The keys retired after `change`, with no model, and then the new ones in ascending order.
-
-    A key may be retired that the follower never saw. From change 0, this is the whole catalog.
-    """
-    if change:
-        retired = select(tombstones.c.key).where(tombstones.c.change > change)
-        for key in connection.scalars(retired).all():
-            yield key, None, ()
-    is_new = objects.c.change > change
-    tags_of = defaultdict(list)
-    tagged = select(objects.c.key, tags.c.tag).join(tags, tags.c.object == objects.c.id)
-    for key, tag in connection.execute(tagged.where(is_new)):
-        tags_of[key].append(tag)
-    keys = sorted(connection.scalars(select(objects.c.key).where(is_new)))
-    for key, model in read_models(connection, keys):
-        yield key, model, tuple(sorted(tags_of.get(key, ())))
+    """The arrays are read-only. Damaged bytes raise `ValueError`."""
+    try:
+        arrays = msgpack.unpackb(data).items()
+        return ObjectModel(
+            **{name: np.frombuffer(raw, kind).reshape(shape) for name, (kind, shape, raw) in arrays}
+        )
+    except (AttributeError, TypeError, SyntaxError) as error:
+        raise ValueError("the model is damaged") from error
 
 
 def read_models(connection: Connection, keys: list[int]) -> Iterator[tuple[int, ObjectModel]]:

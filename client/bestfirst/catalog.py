@@ -1,0 +1,125 @@
+"""A catalog in this process: add, correct and search objects with no server."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bestfirst.local import LocalSearch
+from bestfirst_common.catalog import records
+from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.descriptions import CatalogObject
+from bestfirst_common.catalog.editor import Editor, Workers
+from bestfirst_common.catalog.entries import Entry, Outcome, Source
+from bestfirst_common.vision.photo import PhotoSource, read_photo
+from bestfirst_common.vision.sift import Detail
+from bestfirst_common.vision.stored_photo import encode_jpeg
+from bestfirst_proto.errors import RequestError
+
+THUMBNAIL_PIXELS = 256
+
+
+class Catalog(LocalSearch):
+    """A folder, or a PostgreSQL URL. Threads may share one, and processes may each open it."""
+
+    def __init__(self, location: str | os.PathLike[str], *, create: bool = True) -> None:
+        super().__init__(Database(location, create=create))
+        self._editor = Editor(self._database)
+
+    def add(
+        self,
+        id: str,
+        photos: PhotoSource | Source | Iterable[PhotoSource | Source],
+        *,
+        metadata: Mapping[str, Any] | None = None,
+        tags: Sequence[str] = (),
+        detail: Detail | None = None,
+        focal_35mm: float | None = None,
+    ) -> Outcome:
+        """Create an object, or give one more views and tags. On any error, nothing changes.
+
+        A photo that the object has is skipped, and a file that has changed replaces its view.
+        `metadata` replaces the object's. `focal_35mm` overrides the photos' own focal length.
+        """
+        is_one = isinstance(photos, str | bytes | bytearray) or hasattr(photos, "shape")
+        listed: Iterable[Any] = photos if isinstance(photos, Iterable) and not is_one else [photos]
+        sources = [one if isinstance(one, Source) else Source(one) for one in listed]
+        if not sources:
+            raise RequestError(f"There is no photo to add to {id!r}: give at least one.")
+        entry = Entry(id, sources, metadata, more_tags=tags, detail=detail, focal_35mm=focal_35mm)
+        return self._editor.add(entry)
+
+    def add_many(
+        self, entries: Iterable[Entry], *, dry_run: bool = False, dask: str | None = None
+    ) -> Iterator[Outcome]:
+        """Add on all cores, or on the Dask cluster at `dask`, as the outcomes are iterated.
+
+        A bad photo or entry is listed in its outcome, and stops no other.
+        """
+        if dask is None:
+            yield from Editor(self._database, Workers(), dry_run).add_many(entries)
+            return
+        from bestfirst_common.catalog.dask_workers import dask_workers
+
+        with dask_workers(dask) as workers:
+            yield from Editor(self._database, workers, dry_run).add_many(entries)
+
+    def edit(
+        self,
+        id: str,
+        *,
+        metadata: Mapping[str, Any] | None = None,
+        tags: Sequence[str] | None = None,
+    ) -> CatalogObject:
+        """Replace an object's metadata, its tags, or both."""
+        self._editor.add(Entry(self.get(id).id, metadata=metadata, tags=tags))
+        return self.get(id)
+
+    def remove(self, *ids: str) -> None:
+        """Remove these objects and wipe their photos. If one id is unknown, none is removed."""
+        self._editor.remove(ids)
+
+    def remove_view(self, id: str, view: str) -> CatalogObject:
+        """Remove the view with this name."""
+        self._editor.remove_view(id, view)
+        return self.get(id)
+
+    def get(self, id: str) -> CatalogObject:
+        with self._database.reading() as connection:
+            return records.find_record(connection, id).describe()
+
+    def list(
+        self, *, after: str | None = None, limit: int | None = None, tag: str | None = None
+    ) -> Sequence[CatalogObject]:
+        """Objects in order of id. To page, pass the last id of one page as `after`."""
+        if limit is not None and limit < 0:
+            raise RequestError(f"The limit {limit} is negative: give a count of objects.")
+        with self._database.reading() as connection:
+            return [one.describe() for one in records.read_all(connection, after, limit, tag)]
+
+    def count(self, *, tag: str | None = None) -> int:
+        with self._database.reading() as connection:
+            return records.count_objects(connection, tag)
+
+    def tags(self) -> dict[str, int]:
+        """Every tag in use, with how many objects have it."""
+        with self._database.reading() as connection:
+            return records.count_tags(connection)
+
+    def photo(self, id: str, view: str | int = 0) -> bytes:
+        """The JPEG that a view, given by name or number, is stored as."""
+        with self._database.reading() as connection:
+            record = records.find_record(connection, id)
+            jpeg = records.read_jpeg(connection, record.id, record.find_view(view).view)
+        assert jpeg is not None  # the same snapshot lists the view
+        return jpeg
+
+    def thumbnail(self, id: str, view: str | int = 0, *, longest: int = THUMBNAIL_PIXELS) -> bytes:
+        """A small JPEG of a view."""
+        return encode_jpeg(read_photo(self.photo(id, view), longest=longest, colour=True).pixels)
+
+    def export(self, folder: str | os.PathLike[str]) -> int:
+        """Write photos and metadata that `bestfirst add` reads back. Returns how many objects."""
+        from bestfirst_common.catalog.export import export
+
+        return export(self._database, Path(folder))

@@ -1,0 +1,137 @@
+"""Every change to a catalog. Each object is committed once, whole, or not at all."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from operator import call
+
+from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.doubts import find_doubts
+from bestfirst_common.catalog.entries import Entry, Outcome
+from bestfirst_common.catalog.merging import Run
+from bestfirst_common.catalog.preparing import plan, remodel
+from bestfirst_common.catalog.records import find_record
+from bestfirst_common.catalog.revision import OvertakenError, Revision, commit, delete
+from bestfirst_common.catalog.vocabulary import keep_trained
+from bestfirst_proto.errors import RequestError
+
+OBJECTS_AHEAD = 4  # for each thread: memory against idling behind one slow object
+OBJECTS_BETWEEN_TRAININGS = 2000  # how stale a long run may leave a live server's vocabulary
+
+_Prepared = tuple[Outcome, Revision | None]
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where the pure functions run. OpenCV and Pillow release the GIL, so threads suffice."""
+
+    run: Run = call
+    count: int = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+
+
+@dataclass(frozen=True)
+class Editor:
+    database: Database
+    workers: Workers = Workers()
+    dry_run: bool = False
+
+    def add(self, entry: Entry) -> Outcome:
+        """Apply all of an entry, or raise its first error and change nothing."""
+
+        def prepare() -> _Prepared:
+            outcome, revision = self._prepare(entry, whole=True)
+            if outcome.errors:
+                raise outcome.errors[0]
+            return outcome, revision
+
+        outcome = self._commit(prepare, prepare)
+        self._tidy(scrub=bool(outcome.replaced))
+        return outcome
+
+    def add_many(self, entries: Iterable[Entry]) -> Iterator[Outcome]:
+        """Prepare in parallel and commit in order, so the catalog does not depend on timing."""
+        pool = ThreadPoolExecutor(self.workers.count, "bestfirst-add")
+        replaced = False
+        try:
+            for count, (entry, future) in enumerate(self._submit(pool, entries), 1):
+                outcome = self._commit(future.result, partial(self._prepare, entry))
+                replaced |= bool(outcome.replaced)
+                yield outcome
+                if count % OBJECTS_BETWEEN_TRAININGS == 0:
+                    self._tidy(scrub=False)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        self._tidy(scrub=replaced)
+
+    def remove(self, ids: Iterable[str]) -> None:
+        """Remove all the objects or, if one is unknown, none."""
+        with self.database.writing() as connection:
+            records = {record.id: record for record in (find_record(connection, i) for i in ids)}
+            for record in records.values():
+                delete(connection, record)
+        self._tidy(scrub=True)
+
+    def remove_view(self, id: str, name: str) -> None:
+        def prepare() -> _Prepared:
+            with self.database.reading() as connection:
+                record = find_record(connection, id)
+            revision = Revision.of(record)
+            revision.views.remove(record.find_view(name))
+            if not revision.views:
+                raise RequestError(f"{name} is the only view of {id}: remove the object instead.")
+            remodel(self.database, revision, self.workers.run)
+            return Outcome(id), revision
+
+        self._commit(prepare, prepare)
+        self._tidy(scrub=True)
+
+    def _submit(
+        self, pool: ThreadPoolExecutor, entries: Iterable[Entry]
+    ) -> Iterator[tuple[Entry, Future[_Prepared]]]:
+        ahead: deque[tuple[Entry, Future[_Prepared]]] = deque()
+        for entry in entries:
+            ahead.append((entry, pool.submit(self._prepare, entry)))
+            if len(ahead) >= OBJECTS_AHEAD * self.workers.count:
+                yield ahead.popleft()
+        yield from ahead
+
+    def _prepare(self, entry: Entry, *, whole: bool = False) -> _Prepared:
+        outcome = Outcome(entry.id)
+        try:
+            revision = plan(self.database, entry, outcome, self.workers.run)
+        except RequestError as error:
+            return Outcome(outcome.id, "failed", errors=[*outcome.errors, error]), None
+        if revision is None or (whole and outcome.errors):
+            outcome.status = "failed" if outcome.errors else "no_photos"
+            return outcome, None
+        if revision.is_visible():
+            outcome.status = "updated" if revision.before else "added"
+        if self.dry_run:
+            return outcome, None
+        remodel(self.database, revision, self.workers.run)
+        return outcome, revision
+
+    def _commit(self, prepare: Callable[[], _Prepared], again: Callable[[], _Prepared]) -> Outcome:
+        while True:
+            with suppress(OvertakenError):
+                outcome, revision = prepare()
+                if revision and revision.jpegs:
+                    with self.database.reading() as connection:
+                        outcome.warnings.extend(find_doubts(connection, revision))
+                if revision:
+                    commit(self.database, revision)
+                return outcome
+            prepare = again
+
+    def _tidy(self, *, scrub: bool) -> None:
+        if self.dry_run:
+            return
+        if scrub:
+            self.database.scrub()
+        keep_trained(self.database)

@@ -1,0 +1,66 @@
+"""What goes into `add`, and what comes of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from bestfirst_common.catalog.descriptions import View
+from bestfirst_common.vision.photo import PhotoSource
+from bestfirst_common.vision.sift import Detail
+from bestfirst_proto.errors import BestfirstError
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export says of one of its photos."""
+
+    view: View
+    jpeg_digest: str
+    """While the file still has this SHA-256, it is stored as it is."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A photo to add. A path brings its own name and origin."""
+
+    photo: PhotoSource
+    name: str | None = None
+    origin: str | None = None
+    """Where it comes from. A different photo from the same origin replaces this one."""
+    exported: Exported | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An object to create, or changes to one. What is left out stays as it is."""
+
+    id: str
+    photos: Sequence[Source] = ()
+    metadata: Mapping[str, Any] | None = None
+    """Replaces all the metadata."""
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """Then sets these keys of it. None deletes a key."""
+    tags: Sequence[str] | None = None
+    """Replaces all the tags."""
+    more_tags: Sequence[str] = ()
+    detail: Detail | None = None
+    focal_35mm: float | None = None
+    named_after: str | None = None
+    """The origin of the file or folder whose name gave the id, when nobody chose it. The entry
+    is refused if the id belongs to an object that has no photo in common with that place."""
+
+
+@dataclass
+class Outcome:
+    """What `add` did, or would do, with one entry."""
+
+    id: str
+    status: Literal["added", "updated", "unchanged", "no_photos", "failed"] = "unchanged"
+    added: list[str] = field(default_factory=list)
+    """The names of the new views."""
+    replaced: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """The photos that the object already had."""
+    warnings: list[str] = field(default_factory=list)
+    errors: list[BestfirstError] = field(default_factory=list)
+    """One for each photo that could not be read, and one if the whole entry was refused."""

@@ -1,0 +1,75 @@
+"""Writing a catalog as folders of photos that `add` reads back to an equal catalog."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from bestfirst_common.catalog.arrivals import digest_of
+from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.manifest import (
+    MANIFEST_FILE,
+    METADATA_FILE,
+    ExportedFile,
+    Manifest,
+    write_json,
+)
+from bestfirst_common.catalog.records import Record, read_all, read_jpeg
+from bestfirst_proto.errors import RequestError
+
+NAME_BYTES = 100  # file systems allow 255, some of them after taking accents apart
+
+# All but letters, digits and mild punctuation; and what would hide a name or look like an option.
+_UNSAFE = re.compile(r"[^\w .,()\[\]&+'#\-\u0300-\uffff]|^[._\-+ ]|[. ]$")
+_RESERVED = re.compile(  # by Windows, or passed over by `add`
+    r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)|(metadata|bestfirst)\.json$|catalog\.sqlite|system vol",
+    re.IGNORECASE,
+)
+
+
+def export(database: Database, folder: Path) -> int:
+    """Write one snapshot into a new or empty folder. Returns how many objects it has."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise RequestError(f"The folder {folder} is not empty: export into a new one.")
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+    taken: dict[str, int] = {}
+    with database.reading() as connection:
+        for record in read_all(connection):
+            try:
+                _write_object(connection, record, folder / _free_name(record.id, taken))
+            except OSError as error:
+                raise _unwritable(folder, error) from None
+    return sum(taken.values())
+
+
+def _write_object(connection: Connection, record: Record, folder: Path) -> None:
+    folder.mkdir()
+    manifest = Manifest(id=record.id, tags=list(record.tags))
+    taken: dict[str, int] = {}
+    for one in record.views:
+        jpeg = read_jpeg(connection, record.id, one.view)
+        assert jpeg is not None  # the same snapshot lists the view
+        name = _free_name(one.view.name.rsplit(".", 1)[0], taken) + ".jpg"
+        (folder / name).write_bytes(jpeg)
+        manifest.files[name] = ExportedFile.of(one.view, digest_of(jpeg))
+    write_json(folder / METADATA_FILE, record.metadata)
+    write_json(folder / MANIFEST_FILE, manifest.model_dump())
+
+
+def _free_name(text: str, taken: dict[str, int]) -> str:
+    """A name like `text` that is one path part, and is new on any file system."""
+    short = text.encode()[:NAME_BYTES].decode(errors="ignore")
+    name = _UNSAFE.sub("%", short) or "%"
+    if _RESERVED.match(name):
+        name = f"%{name}"
+    folded = unicodedata.normalize("NFKD", name.upper().casefold())
+    taken[folded] = copy = taken.get(folded, 0) + 1
+    return name if copy == 1 else f"{name}~{copy}"  # no other name has a ~
+
+
+def _unwritable(folder: Path, error: OSError) -> RequestError:
+    return RequestError(f"Cannot export to {folder}: {error.strerror}.")

@@ -1,0 +1,1 @@
+"""From folders and spreadsheets, as people have them, to entries."""

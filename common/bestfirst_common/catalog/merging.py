@@ -1,0 +1,181 @@
+"""Which of an entry's photos an object already has, which replace a view, and which are new."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Any
+
+from bestfirst_common.catalog.arrivals import Arrival
+from bestfirst_common.catalog.descriptions import View
+from bestfirst_common.catalog.entries import Entry, Outcome
+from bestfirst_common.catalog.limits import MAX_VIEWS
+from bestfirst_common.catalog.records import ViewRecord
+from bestfirst_common.catalog.revision import Revision
+from bestfirst_common.vision.fingerprint import fingerprint, miniature
+from bestfirst_common.vision.focal import focal_from_35mm
+from bestfirst_common.vision.photo import PhotoSource
+from bestfirst_common.vision.photo_file import reading_photo
+from bestfirst_common.vision.sift import Detail
+from bestfirst_common.vision.stored_photo import StoredPhoto, shrink_for_storing
+from bestfirst_proto.errors import LimitError, PhotoError, RequestError
+
+Run = Callable[..., Any]
+"""Calls a pure function with arguments, here or on a cluster."""
+
+
+@dataclass
+class Merger:
+    """Works an entry's photos into a revision, and notes in `outcome` what became of each."""
+
+    entry: Entry
+    revision: Revision
+    outcome: Outcome
+    run: Run
+
+    def merge(self) -> None:
+        self._views = self.revision.views
+        self._claimed: set[int] = set()
+        self._moves: set[tuple[PurePath, PurePath]] = set()
+        self._check_count(len(self.entry.photos))
+        arrivals, fresh = [], []
+        for source in self.entry.photos:
+            with self._tolerated():
+                arrivals.append(Arrival.of(source))
+        # The surest signs come first, so that files that swapped names keep their views.
+        for arrival in [one for one in arrivals if not self._claim_by_stamp(one)]:
+            with self._tolerated():
+                fresh.extend(self._claim_by_content(arrival))
+        if fresh:
+            self._check_same_object()
+        for record in fresh:
+            self._place(record)
+        self._check_count(len(self._views))
+        self._views[:] = _named_apart(self._views)
+        self.outcome.added = [one.view.name for one in self._views[self._had() :]]
+
+    def _claim_by_stamp(self, arrival: Arrival) -> bool:
+        for number, one in enumerate(self._views):
+            is_same = arrival.stamp and (one.origin, one.stamp) == (arrival.origin, arrival.stamp)
+            if is_same and self.entry.detail in (None, one.view.detail):
+                self._keep(number, one)
+                return True
+        return False
+
+    def _claim_by_content(self, arrival: Arrival) -> list[ViewRecord]:
+        """The arrival's new view, unless the object has that photo."""
+        photo, digest = arrival.read()
+        exported = arrival.source.exported
+        kept = exported.view if exported and exported.jpeg_digest == digest else None
+        digest = kept.digest if kept else digest
+        digests = [one.view.digest for one in self._views]
+        number = digests.index(digest) if digest in digests else None
+        if number in self._claimed or digest in self.revision.jpegs:
+            self.outcome.skipped.append(arrival.name or arrival.label)
+        elif number is None:
+            return [self._store(arrival, photo, digest, kept)]
+        elif kept:
+            self._keep(number, self._views[number])
+        elif self.entry.detail in (None, self._views[number].view.detail):
+            self._keep(number, self._moved(self._views[number], arrival))
+        else:
+            self._replace(number, self._store(arrival, photo, digest, None))
+        return []
+
+    def _store(
+        self, arrival: Arrival, photo: PhotoSource, digest: str, kept: View | None
+    ) -> ViewRecord:
+        if kept and isinstance(photo, bytes):
+            view, jpeg = kept, photo
+        else:
+            detail = self.entry.detail or detail_of(self._views)
+            stored: StoredPhoto = self.run(shrink_for_storing, photo, detail, arrival.label)
+            name = arrival.name or f"{digest[:8]}.jpg"
+            view, jpeg = View(name, digest, stored.size, stored.focal, detail), stored.jpeg
+        with reading_photo(arrival.label):
+            bands = fingerprint(miniature(jpeg))
+        self.revision.jpegs[digest] = jpeg
+        return self._with_focal(ViewRecord(view, arrival.origin, arrival.stamp, bands))
+
+    def _moved(self, record: ViewRecord, arrival: Arrival) -> ViewRecord:
+        if not arrival.origin:
+            return record
+        if record.origin:
+            self._moves.add((PurePath(record.origin).parent, PurePath(arrival.origin).parent))
+        view = record.view
+        if arrival.name and arrival.origin != record.origin:
+            view = replace(view, name=arrival.name)
+        return replace(record, view=view, origin=arrival.origin, stamp=arrival.stamp)
+
+    def _place(self, record: ViewRecord) -> None:
+        """Replace the view from the same file, also if its folder has moved, or else append."""
+        origins = set()
+        if record.origin:
+            path = PurePath(record.origin)
+            origins = {path, *(old / path.name for old, new in self._moves if new == path.parent)}
+        for number, one in enumerate(self._views[: self._had()]):
+            if number not in self._claimed and one.origin and PurePath(one.origin) in origins:
+                self._replace(number, record)
+                return
+        self._views.append(record)
+
+    def _keep(self, number: int, record: ViewRecord) -> None:
+        self._claimed.add(number)
+        self._views[number] = self._with_focal(record)
+        self.outcome.skipped.append(record.view.name)
+
+    def _replace(self, number: int, record: ViewRecord) -> None:
+        self._claimed.add(number)
+        self._views[number] = record
+        self.outcome.replaced.append(record.view.name)
+
+    def _with_focal(self, record: ViewRecord) -> ViewRecord:
+        if self.entry.focal_35mm is None:
+            return record
+        focal = focal_from_35mm(self.entry.focal_35mm, record.view.size)
+        return replace(record, view=replace(record.view, focal=focal))
+
+    def _check_same_object(self) -> None:
+        place = self.entry.named_after
+        if not place or not self._views or self._claimed:
+            return
+        if not any(PurePath(one.origin or "").is_relative_to(place) for one in self._views):
+            raise RequestError(
+                f"{place} would get the id {self.entry.id}, which "
+                f"{self._views[0].origin or 'another photo'} already has: rename it, give it "
+                "an --id, or pass --merge if both show one object."
+            )
+
+    def _check_count(self, count: int) -> None:
+        if count > MAX_VIEWS:
+            raise LimitError(
+                f"The object {self.revision.id} would have {count} views, and {MAX_VIEWS} is the "
+                "most: keep the photos that differ most."
+            )
+
+    def _had(self) -> int:
+        return len(self.revision.before.views) if self.revision.before else 0
+
+    @contextmanager
+    def _tolerated(self) -> Iterator[None]:
+        try:
+            yield
+        except PhotoError as error:
+            # Its cause's frames would keep the file's bytes alive.
+            self.outcome.errors.append(PhotoError(str(error)))
+
+
+def detail_of(views: list[ViewRecord]) -> Detail:
+    return "high" if any(one.view.detail == "high" for one in views) else "normal"
+
+
+def _named_apart(views: list[ViewRecord]) -> Iterator[ViewRecord]:
+    taken = set()
+    for one in views:
+        name, copy = one.view.name, 1
+        while name in taken:
+            copy += 1
+            stem, dot, suffix = one.view.name.rpartition(".")
+            name = f"{stem} ({copy}).{suffix}" if dot else f"{suffix} ({copy})"
+        taken.add(name)
+        yield one if copy == 1 else replace(one, view=replace(one.view, name=name))

@@ -1,0 +1,136 @@
+"""Reading objects from the tables."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, Select, bindparam, func, select
+
+from bestfirst_common.catalog import schema
+from bestfirst_common.catalog.checks import Metadata, as_text, composed
+from bestfirst_common.catalog.descriptions import CatalogObject, View
+from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, models, objects, photos, tags
+from bestfirst_proto.errors import NotFoundError
+
+PAGE = 1000  # the most objects read at once
+
+_IDS = bindparam("ids", expanding=True)
+_OBJECTS = (
+    select(objects, models.c.extractor, models.c.codec)
+    .join(models, models.c.object == objects.c.id)
+    .where(objects.c.id.in_(_IDS))
+)
+_VIEWS = select(schema.views).where(schema.views.c.object.in_(_IDS)).order_by("object", "number")
+_TAGS = select(tags).where(tags.c.object.in_(_IDS)).order_by("object", "tag")
+_JPEG = select(photos.c.jpeg).where(
+    photos.c.object == bindparam("id"), photos.c.digest == bindparam("digest")
+)
+
+
+@dataclass(frozen=True)
+class ViewRecord:
+    view: View
+    origin: str | None
+    stamp: str | None
+    fingerprint: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that the tables hold about an object, but for its model and its pixels."""
+
+    id: str
+    key: int
+    metadata: Metadata
+    tags: tuple[str, ...]
+    views: tuple[ViewRecord, ...]
+    points: int
+    versions: tuple[int, int]
+    """Of the extractor and the codec that made its model."""
+
+    def describe(self) -> CatalogObject:
+        views = tuple(one.view for one in self.views)
+        return CatalogObject(self.id, self.metadata, self.tags, views, self.points)
+
+    def find_view(self, name: str | int) -> ViewRecord:
+        for number, one in enumerate(self.views):
+            if name == number or (isinstance(name, str) and composed(name) == one.view.name):
+                return one
+        names = ", ".join(one.view.name for one in self.views)
+        raise NotFoundError(f"The object {self.id} has no view {name!r}: it has {names}.")
+
+
+def read_records(connection: Connection, ids: Sequence[str]) -> dict[str, Record]:
+    """The records of those of a few hundred ids that exist."""
+    asked = {"ids": ids}
+    if not (rows := connection.execute(_OBJECTS, asked).all()):
+        return {}
+    views, tags_of = defaultdict(list), defaultdict(list)
+    for row in connection.execute(_VIEWS, asked):
+        view = View(row.name, row.digest, (row.width, row.height), row.focal, row.detail)
+        bands = tuple(row[-len(FINGERPRINT_BANDS) :])
+        views[row.object].append(ViewRecord(view, row.origin, row.stamp, bands))
+    for id, tag in connection.execute(_TAGS, asked):
+        tags_of[id].append(tag)
+    return {
+        row.id: Record(
+            id=row.id,
+            key=row.key,
+            metadata=row.metadata,
+            tags=tuple(tags_of[row.id]),
+            views=tuple(views[row.id]),
+            points=row.point_count,
+            versions=(row.extractor, row.codec),
+        )
+        for row in rows
+    }
+
+
+def read_record(connection: Connection, id: str) -> Record | None:
+    return read_records(connection, [id]).get(id)
+
+
+def find_record(connection: Connection, id: str) -> Record:
+    """The record of an id as a user typed it."""
+    if record := read_record(connection, _typed(id)):
+        return record
+    raise NotFoundError(f"There is no object {id!r} in the catalog: `bestfirst list` shows all.")
+
+
+def read_all(
+    connection: Connection,
+    after: str | None = None,
+    limit: int | None = None,
+    tag: str | None = None,
+) -> Iterator[Record]:
+    """Objects in order of id."""
+    query = _ids(tag)
+    column = query.selected_columns[0]
+    query = query.where(column > as_text(after or "")).order_by(column).limit(limit)
+    ids = connection.scalars(query).all()
+    for page in (ids[start : start + PAGE] for start in range(0, len(ids), PAGE)):
+        records = read_records(connection, page)
+        yield from (records[id] for id in page)
+
+
+def count_objects(connection: Connection, tag: str | None) -> int:
+    return connection.execute(select(func.count()).select_from(_ids(tag).subquery())).scalar_one()
+
+
+def count_tags(connection: Connection) -> dict[str, int]:
+    counts = select(tags.c.tag, func.count()).group_by(tags.c.tag).order_by(tags.c.tag)
+    return {row[0]: row[1] for row in connection.execute(counts)}
+
+
+def read_jpeg(connection: Connection, id: str, view: View) -> bytes | None:
+    return connection.scalar(_JPEG, {"id": id, "digest": view.digest})
+
+
+def _ids(tag: str | None) -> Select[str]:
+    if tag is None:
+        return select(objects.c.id)
+    return select(tags.c.object).where(tags.c.tag == _typed(tag))
+
+
+def _typed(name: str) -> str:
+    return as_text(composed(str(name)))

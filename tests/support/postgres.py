@@ -1,0 +1,70 @@
+"""A real PostgreSQL on a free loopback port, for as long as a block lasts."""
+
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.support.processes import free_port, wait_for
+
+PASSWORD = "not-to-be-shown"
+
+
+@contextmanager
+def postgres():
+    """Yields the URL of an empty database. `another_database` makes more."""
+    programs = _programs()
+    # PostgreSQL refuses to run as root.
+    user = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory() as name:
+        folder, port = Path(name), free_port()
+        (folder / "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, "nobody")
+            shutil.chown(folder / "password", "nobody")
+        setup = ["-U", "bestfirst", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "-N"]
+        command = [programs / "initdb", "-D", "data", "--no-locale", *setup]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=folder, **user)
+        listen = ["-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
+        server = subprocess.Popen(
+            [programs / "postgres", "-D", "data", *listen], cwd=folder, **user
+        )
+        try:
+            url = f"postgresql://bestfirst:{PASSWORD}@127.0.0.1:{port}/postgres"
+            wait_for(lambda: server.poll() is not None or _answers(url))
+            yield url
+        finally:
+            server.send_signal(signal.SIGINT)
+            server.wait()
+
+
+def another_database(url):
+    """The URL of a new, empty database on the same server."""
+    name = f"catalog_{secrets.token_hex(4)}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{url.rpartition('/')[0]}/{name}"
+
+
+def _programs():
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    if not found:
+        pytest.skip("PostgreSQL is not installed")
+    return Path(found).resolve().parent
+
+
+def _answers(url):
+    try:
+        psycopg.connect(url).close()
+    except psycopg.OperationalError:
+        return False
+    return True
