@@ -6,12 +6,9 @@ import numpy as np
 
 from bestfirst_common.vision.photo import Photo
 from bestfirst_common.vision.sift import query_features
-from bestfirst_common.vision.structure import Structure, find_structure, normalised
+from bestfirst_common.vision.structure import Structure, find_structure
 from bestfirst_common.vision.views import View
 from bestfirst_proto.features import Features
-
-WORTH_A_POSITION = 400
-"""A track that is not among this many best of any photo is too faint to jump the queue."""
 
 
 def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
@@ -27,15 +24,10 @@ def in_sending_order(structure: Structure) -> Features:
     sizes = np.bincount(structure.tracks)
     first = np.cumsum(sizes) - sizes
     # Separate parts have separate frames, and a query has one: that of the first part.
-    placed = (structure.parts == 0) & (
-        np.minimum.reduceat(structure.ranks, first) < WORTH_A_POSITION
-    )
-    positions = np.full_like(structure.positions, np.nan)
-    if placed.any():
-        positions[placed] = normalised(structure.positions[placed])
+    placed = structure.parts == 0
     features = Features(
         structure.keypoints[first],
-        positions,
+        np.where(placed[:, None], structure.positions, np.nan),
         structure.views[first].astype(np.uint8),
         structure.descriptors,
     )

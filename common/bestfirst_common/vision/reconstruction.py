@@ -24,13 +24,15 @@ PLACING_ERROR = 3 * MAX_ERROR
 
 @dataclass(frozen=True)
 class Part:
-    """Views that overlap, and their points, in the axes of the first of those views."""
+    """Views that overlap, and their points, in the frame of the first of those views."""
 
     views: Ints
     cameras: Cameras
     """One for each of `views`."""
     points: Floats
     """(t, 3): one for each track of the object, NaN where this part does not place it."""
+    angles: Floats
+    """(t,): the angle that each point's rays span."""
 
 
 def reconstruct(views: Sequence[View], seen: Observations) -> list[Part]:
@@ -44,9 +46,9 @@ def reconstruct(views: Sequence[View], seen: Observations) -> list[Part]:
         part = _Growth(views, Observations(tracks, seen.views, seen.xy)).run()
         if part is None:
             return parts
-        points = np.full((track_count, 3), np.nan)
-        points[linked] = part.points
-        parts.append(Part(part.views, part.cameras, points))
+        points, angles = np.full((track_count, 3), np.nan), np.zeros(track_count)
+        points[linked], angles[linked] = part.points, part.angles
+        parts.append(Part(part.views, part.cameras, points, angles))
         seen = seen[~np.isin(seen.views, part.views) & np.isnan(points[seen.tracks, 0])]
 
 
@@ -58,6 +60,7 @@ class _Growth:
         self.cameras = Cameras.at_origin(np.array([view.focal for view in views]))
         self.posed = np.zeros(len(views), bool)
         self.points = np.full((seen.tracks.max(initial=-1) + 1, 3), np.nan)
+        self.angles = np.zeros(len(self.points))
 
     def run(self) -> Part | None:
         if not self._start():
@@ -146,7 +149,7 @@ class _Growth:
         seen = seen[wanted[seen.tracks] & self.posed[seen.views]]
         tracks, rows = np.unique(seen.tracks, return_inverse=True)
         seen = Observations(rows, seen.views, seen.xy)
-        self.points[tracks], _ = triangulate(self.cameras, seen, len(tracks))
+        self.points[tracks], self.angles[tracks] = triangulate(self.cameras, seen, len(tracks))
 
     def _adjust(self) -> int:
         """Adjust the posed views, triangulate every track anew, and say how many views it was."""
@@ -171,8 +174,9 @@ class _Growth:
 
     def _part(self) -> Part:
         views, cameras = np.flatnonzero(self.posed), self.cameras
-        axes = cameras.rotations[views[0]]
-        turned = Cameras(
-            cameras.rotations[views] @ axes.T, cameras.translations[views], cameras.focals[views]
+        turn, shift = cameras.rotations[views[0]], cameras.translations[views[0]]
+        rotations = cameras.rotations[views] @ turn.T
+        moved = Cameras(
+            rotations, cameras.translations[views] - rotations @ shift, cameras.focals[views]
         )
-        return Part(views, turned, self.points @ axes.T)
+        return Part(views, moved, self.points @ turn.T + shift, self.angles)

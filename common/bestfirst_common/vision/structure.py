@@ -5,11 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bestfirst_common.vision.cameras import Observations
+from bestfirst_common.vision.cameras import PIXEL, Observations
+from bestfirst_common.vision.planes import snapped_to_planes
 from bestfirst_common.vision.tracks import link_tracks, representatives
 from bestfirst_common.vision.views import View
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.features import Features
+
+PARALLAX_DOUBT = 0.3 * PIXEL
+PARALLAX_DOUBT_PER_SIZE = 0.03
+"""A parallax under these may be noise. Larger calls more posters flat, and more façades."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,11 @@ def find_structure(views: Sequence[View]) -> Structure:
     order = np.lexsort((np.bincount(seen.tracks, ranks), -np.bincount(seen.tracks)))
     seen = Observations(np.argsort(order)[seen.tracks], seen.views, seen.xy)
     rows = np.argsort(seen.tracks, kind="stable")
+    sizes = np.zeros(len(order))
+    sizes[seen.tracks] = features.keypoints[:, 2]
     return Structure(
         representatives(seen.tracks, features.descriptors, len(order)),
-        *_place(views, seen, len(order)),
+        *_place(views, seen, sizes),
         seen.tracks[rows],
         seen.views[rows],
         features.keypoints[rows],
@@ -49,13 +56,15 @@ def find_structure(views: Sequence[View]) -> Structure:
     )
 
 
-def normalised(points: Floats) -> Floats:
+def _normalised(points: Floats) -> Floats:
     """`points` with their median at the origin and their median distance from it 1."""
     centred = points - np.median(points, axis=0)
     return np.asarray(centred / max(np.median(np.linalg.norm(centred, axis=1)), 1e-9))
 
 
-def _place(views: Sequence[View], seen: Observations, track_count: int) -> tuple[Floats, Ints]:
+def _place(views: Sequence[View], seen: Observations, sizes: Floats) -> tuple[Floats, Ints]:
+    """The position and the part of each track, given the size of one of its keypoints."""
+    track_count = len(sizes)
     positions = np.full((track_count, 3), np.nan, np.float32)
     parts = np.full(track_count, -1, np.int8)
     if track_count < len(seen.tracks):
@@ -64,5 +73,8 @@ def _place(views: Sequence[View], seen: Observations, track_count: int) -> tuple
 
         for number, part in enumerate(reconstruct(views, seen)):
             placed = np.isfinite(part.points[:, 0])
-            positions[placed], parts[placed] = normalised(part.points[placed]), number
+            parallaxes = part.angles[placed] * part.cameras.focals[0]
+            doubts = (PARALLAX_DOUBT + PARALLAX_DOUBT_PER_SIZE * sizes[placed]) / parallaxes
+            positions[placed] = _normalised(snapped_to_planes(part.points[placed], doubts))
+            parts[placed] = number
     return positions, parts

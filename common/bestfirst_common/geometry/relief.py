@@ -1,0 +1,52 @@
+"""Whether points lie in a plane or stand out from it."""
+
+import numpy as np
+
+from bestfirst_proto.arrays import Floats, Ints
+
+UNKNOWN, SOLID, FLAT = range(3)
+
+WRONG_DEPTHS = 0.2
+LEAST_WRONG_DEPTHS = 3
+"""This share of points, and at least this many, may be off a plane because of a wrong link."""
+FLAT_BELOW = 0.025
+SOLID_ABOVE = 0.045
+"""Thicknesses. Between them lie a print that curls and a façade with little relief."""
+LEAST_POINTS = {SOLID: 8, FLAT: 14}
+"""A few points of a solid easily lie in one plane, so it takes more to say `flat`."""
+PLANE_TRIES = 24
+
+
+def shape_of(points: Floats) -> int:
+    """SOLID or FLAT if (n, 3) points show it, or else UNKNOWN."""
+    points = points[distinct(points)].astype(float)
+    if len(points) < LEAST_POINTS[SOLID]:
+        return UNKNOWN
+    thickness = _thickness(points)
+    if thickness > SOLID_ABOVE:
+        return SOLID
+    return FLAT if thickness < FLAT_BELOW and len(points) >= LEAST_POINTS[FLAT] else UNKNOWN
+
+
+def distinct(points: Floats) -> Ints:
+    """The rows of different points. SIFT describes a point once for each of its orientations."""
+    return np.unique(points @ (1, np.e, np.pi), return_index=True)[1]
+
+
+def _thickness(points: Floats) -> float:
+    """The distance from their plane that most points stay within, over their median radius."""
+    kept = len(points) - max(int(WRONG_DEPTHS * len(points)), LEAST_WRONG_DEPTHS)
+    samples = points[np.random.default_rng(0).integers(len(points), size=(PLANE_TRIES, 4))]
+    heights = _heights(points, samples)
+    best = np.sort(heights)[:, kept - 1].argmin()
+    plane = points[np.argsort(heights[best], kind="stable")[:kept]]
+    radius = np.median(np.linalg.norm(points - plane.mean(axis=0), axis=1))
+    return float(_heights(plane, plane).max() / radius)
+
+
+def _heights(points: Floats, plane: Floats) -> Floats:
+    """The distances of (n, 3) `points` from each least-squares plane of (..., k, 3) points."""
+    centre = plane.mean(axis=-2, keepdims=True)
+    spread = (plane - centre).swapaxes(-1, -2) @ (plane - centre)
+    normal = np.linalg.eigh(spread)[1][..., :1]
+    return np.asarray(np.abs((points - centre) @ normal)[..., 0])

@@ -1,0 +1,96 @@
+"""What a query's 3D positions add to the 2D test of `auto`: evidence, and the shape of things."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bestfirst_common.geometry.helmert import SAMPLE_SIZE, helmert_inliers
+from bestfirst_common.geometry.relief import UNKNOWN, shape_of
+from bestfirst_common.index.matches import Matches
+from bestfirst_proto.arrays import Floats, Ints
+
+CONTENDER_SHARE = 0.3
+"""An object with this share of the best score is tested in 3D, and may win by its shape."""
+MAX_CONTENDERS = 8
+RANSAC_TRIES = 32
+INLIER_GAIN = 2.0
+"""What a Helmert inlier of weight 1 earns. It is small, since most have earned in 2D already."""
+PATIENCE = 248
+"""A verdict waits this many features for the shape to show, as long as they bring positions."""
+
+
+@dataclass(frozen=True)
+class Solidity:
+    """What 3D says about each of k objects."""
+
+    gains: Floats
+    """To add to the score."""
+    preferences: Floats
+    """To add to the score for the ranking alone: a poster of a building is still of it."""
+    shapes: Ints
+    """Of what the camera saw there."""
+    undecided: bool
+    """Whether more features may yet show the shape."""
+
+
+@dataclass(frozen=True)
+class _Contender:
+    gain: float
+    features: Ints
+    """The matched features that have a position."""
+    seen: int
+    """Their shape in the query."""
+    known: int
+    """Their shape in the catalog."""
+
+
+def weigh_in_3d(
+    matches: Matches, weights: Floats, inliers_2d: Ints, objects: Ints, scores: Floats
+) -> Solidity:
+    """Test the `objects`, which come best first. `inliers_2d` are rows of the matches."""
+    gains, preferences = np.zeros((2, len(objects)), np.float32)
+    shapes = np.zeros(len(objects), np.int8)
+    count = np.count_nonzero(scores[:MAX_CONTENDERS] > CONTENDER_SHARE * scores.max(initial=0))
+    contenders = [_examine(matches, weights, inliers_2d, key) for key in objects[:count]]
+    gains[:count] = [contender.gain for contender in contenders]
+    shapes[:count] = [contender.seen for contender in contenders]
+
+    # An object and a picture of it match the same features. Only their shapes tell them apart.
+    twins = [
+        place
+        for place, contender in enumerate(contenders)
+        if 2 * np.isin(contender.features, contenders[0].features).sum() > len(contender.features)
+    ]
+    seen = next((shape for shape in shapes[twins] if shape != UNKNOWN), UNKNOWN)
+    shapes[twins] = seen
+    if seen != UNKNOWN:
+        totals = (scores + gains)[twins]
+        suits = np.array([_suits(contenders[place].known, seen) for place in twins])
+        ceiling = totals[suits.argmax()] / 2
+        preferences[twins] = np.where(suits < suits.max(), np.minimum(ceiling - totals, 0), 0)
+
+    positions = matches.features.positions
+    may_show = len(positions) < PATIENCE and bool(np.isfinite(positions[-1:]).any())
+    unsettled = seen == UNKNOWN or np.count_nonzero(preferences[twins] == 0) > 1
+    return Solidity(gains, preferences, shapes, may_show and unsettled)
+
+
+def _suits(known: int, seen: int) -> int:
+    """1 for the same shape and -1 for the other. One scan of a poster has no known shape."""
+    return 0 if known == UNKNOWN else 1 if known == seen else -1
+
+
+def _examine(matches: Matches, weights: Floats, inliers_2d: Ints, key: int) -> _Contender:
+    pairs, positions = matches.pairs, matches.features.positions
+    rows = np.flatnonzero(pairs["object"] == key)
+    inliers_3d = helmert_inliers(matches, rows, weights[rows], tries=RANSAC_TRIES)
+    # The heaviest few may be the sample that made the fit, and prove nothing.
+    gain = INLIER_GAIN * float(weights[inliers_3d[SAMPLE_SIZE:]].sum())
+
+    rows = inliers_2d[pairs["object"][inliers_2d] == key]
+    rows = rows[np.isfinite(positions[pairs["feature"][rows], 0])]
+    features, first = np.unique(pairs["feature"][rows], return_index=True)
+    matched = pairs[rows[first]]
+    part = np.bincount(matched["part"][matched["part"] >= 0], minlength=1).argmax()
+    known = matched["position"][matched["part"] == part]
+    return _Contender(gain, features, shape_of(positions[features]), shape_of(known))
