@@ -31,10 +31,10 @@ from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.objects import EXTENT, OBJECT, OBSERVATION, SHARED, ObjectTable
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.index.vectors import CACHE_LINE
 
 log = logging.getLogger(__name__)
 
+ALIGNMENT = 64
 LAYOUT = 1
 """Raise it when the arrays change their meaning but not their types."""
 
@@ -65,8 +65,8 @@ def save(database: Database, index: TreeIndex) -> None:
     contents = msgpack.packb({"lengths": [len(array) for array in arrays], "tags": table.tags})
     body, end = [contents], HEADER_BYTES + len(contents)
     for array in arrays:
-        body += [bytes(-end % CACHE_LINE), array.view(np.uint8).data]
-        end += -end % CACHE_LINE + array.nbytes
+        body += [bytes(-end % ALIGNMENT), array.view(np.uint8).data]
+        end += -end % ALIGNMENT + array.nbytes
     header = Header(0, file.change, len(table.slots) - 1, len(contents))
     header = header._replace(checksum=_checksum(database, tree, header, body))
     draft = folder / DRAFTS.replace("*", uuid.uuid4().hex)
@@ -102,7 +102,7 @@ def load(database: Database, tree: Tree) -> Mapped | None:
     contents = msgpack.unpackb(data[HEADER_BYTES:end])
     arrays: list[Any] = []
     for kind, length in zip(_types(tree), contents["lengths"], strict=True):
-        end += -end % CACHE_LINE
+        end += -end % ALIGNMENT
         arrays.append(np.frombuffer(data, kind, length, end))
         end += arrays[-1].nbytes
     starts, vectors, postings, objects, shared, observations, extents, slots = arrays

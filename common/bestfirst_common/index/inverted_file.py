@@ -9,11 +9,13 @@ from numba import njit
 
 from bestfirst_common.index.neighbours import DISTANCE, offer
 from bestfirst_common.index.objects import Entry, ObjectTable
+from bestfirst_common.index.simd import FAR, KEPT, keep_smallest, prefetch, squared_distance
 from bestfirst_common.index.tree import Tree
-from bestfirst_common.index.vectors import as_rows, prefetch, squared_distance
+from bestfirst_common.index.vectors import as_rows
 from bestfirst_proto.arrays import Ints, Mask, Records
 
 _EVERY_ROW = np.empty(0, np.uint32)
+_GROUPS = 2 * KEPT
 _LOOK_AHEAD = 32
 """How many rows of each cell to ask for early. The processor sees for itself that more follow."""
 
@@ -114,6 +116,21 @@ def _select(postings: Ints, tagged: Mask, rows: Ints) -> None:
             count += 1
 
 
+@njit(cache=True, nogil=True)
+def _locate(cells: Ints, starts: Ints, rows: Ints) -> int:
+    """Turn ranges of words into ranges of rows, or of `rows` if any. Gives a query's most."""
+    most = 0
+    for query in range(len(cells)):
+        size = 0
+        for cell in range(cells.shape[1]):
+            for side in range(2):
+                row = starts[cells[query, cell, side]]
+                cells[query, cell, side] = _rows_before(rows, row) if len(rows) else row
+            size += cells[query, cell, 1] - cells[query, cell, 0]
+        most = max(most, size)
+    return most
+
+
 @njit(cache=True, nogil=True, inline="always")
 def _rows_before(rows: Ints, row: int) -> int:
     low, high = 0, len(rows)
@@ -139,24 +156,39 @@ def _scan(
     neighbours: Ints,
 ) -> None:
     selected = len(rows) > 0
-    # Ranges of words become ranges of rows, or of places in `rows`.
+    most = _locate(cells, starts, rows)
+    distances, seen = np.empty(most, np.int32), np.empty(most, np.uint32)
+    least, smallest = np.empty(_GROUPS, np.int32), np.empty(KEPT, np.int32)
     for query in range(len(queries)):
-        for cell in range(cells.shape[1]):
-            for side in range(2):
-                row = starts[cells[query, cell, side]]
-                cells[query, cell, side] = _rows_before(rows, row) if selected else row
-    for query in range(len(queries)):
-        limit = neighbours[query, count - 1, DISTANCE]
         for cell in range(cells.shape[1]):
             start, end = cells[query, cell, 0], cells[query, cell, 1]
             for place in range(start, min(end, start + _LOOK_AHEAD)):
-                row = rows[place] if selected else place
-                prefetch(vectors, row)
-                prefetch(postings, row)
+                prefetch(vectors, rows[place] if selected else place)
+        for group in range(_GROUPS):
+            least[group] = FAR
+        size = np.uint64(0)
         for cell in range(cells.shape[1]):
-            for place in range(cells[query, cell, 0], cells[query, cell, 1]):
+            for place in range(np.uint64(cells[query, cell, 0]), np.uint64(cells[query, cell, 1])):
                 row = rows[place] if selected else place
                 distance = squared_distance(queries, query, vectors, row)
-                if distance <= limit and slots[postings[row] >> 32] >= 0:
-                    offer(neighbours, query, count, distance, postings[row])
-                    limit = neighbours[query, count - 1, DISTANCE]
+                distances[size], seen[size] = distance, row
+                group = size & np.uint64(_GROUPS - 1)
+                least[group] = min(least[group], distance)
+                size += np.uint64(1)
+        # At least `count` tracks are within this bound, and seldom many more.
+        keep_smallest(least, _GROUPS, smallest)
+        bound = smallest[count - 1] if count <= KEPT else FAR
+        bound = min(bound, neighbours[query, count - 1, DISTANCE])
+        near = 0
+        for place in range(size):
+            if distances[place] <= bound:
+                prefetch(postings, seen[place])
+                distances[near], distances[place] = distances[place], distances[near]
+                seen[near], seen[place] = seen[place], seen[near]
+                near += 1
+        for place in range(np.int64(size)):
+            limit = neighbours[query, count - 1, DISTANCE]
+            if place == near and limit <= bound:
+                break  # the rest matter only if some of the near tracks' objects were removed
+            if distances[place] <= limit and slots[postings[seen[place]] >> 32] >= 0:
+                offer(neighbours, query, count, distances[place], postings[seen[place]])

@@ -24,8 +24,9 @@ from bestfirst_common.index.neighbours import (
 )
 from bestfirst_common.index.objects import Entry
 from bestfirst_common.index.pairs import pairs_of
+from bestfirst_common.index.simd import prefetch, squared_distance
 from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.index.vectors import prefetch, query_rows, squared_distance
+from bestfirst_common.index.vectors import query_rows
 from bestfirst_proto.arrays import Ints, Records
 from bestfirst_proto.features import Received
 
@@ -57,6 +58,10 @@ class Multicurves:
         index = cls(tracks, (share_below * 2 ** (KEY_BITS // SLICE_AXES)).astype(np.uint8))
         index._sorted_lists(None)
         return index
+
+    @property
+    def files(self) -> tuple[InvertedFile, ...]:
+        return (self.tracks,)
 
     @property
     def object_count(self) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from bestfirst_common.index.vectors import FAR
+from bestfirst_common.index.simd import FAR
 from bestfirst_proto.arrays import Ints
 
 TIE_ROOM = 4

@@ -8,7 +8,7 @@ from numba import njit
 from bestfirst_common.index.matches import MATCH
 from bestfirst_common.index.neighbours import DISTANCE, POSTING, found
 from bestfirst_common.index.objects import STEPS, ObjectTable
-from bestfirst_common.index.vectors import prefetch
+from bestfirst_common.index.simd import prefetch
 from bestfirst_proto.arrays import Ints, Records
 
 

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from bestfirst_common.index.vectors import FAR, prefetch, row_type, squared_distance
+from bestfirst_common.index.simd import FAR, KEPT, keep_smallest, prefetch, squared_distance
+from bestfirst_common.index.vectors import row_type
 from bestfirst_proto.arrays import Ints, Records
 
 BRANCHES = 8
@@ -72,9 +73,8 @@ class Tree:
         A cell is the highest node with at most `cell_words` words. Once the ranges hold
         `total_words`, the rest are empty.
         """
-        cells = np.zeros((len(rows), beam, 2), np.int32)
-        beams = np.empty((2, beam), np.int64)
-        _descend_beam(self.centres, self.nodes, rows, cell_words, total_words, beams, cells)
+        cells = np.zeros((len(rows), min(beam, KEPT), 2), np.int32)
+        _descend_beam(self.centres, self.nodes, rows, cell_words, total_words, cells)
         return cells
 
 
@@ -120,58 +120,41 @@ def _descend(centres: Records, nodes: Records, rows: Records, words: Ints) -> No
         words[row] = nodes[words[row]]["first_word"]
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _admit(beams: Ints, side: int, entry: int) -> None:
-    """Put an entry in its place in one sorted beam, dropping the last."""
-    place = beams.shape[1] - 1
-    if entry < beams[side, place]:
-        while place and beams[side, place - 1] > entry:
-            beams[side, place] = beams[side, place - 1]
-            place -= 1
-        beams[side, place] = entry
-
-
 @njit(cache=True, nogil=True)
 def _descend_beam(
-    centres: Records,
-    nodes: Records,
-    rows: Records,
-    cell_words: int,
-    total_words: int,
-    beams: Ints,
-    cells: Ints,
+    centres: Records, nodes: Records, rows: Records, cell_words: int, total_words: int, cells: Ints
 ) -> None:
-    # An entry is a squared distance in its high half and a node in its low half.
-    width, vacant = beams.shape[1], FAR << 32
+    # A key is a squared distance, and in its low byte a place among the candidates.
+    candidates, keys = np.empty(KEPT * BRANCHES, np.int32), np.empty(KEPT * BRANCHES, np.int32)
+    beam, beam_keys = np.empty(KEPT, np.int32), np.empty(KEPT, np.int32)
     for row in range(len(rows)):
-        side, descending = 0, True
-        for place in range(width):
-            beams[side, place] = vacant if place else 0
+        beam[0], beam_keys[0], width, descending = 0, 0, 1, True
         while descending:
-            side, descending = 1 - side, False
+            count = 0
             for place in range(width):
-                beams[side, place] = vacant
-                node = nodes[beams[1 - side, place] & 0xFFFFFFFF]
+                node = nodes[beam[place]]
+                if node["words"] <= cell_words:
+                    candidates[count], keys[count] = beam[place], beam_keys[place] & ~0xFF | count
+                    count += 1
+                    continue
+                for child in range(node["first_child"], node["first_child"] + node["children"]):
+                    distance = squared_distance(rows, row, centres, child)
+                    candidates[count], keys[count] = child, distance << 8 | count
+                    prefetch(nodes, child)
+                    count += 1
+            keep_smallest(keys, count, beam_keys)
+            width, descending = min(count, cells.shape[1]), False
+            for place in range(width):
+                beam[place] = candidates[beam_keys[place] & 0xFF]
+                node = nodes[beam[place]]
                 if node["words"] > cell_words:
+                    descending = True
                     for child in range(node["first_child"], node["first_child"] + BRANCHES):
                         prefetch(centres, child)
-                        prefetch(nodes, child)
-            for place in range(width):
-                entry = beams[1 - side, place]
-                if entry == vacant:
-                    break
-                node = nodes[entry & 0xFFFFFFFF]
-                if node["words"] <= cell_words:
-                    _admit(beams, side, entry)
-                    continue
-                descending = True
-                for child in range(node["first_child"], node["first_child"] + node["children"]):
-                    _admit(beams, side, squared_distance(rows, row, centres, child) << 32 | child)
         words = 0
         for place in range(width):
-            if beams[side, place] == vacant or words >= total_words:
-                break
-            node = nodes[beams[side, place] & 0xFFFFFFFF]
-            cells[row, place, 0] = node["first_word"]
-            cells[row, place, 1] = node["first_word"] + node["words"]
-            words += node["words"]
+            if words < total_words:
+                node = nodes[beam[place]]
+                cells[row, place, 0] = node["first_word"]
+                cells[row, place, 1] = node["first_word"] + node["words"]
+                words += node["words"]
