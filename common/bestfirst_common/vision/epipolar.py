@@ -18,11 +18,11 @@ _NUDGED_SHIFTS = _NUDGE * np.eye(7, 3, -4)
 
 
 def fit_essential(first: Floats, second: Floats) -> tuple[Floats, Mask] | None:
-    """The essential matrix of (n, 2) corresponding points, and its inliers."""
+    """The essential matrix of (n, 2) corresponding points, likeliest first, and its inliers."""
     if len(first) < MIN_INLIERS:
         return None
     essential, inliers = cv2.findEssentialMat(
-        first, second, np.eye(3), cv2.USAC_DEFAULT, 0.999, MAX_ERROR, RANSAC_ITERATIONS
+        first, second, np.eye(3), cv2.USAC_PROSAC, 0.999, MAX_ERROR, RANSAC_ITERATIONS
     )
     if essential is None or np.count_nonzero(inliers) < MIN_INLIERS:
         return None

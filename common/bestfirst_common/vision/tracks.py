@@ -6,12 +6,10 @@ from itertools import combinations
 import numpy as np
 
 from bestfirst_common.vision.cameras import Observations, sum_by
-from bestfirst_common.vision.epipolar import fit_essential
+from bestfirst_common.vision.correspondences import clear_match_count, correspondences
 from bestfirst_common.vision.views import View
-from bestfirst_proto.arrays import Floats, Ints
+from bestfirst_proto.arrays import Ints
 
-RATIO = 0.85
-"""Lowe's ratio. Higher links more features, and more of them wrongly."""
 NEIGHBOURS = 4
 """How many others each view is matched with. Bounds the time for objects with many views."""
 GLANCE_FEATURES = 100
@@ -78,36 +76,15 @@ def _overlaps(views: Sequence[View]) -> Iterator[tuple[int, int, Ints]]:
             continue
         tries[first] += 1
         tries[second] += 1
-        one, other = views[first], views[second]
-        pairs = _mutual_matches(one.roots, other.roots)
-        if fit := fit_essential(
-            one.xy[pairs[:, 0]] / one.focal, other.xy[pairs[:, 1]] / other.focal
-        ):
+        pairs = correspondences(views[first], views[second])
+        if len(pairs):
             groups.join(first, second)
-            yield first, second, pairs[fit[1]]
+            yield first, second, pairs
 
 
 def _likeliest_first(views: Sequence[View]) -> list[tuple[int, int]]:
     glances = [view.roots[:GLANCE_FEATURES] for view in views]
     return sorted(
         combinations(range(len(views)), 2),
-        key=lambda pair: -len(_mutual_matches(glances[pair[0]], glances[pair[1]])),
+        key=lambda pair: -clear_match_count(glances[pair[0]], glances[pair[1]]),
     )
-
-
-def _mutual_matches(first: Floats, second: Floats) -> Ints:
-    """The (k, 2) rows that are each other's nearest, clearly so, the clearest first."""
-    if min(len(first), len(second)) < 2:
-        return np.empty((0, 2), int)
-    # Half the squared distances, negated, built in place: this matrix is most of the cost.
-    closeness = first @ second.T
-    closeness -= (first**2).sum(axis=1, keepdims=True) / 2
-    closeness -= (second**2).sum(axis=1) / 2
-    rows, nearest = np.arange(len(first)), closeness.argmax(axis=1)
-    best = closeness[rows, nearest]
-    mutual = best >= closeness.max(axis=0)[nearest]
-    closeness[rows, nearest] = -np.inf
-    ratios = (best - 1) / (closeness.max(axis=1) - 1)
-    kept = np.flatnonzero(mutual & (ratios < RATIO**2))
-    kept = kept[np.argsort(ratios[kept], kind="stable")]
-    return np.column_stack([kept, nearest[kept]])
