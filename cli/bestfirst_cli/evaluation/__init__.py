@@ -1,0 +1,1 @@
+"""Measuring the methods on a labelled folder of photos."""

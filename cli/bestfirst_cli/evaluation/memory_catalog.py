@@ -1,0 +1,66 @@
+"""A catalog held in memory, and searched through the same stages as any other."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, Unpack, cast
+
+from bestfirst.query import Query, SearchOptions
+from bestfirst.query_features import QueryFeatures
+from bestfirst_common.index.objects import Entry
+from bestfirst_common.index.tree_index import TreeIndex
+from bestfirst_common.scoring.standing import Standing
+from bestfirst_common.stages import Geometry, Quantizer, Scorer
+from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_proto.requests import Open, parse
+
+
+@dataclass(frozen=True)
+class Outcome:
+    standing: Standing
+    ranking: list[str]
+    answer: str | None
+    """The object of a `match`."""
+    bytes_sent: int
+
+    @property
+    def first(self) -> str | None:
+        return self.ranking[0] if self.ranking else None
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """An object's key is its place in `names`."""
+
+    names: list[str]
+    index: Any
+
+    @classmethod
+    def of(
+        cls,
+        models: Mapping[str, ObjectModel],
+        build: Callable[[Sequence[Entry]], Any] = TreeIndex.of,
+    ) -> Self:
+        entries = [(key, model, ()) for key, model in enumerate(models.values())]
+        return cls(list(models), build(entries))
+
+    def without(self, names: Collection[str]) -> Self:
+        return replace(self, index=self.index.without([self.names.index(name) for name in names]))
+
+    def search(self, features: QueryFeatures, **options: Unpack[SearchOptions]) -> Outcome:
+        """What `Catalog.search` would find, for the same bytes."""
+        query = Query(features, **options)
+        stated = cast(Open, parse(query.next_frame())).options()
+        quantizer, geometry, scorer = (
+            Quantizer(self.index, stated),
+            Geometry(stated),
+            Scorer(stated),
+        )
+        while (scored := scorer(geometry(quantizer(query.last_batch)))).verdict == "searching":
+            query.next_frame()
+        standing = scored.standing
+        return Outcome(
+            standing,
+            [self.names[key] for key in standing.objects],
+            self.names[standing.sightings[0].object] if standing.sightings else None,
+            query.progress()["bytes_sent"],
+        )
