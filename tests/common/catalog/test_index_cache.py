@@ -6,6 +6,7 @@ from bestfirst_common.catalog import live_index
 from bestfirst_common.catalog.cache_folder import HEADER_BYTES
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.vocabulary import keep_trained
+from bestfirst_common.index import inverted_file, pairs
 from bestfirst_common.index.inverted_file import InvertedFile
 from tests.common.catalog.followed import add, answers, opened, remove, right_answers
 from tests.common.index.planted import random_model
@@ -114,3 +115,13 @@ def test_a_server_writes_the_cache_again_after_a_removal(database, indexed, monk
     live.refresh()
     assert opened(database).snapshot.object_count == 19
     assert indexed == [19]
+
+
+def test_a_mapped_index_needs_no_kernels_of_its_own(database):
+    kernels = inverted_file._scan, pairs._count_observations, pairs._write_pairs
+    right_answers(database)
+    compiled = [len(kernel.signatures) for kernel in kernels]
+    add(database, [21])
+    remove(database, [21])
+    answers(opened(database).snapshot)
+    assert [len(kernel.signatures) for kernel in kernels] == compiled
