@@ -1,22 +1,41 @@
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench
+.PHONY: demo up down test test-cluster lint lint-manifests bench
 
 demo: .venv/has-heic
 	@sh scripts/get.sh redis || true
 	@$(BIN)/python scripts/demo.py
+
+up:
+	@sh scripts/up.sh
+
+down:
+	docker compose -f docker/compose.yaml down
+	@echo "The catalog and the keys are kept for the next \`make up\`."
 
 test: .venv/has-dev
 	@sh scripts/get.sh redis
 	@sh scripts/get.sh chromium || true
 	$(BIN)/python -m pytest
 
+test-cluster: .venv/has-dev
+	@sh scripts/get.sh redis postgres haproxy compose kustomize
+	$(BIN)/python -m pytest -m cluster
+
 lint: .venv/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-manifests: .venv/has-dev
+	@sh scripts/get.sh compose kustomize
+	$(BIN)/hadolint docker/Dockerfile
+	docker-compose -f docker/compose.yaml --profile cli config --quiet
+	kustomize build docker/kubernetes --output .venv/kubernetes.yaml
+	$(BIN)/kubernetes-validate --strict --quiet -k 1.30 .venv/kubernetes.yaml
+	$(BIN)/kubernetes-validate --strict --quiet .venv/kubernetes.yaml
 
 bench: .venv/has-bench
 	@sh scripts/get.sh redis

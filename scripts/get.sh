@@ -1,5 +1,5 @@
 #!/bin/sh
-# Gets one thing that `make` needs, unless it is there already. Starts no daemon.
+# Gets the things that `make` names, unless they are there already. Starts no daemon.
 set -eu
 
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -17,6 +17,14 @@ apt_install() {
         as_root env DEBIAN_FRONTEND=noninteractive \
             apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
+
+# apt_unpack PACKAGE: its files, into .tools. Installing a server's package would start a daemon.
+apt_unpack() (
+    has apt-get && as_root apt-get update -qq && mkdir -p ".tools/$1" && cd ".tools/$1" &&
+        apt-get download -qq -o APT::Sandbox::User=root "$1" && dpkg-deb -x ./*.deb . &&
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get satisfy -y -qq \
+            --no-install-recommends "$(dpkg-deb -f ./*.deb Depends)" >/dev/null
+)
 
 # The packages that other systems know by one name, and do not start.
 system_install() {
@@ -48,7 +56,8 @@ get_venv() {
             # Debian and Ubuntu ship the part of venv that brings pip separately.
             $python -c 'import ensurepip' 2>/dev/null || apt_install python3-venv ||
                 give_up "This Python cannot make a virtual environment: apt install python3-venv"
-            exec $python -m venv .venv
+            $python -m venv .venv
+            return
         fi
     done
     give_up "bestfirst needs Python 3.11 or later. Install it, or name it: make PYTHON=/path/to/it"
@@ -71,4 +80,41 @@ get_chromium() {
         give_up "Could not get Chromium, which the tests of the web page need."
 }
 
-"get_$1"
+get_postgres() {
+    if has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then return; fi
+    echo "Getting PostgreSQL ..."
+    # With this setting, Debian's package makes no database, and so starts no daemon.
+    setting=/etc/postgresql-common/createcluster.d/no-main-cluster.conf
+    if apt_install postgresql-common && as_root mkdir -p "${setting%/*}"; then
+        echo "create_main_cluster = false" | as_root tee $setting >/dev/null
+        apt_install postgresql && as_root rm $setting && return
+        as_root rm $setting
+    fi
+    conda_install postgresql initdb ||
+        give_up "Could not get PostgreSQL. Install it, and put its initdb on the PATH."
+}
+
+get_haproxy() {
+    if has haproxy; then return; fi
+    echo "Getting HAProxy ..."
+    apt_unpack haproxy && ln -sf "$PWD/.tools/haproxy/usr/sbin/haproxy" .venv/bin/ && return
+    system_install haproxy ||
+        give_up "Could not get HAProxy. Install it: apt install haproxy, or brew install haproxy"
+}
+
+get_compose() {
+    # Version 1 cannot read the Compose file.
+    if docker-compose version --short 2>/dev/null | grep -qv '^1\.'; then return; fi
+    echo "Getting Docker Compose ..."
+    conda_install docker-compose docker-compose || system_install docker-compose ||
+        give_up "Could not get Compose. Put docker-compose 2 or later, or micromamba, on the PATH."
+}
+
+get_kustomize() {
+    if has kustomize; then return; fi
+    echo "Getting Kustomize ..."
+    conda_install kustomize kustomize || system_install kustomize ||
+        give_up "Could not get Kustomize. Put it, or micromamba, on the PATH."
+}
+
+for thing; do "get_$thing"; done
