@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,8 @@ _EVENTS = (
     | zmq.EVENT_HANDSHAKE_SUCCEEDED
     | zmq.EVENT_HANDSHAKE_FAILED_AUTH
 )
+LIFETIME_SECONDS = 60.0
+"""Then a connection is renewed between queries, so that a balancer can move it to a new replica."""
 _LINGER_MS = 200  # long enough for a last `cancel` to leave
 _READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
 
@@ -40,6 +43,7 @@ class Connection:
         self._open()
 
     def _open(self) -> None:
+        self.opened_at = time.monotonic()
         self.socket: zmq.Socket[bytes] = _context(os.getpid()).socket(zmq.DEALER)
         self.socket.set(zmq.LINGER, _LINGER_MS)
         self.socket.set(zmq.IMMEDIATE, 1)  # frames never queue for a server that is away
@@ -134,6 +138,8 @@ class Server:
         finally:
             is_quiet = not has_failed and (talk.done or not talk.outlives_interest)
             if is_quiet and not self._is_closed:
+                if time.monotonic() > connection.opened_at + LIFETIME_SECONDS:
+                    connection.reopen()
                 self._idle.append(connection)
             else:
                 connection.close()

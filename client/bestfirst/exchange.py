@@ -99,7 +99,8 @@ class Exchange:
         server = self._connection.server
         for event in self._connection.events():
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
-                self._obstacle = None
+                if isinstance(self._obstacle, UnavailableError):
+                    self._obstacle = None
             elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
                 raise AccessError(f"The server at {server.address} does not accept this key.")
             elif event == zmq.EVENT_DISCONNECTED:
@@ -112,6 +113,8 @@ class Exchange:
                 self._obstacle = self._obstacle or self._no_server()
 
     def _back_off(self, error: BestfirstError) -> None:
+        if isinstance(error, BusyError) and self._backoff > BACKOFF_SECONDS[0]:
+            self._connection.reopen()  # a balancer may have a replica that is not busy
         self._talk.restart()
         self._obstacle = error if isinstance(error, BusyError) else None
         # Jitter, so that clients refused together do not come back together.

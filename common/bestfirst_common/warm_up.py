@@ -20,13 +20,14 @@ _FEATURES = 64
 def warm_up() -> None:
     """Search for a made-up object with each streaming method."""
     model, batch = _planted_object()
+    sizes = ((640, 640),) * 2
     # Services that start together take turns, so that one compiles and the rest read its cache.
     with Path(__file__).open() as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
-        index = TreeIndex.of([(1, model, ())])
+        index = TreeIndex.of([(1, model, ("tag",))])
         for name, method in METHODS.items():
             if method.streams:
-                options = Options(((640, 640),) * 2, method=name, early_stop=False, pairs=True)
+                options = Options(sizes, method=name, early_stop=False, pairs=True, tag="tag")
                 Scorer(options)(Geometry(options)(Quantizer(index, options)(batch)))
 
 

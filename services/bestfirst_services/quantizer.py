@@ -38,7 +38,7 @@ class QuantizerService(StageService):
         return Quantizer(self._index.snapshot, options)
 
     def report(self) -> Report:
-        return Report(self._problem, self._index.snapshot.object_count)
+        return Report(self._problem, self._index.object_count)
 
     def _follow(self) -> None:
         while True:

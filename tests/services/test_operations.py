@@ -1,0 +1,64 @@
+import json
+import subprocess
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from bestfirst import Client
+from tests.support.processes import COMMAND, bestfirst, environment, free_port, wait_for
+
+NAMES = ("ingest", "quantizer", "geometry", "scorer")
+
+
+def status_of(url):
+    try:
+        return httpx.get(url).status_code
+    except httpx.TransportError:
+        return None
+
+
+def test_services_start_in_any_order_and_report_on_themselves(
+    sample_catalog, redis_url, known_photos, tmp_path
+):
+    port, ports = free_port(), {name: free_port() for name in NAMES}
+    urls = {name: f"http://127.0.0.1:{ports[name]}" for name in NAMES}
+    shared = {f"BESTFIRST_{name.upper()}_LINK": f"tcp://127.0.0.1:{free_port()}" for name in NAMES}
+    shared |= {"BESTFIRST_CATALOG": sample_catalog, "BESTFIRST_REDIS": redis_url}
+
+    def start(name):
+        variables = environment(BESTFIRST_PORT=port, BESTFIRST_HEALTH_PORT=ports[name], **shared)
+        log = stack.enter_context((tmp_path / name).open("w"))
+        process = subprocess.Popen([*COMMAND, "service", name], env=variables, stderr=log)
+        stack.callback(lambda: (process.kill(), process.wait()))
+        return process
+
+    with ExitStack() as stack:
+        processes = [start("ingest")]
+        wait_for(lambda: status_of(urls["ingest"] + "/healthz") == 200)
+        assert status_of(urls["ingest"] + "/readyz") == 503
+        processes += map(start, ["scorer", "quantizer", "geometry"])
+        wait_for(lambda: all(status_of(url + "/readyz") == 200 for url in urls.values()), 240)
+        with Client(f"tcp://127.0.0.1:{port}") as client:
+            result = client.search(known_photos[0])
+        metrics = "".join(httpx.get(url + "/metrics").text for url in urls.values())
+        for process in processes:
+            process.terminate()
+        assert [process.wait(60) for process in processes] == [0] * 4
+
+    assert "bestfirst_ingest_queries_total 1.0" in metrics
+    assert 'bestfirst_scorer_verdicts_total{verdict="match"} 1.0' in metrics
+    assert "bestfirst_geometry_batch_seconds_count 0.0" not in metrics
+    lines = map(json.loads, (tmp_path / "scorer").read_text().splitlines())
+    (ended,) = (line for line in lines if line.get("query_id") == result.query_id)
+    assert (ended["service"], ended["object"]) == ("scorer", result.object)
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [({"BESTFIRST_PORT": "many"}, "BESTFIRST_PORT"), ({"BESTFIRST_KEYS": "none"}, "keys create")],
+)
+def test_a_wrong_setting_is_named(variables, cause, tmp_path):
+    run = bestfirst("service", "ingest", cwd=tmp_path, **variables)
+    assert (run.returncode, len(run.stderr.splitlines())) == (1, 1)
+    assert cause in run.stderr
