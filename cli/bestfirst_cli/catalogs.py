@@ -25,6 +25,8 @@ class Editable(Protocol):
 
     def get(self, id: str) -> CatalogObject: ...
 
+    def photo(self, id: str, view: str) -> bytes: ...
+
     def list(
         self, *, after: str | None = None, limit: int | None = None, tag: str | None = None
     ) -> Sequence[CatalogObject]: ...
@@ -33,6 +35,10 @@ class Editable(Protocol):
 def open_catalog(
     location: str, key: str | None, *, create: bool = False
 ) -> AbstractContextManager[Editable]:
+    if location.lower().startswith(("http://", "https://")):
+        from bestfirst_cli.remote_catalog import RemoteCatalog
+
+        return RemoteCatalog(location, key)
     from bestfirst.catalog import Catalog
 
     return Catalog(location, create=create)

@@ -12,6 +12,7 @@ from bestfirst_cli.commands.keys import keys
 from bestfirst_cli.commands.listing import list_objects
 from bestfirst_cli.commands.remove import remove
 from bestfirst_cli.commands.sample import sample
+from bestfirst_cli.commands.scan import scan
 from bestfirst_cli.commands.search import search
 from bestfirst_cli.commands.serve import serve, service
 from bestfirst_cli.commands.status import status
@@ -22,7 +23,7 @@ from bestfirst_proto.errors import BestfirstError
 # Plain help: rich's takes longer to load than a search takes.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-for command in (add, remove, export, search, serve, status, watch, service, sample):
+for command in (add, remove, export, search, scan, serve, status, watch, service, sample):
     app.command()(command)
 app.command("list")(list_objects)
 app.add_typer(keys, name="keys")

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
 from contextlib import aclosing, closing
 from typing import Self, Unpack
 
@@ -11,7 +11,9 @@ from bestfirst.conversation import Conversation
 from bestfirst.exchange import Exchange, Wait
 from bestfirst.query import Query, SearchOptions
 from bestfirst.query_features import Photos, QueryFeatures
+from bestfirst.scanning import Change, Scanner, ScanOptions
 from bestfirst.subscription import Subscription
+from bestfirst_common.vision.photo import PhotoSource
 from bestfirst_proto import frames
 from bestfirst_proto.credentials import Credentials
 from bestfirst_proto.limits import LOCAL_SERVER, MAX_QUERY_SECONDS
@@ -50,6 +52,17 @@ class AsyncClient:
             async with aclosing(self._converse(query, self._timeout)) as updates:
                 async for update in updates:
                     yield update
+
+    async def scan(
+        self,
+        frames: Iterable[PhotoSource] | AsyncIterable[PhotoSource],
+        **options: Unpack[ScanOptions],
+    ) -> AsyncGenerator[Change, None]:
+        scanner = Scanner(frames, **options)
+        async for frame in frames if isinstance(frames, AsyncIterable) else _on_a_thread(frames):
+            photo = await asyncio.to_thread(scanner.choose, frame)
+            if photo and (change := scanner.conclude(await self.search(photo, **scanner.options))):
+                yield change
 
     def watch(
         self,
@@ -96,6 +109,13 @@ class AsyncClient:
                     await _wait(connection, step)
                 else:
                     await asyncio.to_thread(step)
+
+
+async def _on_a_thread(frames: Iterable[PhotoSource]) -> AsyncIterator[PhotoSource]:
+    """A camera blocks until its next frame."""
+    remaining = iter(frames)
+    while (frame := await asyncio.to_thread(lambda: next(remaining, None))) is not None:
+        yield frame
 
 
 async def _wait(connection: Connection, wait: Wait) -> None:

@@ -1,11 +1,13 @@
 """The searching methods that `Client` and `Catalog` share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from typing import Self, Unpack
 
 from bestfirst.query import Query, SearchOptions
 from bestfirst.query_features import Photos
+from bestfirst.scanning import Change, Scanner, ScanOptions
+from bestfirst_common.vision.photo import PhotoSource
 from bestfirst_proto.updates import Update
 
 
@@ -23,6 +25,16 @@ class Searcher(ABC):
     ) -> Generator[Update, None, None]:
         """As `search`, with an update after each batch. Closing it cancels the query."""
         return self._run(Query(photos, **options))
+
+    def scan(
+        self, frames: Iterable[PhotoSource], **options: Unpack[ScanOptions]
+    ) -> Generator[Change, None, None]:
+        """Watch a video's frames, and yield when the object in view changes or leaves."""
+        scanner = Scanner(frames, **options)
+        for frame in frames:
+            photo = scanner.choose(frame)
+            if photo and (change := scanner.conclude(self.search(photo, **scanner.options))):
+                yield change
 
     @abstractmethod
     def _run(self, query: Query) -> Generator[Update, None, None]: ...

@@ -1,5 +1,6 @@
 """`bestfirst search`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -42,18 +43,32 @@ def search(
         float | None, Option(min=1, metavar="MM", help="The 35 mm equivalent focal length.")
     ] = None,
     source: Annotated[str | None, Option(metavar="NAME", help="A label for subscribers.")] = None,
+    draw: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a picture of the query beside its match.")
+    ] = None,
+    draw_from: Annotated[
+        str | None,
+        Option(
+            metavar="C", help="With --server: the catalog or gateway that has the match's photo."
+        ),
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Name the object in each photo, or say that it is not in the catalog."""
     from bestfirst_cli.display import print_json, showing
 
+    queries = [photos] if multi_view else [[photo] for photo in photos]
+    if draw:
+        from bestfirst_cli.drawing_files import destinations, save_drawing
+
+        files = destinations(draw, len(queries))
     options: SearchOptions = {
         "method": method,
         "max_bytes": max_bytes,
         "early_stop": early_stop,
         "top": top,
         "find_all": find_all,
-        "pairs": pairs,
+        "pairs": pairs or draw is not None,
         "tag": tag,
         "encoding": encoding,
         "focal": focal,
@@ -64,7 +79,7 @@ def search(
         open_searcher(context, catalog, server, key) as searcher,
         showing(with_progress=False, silent=json) as show,
     ):
-        for views in [photos] if multi_view else [[photo] for photo in photos]:
+        for number, views in enumerate(queries):
             try:
                 for update in searcher.stream(views, **options):
                     show(" + ".join(views), update)
@@ -74,4 +89,6 @@ def search(
                 continue
             if json:
                 print_json(update, photo=views[0], **({"photos": views} if multi_view else {}))
+            if draw:
+                save_drawing(files[number], update, views, draw_from or searcher, key)
     raise typer.Exit(1 if has_failed else 0)

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,9 +16,10 @@ from bestfirst_cli.supervisor.family import Family
 from bestfirst_cli.supervisor.private_redis import find_redis, redis_command
 from bestfirst_cli.terminal import complain
 from bestfirst_common.catalog.database import Database
-from bestfirst_proto.errors import DeadlineError, RequestError, UnavailableError
+from bestfirst_proto.errors import DeadlineError, UnavailableError
 from bestfirst_proto.updates import ServerStatus
-from bestfirst_services.keyring import Keyring, keyring_for
+from bestfirst_services.gateway.exposure import check_exposure, listen
+from bestfirst_services.keyring import Keyring
 from bestfirst_services.rankings.store import check_url
 from bestfirst_services.settings import Settings, tcp_address
 
@@ -43,11 +45,12 @@ class _Signals:
 
 
 def run_server(settings: Settings, redis_url: str | None) -> None:
-    keyring = keyring_for(settings.host, settings.keys)
+    keyring = check_exposure(settings)
     if redis_url:
         check_url(redis_url)
     redis_program = None if redis_url else find_redis()
-    _check_free(settings.host, settings.port, "--port")
+    with listen(settings.host, settings.port, "--port"):
+        listen(settings.host, settings.http_port, "--http-port").close()
     Database(settings.catalog.get_secret_value(), create=True).close()
 
     signals = _Signals()
@@ -59,7 +62,7 @@ def run_server(settings: Settings, redis_url: str | None) -> None:
         settings = _wired(settings, family.folder, redis_url or "")
         environment = {"BESTFIRST_LOG_LEVEL": "warning", **os.environ, **settings.as_environment()}
         environment.pop("BESTFIRST_HEALTH_PORT", None)  # they could not all have it
-        for name in [*STAGES, "ingest"]:
+        for name in [*STAGES, "ingest", "gateway"]:
             command = [sys.executable, "-P", "-m", "bestfirst_cli", "service", name]
             family.start(name, command, environment)
         if state := _wait_until_ready(family, settings, keyring, signals):
@@ -70,17 +73,6 @@ def run_server(settings: Settings, redis_url: str | None) -> None:
                 time.sleep(_POLL_SECONDS)
             for names in (["gateway"], ["ingest"], STAGES):
                 family.stop(names, settings.query_seconds + 1)
-
-
-def _check_free(host: str, port: int, option: str) -> None:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
-        raise RequestError(
-            f"Cannot listen on {host}:{port} ({cause}); choose another with {option} or --host."
-        ) from None
 
 
 def _wired(settings: Settings, folder: Path, redis_url: str) -> Settings:
@@ -98,8 +90,9 @@ def _wait_until_ready(
             if dead := family.dead():
                 raise UnavailableError(f"The {dead[0]} process could not start.")
             try:
-                if (state := client.status()).objects is not None:
+                if (state := client.status()).objects is not None and _gateway_listens(settings):
                     return state
+                time.sleep(_POLL_SECONDS)
             except (UnavailableError, DeadlineError):
                 if time.monotonic() > explain_at:
                     complain("Still starting: the first start compiles the search code, once.")
@@ -107,6 +100,18 @@ def _wait_until_ready(
     return None
 
 
+def _gateway_listens(settings: Settings) -> bool:
+    address = (_WILDCARDS.get(settings.host, settings.host), settings.http_port)
+    with suppress(OSError), socket.create_connection(address, timeout=1):
+        return True
+    return False
+
+
 def _announce(settings: Settings, state: ServerStatus) -> None:
     print(f"Ready: {state.objects:,} objects on {tcp_address(settings.host, settings.port)}")
+    host = _WILDCARDS.get(settings.host, settings.host)
+    url = tcp_address(host, settings.http_port).replace(
+        "tcp", "https" if settings.tls_cert else "http", 1
+    )
+    print(f"The web page and the HTTP API: {url}")
     print(*state.problems, "Ctrl-C stops the server.", sep="\n", flush=True)

@@ -1,0 +1,67 @@
+"""A picture of a result: the query beside its match, with the agreeing features and the outline."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from bestfirst_common.vision.photo import PhotoSource, read_photo
+from bestfirst_proto.options import Size
+from bestfirst_proto.updates import Update
+
+PANEL = 800  # the longer side of each photo
+MARGIN, CAPTION = 16, 44
+MOST_PAIRS = 80  # more lines would hide the photos
+_SMOOTHING = 2  # Pillow draws no soft edges, so we draw large and shrink
+_PAPER, _INK, _OUTLINE, _PAIR = "#14181d", "#f2f4f6", "#35e0a1", "#ffc83dc0"
+
+
+def draw_result(result: Update, query: PhotoSource, view: tuple[bytes, Size] | None) -> Image.Image:
+    """`view` is the matched view's stored photo, and the size that `result.pairs` refers to."""
+    photo = read_photo(query, longest=PANEL * _SMOOTHING, colour=True)
+    panels = [_Panel(Image.fromarray(photo.pixels), photo.size, MARGIN * _SMOOTHING)]
+    if view:
+        stored = read_photo(view[0], longest=PANEL * _SMOOTHING, colour=True)
+        left = panels[0].right + MARGIN * _SMOOTHING
+        panels.append(_Panel(Image.fromarray(stored.pixels), view[1], left))
+    if result.outline:
+        panels[0].outline(result.outline)
+    width = panels[-1].right + MARGIN * _SMOOTHING
+    height = max(panel.image.height for panel in panels) + (CAPTION + MARGIN) * _SMOOTHING
+    canvas = Image.new("RGB", (width, height), _PAPER)
+    for panel in panels:
+        canvas.paste(panel.image, panel.corner)
+    pen = ImageDraw.Draw(canvas, "RGBA")
+    _draw_pairs(pen, panels, (result.pairs or [])[:MOST_PAIRS])
+    font = ImageFont.load_default(18 * _SMOOTHING)
+    pen.text((MARGIN * _SMOOTHING, CAPTION * _SMOOTHING / 2), _caption(result), _INK, font, "lm")
+    return canvas.reduce(_SMOOTHING)
+
+
+class _Panel:
+    def __init__(self, image: Image.Image, size: Size, left: int) -> None:
+        scale = PANEL * _SMOOTHING / max(size)
+        self.image = image.resize([max(1, round(side * scale)) for side in size])
+        self.corner = (left, CAPTION * _SMOOTHING)
+        self.right, self._scale = left + self.image.width, scale
+
+    def on_canvas(self, x: float, y: float) -> tuple[float, float]:
+        return self.corner[0] + x * self._scale, self.corner[1] + y * self._scale
+
+    def outline(self, corners: list[list[float]]) -> None:
+        points = np.array([*corners, *corners[:2]]) * self._scale
+        pen = ImageDraw.Draw(self.image)
+        pen.line(points.ravel().tolist(), _OUTLINE, 4 * _SMOOTHING, joint="curve")
+
+
+def _draw_pairs(pen: ImageDraw.ImageDraw, panels: list[_Panel], pairs: list[list[float]]) -> None:
+    for pair in pairs:
+        ends = [panel.on_canvas(*pair[2 * n : 2 * n + 2]) for n, panel in enumerate(panels)]
+        pen.line(ends, _PAIR, _SMOOTHING)
+        for end in ends:
+            pen.circle(end, 4 * _SMOOTHING, _PAIR, _PAPER, _SMOOTHING)
+
+
+def _caption(result: Update) -> str:
+    if result.object is None:
+        return f"Not in the catalog, after {result.bytes_sent:,} bytes"
+    agreeing = f"{len(result.pairs or [])} of {result.features_sent} features agree"
+    return f"{result.object}, view {result.view}: {agreeing}, {result.bytes_sent:,} bytes"

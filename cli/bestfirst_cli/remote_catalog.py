@@ -1,0 +1,144 @@
+"""A catalog behind a gateway, with the methods of `Catalog` that the commands use."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from bestfirst_cli.remote_entries import Part, combined, parts_to_send
+from bestfirst_common.catalog.checks import as_text
+from bestfirst_common.catalog.descriptions import CatalogObject
+from bestfirst_common.catalog.entries import Entry, Outcome
+from bestfirst_proto.credentials import Credentials
+from bestfirst_proto.errors import (
+    AccessError,
+    BusyError,
+    NotFoundError,
+    RequestError,
+    UnavailableError,
+    error_from,
+)
+from bestfirst_services.gateway.changes import Added, Refusal
+from bestfirst_services.settings import is_loopback
+
+BUSY_TRIES = 30  # a second apart
+_TIMEOUT = httpx.Timeout(900, connect=10)  # an add may retrain the vocabulary before it answers
+_OBJECT = TypeAdapter(CatalogObject)
+
+
+class RemoteCatalog:
+    def __init__(self, address: str, key: str | None) -> None:
+        url = _parsed(address)
+        is_secure = url.scheme == "https"
+        if key and not is_secure and not is_loopback(url.host):
+            raise AccessError(f"The key would travel to {url.host} in the clear; use https://.")
+        headers = {"Authorization": f"Bearer {Credentials.read(key).token}"} if key else {}
+        self._name = str(url)
+        # A proxy from the environment would see a token that travels without TLS.
+        self._http = httpx.Client(
+            base_url=url, headers=headers, timeout=_TIMEOUT, trust_env=is_secure
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def add_many(
+        self, entries: Iterable[Entry], *, dry_run: bool = False, dask: str | None = None
+    ) -> Iterator[Outcome]:
+        if dask:
+            raise RequestError("--dask needs the catalog's folder or database, not a gateway.")
+        for entry in entries:
+            unsent = Outcome(entry.id)
+            parts = parts_to_send(entry, self._find(entry.id), unsent)
+            yield combined(unsent, [self._submit(entry.id, part, dry_run) for part in parts])
+
+    def edit(self, id: str, *, tags: Sequence[str] | None = None) -> CatalogObject:
+        return _object(self._ask("PATCH", f"v1/objects/{_in_path(id)}", json={"tags": tags}))
+
+    def remove(self, *ids: str) -> None:
+        self._ask("POST", "v1/removals", json={"ids": [as_text(id) for id in ids]})
+
+    def remove_view(self, id: str, view: str) -> CatalogObject:
+        return _object(self._ask("DELETE", f"v1/views/{_in_path(id)}", view=view))
+
+    def get(self, id: str) -> CatalogObject:
+        return _object(self._ask("GET", f"v1/objects/{_in_path(id)}"))
+
+    def photo(self, id: str, view: str) -> bytes:
+        return self._ask("GET", f"v1/views/{_in_path(id)}", view=view).content
+
+    def list(
+        self, *, after: str | None = None, limit: int | None = None, tag: str | None = None
+    ) -> Sequence[CatalogObject]:
+        page = self._ask("GET", "v1/objects", after=after, limit=limit, tag=tag).json()
+        return [_OBJECT.validate_python(one) for one in page["objects"]]
+
+    def _find(self, id: str) -> CatalogObject | None:
+        with suppress(NotFoundError):
+            return self.get(id)
+        return None
+
+    def _submit(self, id: str, part: Part, dry_run: bool) -> Outcome:
+        fields = [("entry", (None, json.dumps(part.entry).encode()))]
+        files = [*fields, *(("photo", ("photo", data)) for data in part.files)]
+        try:
+            answer = self._ask("POST", "v1/entries", files=files, dry_run=dry_run)
+        except RequestError as error:
+            return Outcome(id, "failed", errors=[error])
+        return Added.model_validate_json(answer.content).outcome()
+
+    def _ask(
+        self, method: str, path: str, json: Any = None, files: Any = None, **query: object
+    ) -> httpx.Response:
+        params = {name: as_text(str(value)) for name, value in query.items() if value is not None}
+        for _ in range(BUSY_TRIES):
+            try:
+                answer = self._http.request(method, path, params=params, json=json, files=files)
+            except httpx.HTTPError as error:
+                raise UnavailableError(
+                    f"Cannot reach {self._name} ({error}); check that `bestfirst serve` runs "
+                    "there, and that SSL_CERT_FILE names its certificate if it is self-signed."
+                ) from None
+            if answer.is_success and "text/" not in answer.headers.get("Content-Type", ""):
+                return answer
+            if not isinstance(refusal := self._refusal(answer), BusyError):
+                break
+            time.sleep(1)
+        raise refusal
+
+    def _refusal(self, answer: httpx.Response) -> Exception:
+        try:
+            refusal = Refusal.model_validate_json(answer.content)
+        except ValidationError:
+            return UnavailableError(
+                f"{self._name} answered with status {answer.status_code}, and not as a bestfirst "
+                "gateway does; check the address."
+            )
+        if refusal.code == "unauthorized":
+            return AccessError(f"{self._name} needs a valid admin key; pass its file as --key.")
+        return error_from(refusal.code, refusal.message)
+
+
+def _parsed(address: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        url = httpx.URL(address)
+        if url.host and not url.userinfo:
+            return url.copy_with(query=None, fragment=None)
+    raise RequestError("A gateway's address looks like http://127.0.0.1:7480, with no password.")
+
+
+def _in_path(id: str) -> str:
+    """A URL would lose the ids "." and "..". The server trims the space."""
+    return quote(f" {id}" if id in (".", "..") else as_text(id), safe="")
+
+
+def _object(answer: httpx.Response) -> CatalogObject:
+    return _OBJECT.validate_json(answer.content)

@@ -1,0 +1,160 @@
+"""Scanning a video, without the socket: which frames to search, and what to announce.
+
+Time here is the video's own, a frame's number over `fps`, so a recording always scans alike.
+"""
+
+import math
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import cv2
+import numpy as np
+
+from bestfirst.glances import Glance
+from bestfirst.query import SearchOptions
+from bestfirst_common.vision.photo import Photo, PhotoSource, read_photo
+from bestfirst_common.vision.sift import QUERY_PIXELS
+from bestfirst_proto.errors import RequestError
+from bestfirst_proto.updates import Update
+
+SCAN_BUDGET = 4096  # a frame that needs more is better replaced by the next
+LOOK_SECONDS = 0.06  # between looks at a frame: CPU against missing a sharp moment
+STALE_SECONDS = 0.25  # how far behind a camera we may fall before we drop frames
+
+# Seconds between searches: bytes against how soon a change is noticed.
+HURRIED_SECONDS = 0.2  # when the picture is new, or the object may have left
+SEEKING_SECONDS = 0.5  # when the picture has hardly changed, and shows nothing known
+RESTING_SECONDS = 1.5  # when it has hardly changed, and shows the announced object
+SAME_PICTURE = 0.7  # the least likeness of a picture that has hardly changed
+
+BLURRED = 0.7  # of the best sharpness in the last BLUR_SECONDS
+BLUR_SECONDS = 0.5  # also how long a plain scene is taken for a blurred one
+
+# Searches in a row that must miss an object before it has left: delay against flicker.
+MISSES_IN_A_NEW_PICTURE = 2
+MISSES_IN_THE_SAME_PICTURE = 4
+RETURN_SECONDS = 1.0  # two objects in view do not take turns faster than this
+
+
+class ScanOptions(SearchOptions, total=False):
+    """The keyword arguments of `scan`. docs/python.md describes them."""
+
+    bgr: bool
+    fps: float
+    live: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Update):
+    """The result of the search that saw an object come (`match`) or go (`no_match`)."""
+
+    frame: int
+    """The frame's number, from 0."""
+    left: str | None
+    """The object that was in view until now."""
+
+
+class Scanner:
+    """Pass each frame to `choose`. Search the photo, if it gives one, and tell `conclude`."""
+
+    def __init__(self, frames: object, **options: Unpack[ScanOptions]) -> None:
+        self.options: dict[str, Any] = {"max_bytes": SCAN_BUDGET, **options}
+        self._is_bgr = self.options.pop("bgr", False)
+        self._fps = self.options.pop("fps", 30.0)
+        self._is_live = self.options.pop("live", not isinstance(frames, Sequence | np.ndarray))
+        if not 0 < self._fps < math.inf:
+            raise RequestError(f"The frame rate must be above 0, not {self._fps}.")
+        if "query_id" in options:
+            raise RequestError("A scan makes many queries; name it with `source`, not `query_id`.")
+        self._frame = -1
+        self._lag, self._idle_since = 0.0, math.inf
+        self._looked_at = self._searched_at = self._replaced_at = -math.inf
+        self._recent: deque[tuple[float, float]] = deque()  # times and sharpnesses
+        self._searched: Glance | None = None
+        self._matched: Glance | None = None
+        self._object: str | None = None
+        self._replaced: str | None = None
+        self._misses = 0
+
+    def choose(self, frame: PhotoSource) -> Photo | None:
+        """The frame as a photo to search, unless it is stale, blurred or unchanged."""
+        self._frame += 1
+        photo = None if self._is_stale() or self._is_too_soon() else self._look_at(frame)
+        self._idle_since = time.monotonic()
+        return photo
+
+    def conclude(self, result: Update) -> Change | None:
+        """What the chosen frame's result changes, if anything."""
+        if self._frame:  # the first search also connects, or loads the index
+            self._lag += time.monotonic() - self._idle_since
+        self._idle_since = time.monotonic()
+        before = self._object
+        if result.verdict == "match":
+            self._see(result)
+        elif result.verdict == "no_match" and before is not None:
+            self._miss()
+        if self._object == before:
+            return None
+        return Change(**vars(result), frame=self._frame, left=before)
+
+    @property
+    def _now(self) -> float:
+        return float(self._frame / self._fps)
+
+    def _is_stale(self) -> bool:
+        """A camera queues frames while we search. One that makes us wait has none left."""
+        had_to_wait = time.monotonic() - self._idle_since > 0.5 / self._fps
+        self._lag = 0.0 if had_to_wait else max(0.0, self._lag - 1 / self._fps)
+        return self._is_live and self._lag > STALE_SECONDS
+
+    def _is_too_soon(self) -> bool:
+        return self._now < self._looked_at + LOOK_SECONDS
+
+    def _look_at(self, frame: PhotoSource) -> Photo | None:
+        if self._is_bgr and isinstance(frame, np.ndarray) and frame.shape[2:] in ((3,), (4,)):
+            frame = cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
+        photo = read_photo(frame, longest=QUERY_PIXELS, name=f"frame {self._frame}")
+        glance, self._looked_at = Glance.at(photo.pixels), self._now
+        if self._is_blurred(glance) or self._now < self._searched_at + self._pause(glance):
+            return None
+        self._searched, self._searched_at = glance, self._now
+        return photo
+
+    def _is_blurred(self, glance: Glance) -> bool:
+        self._recent.append((self._now, glance.sharpness))
+        while self._recent[0][0] < self._now - BLUR_SECONDS:
+            self._recent.popleft()
+        return glance.sharpness < BLURRED * max(sharpness for _, sharpness in self._recent)
+
+    def _pause(self, glance: Glance) -> float:
+        """How long after the last search this frame deserves one."""
+        if self._searched is None:
+            return 0.0
+        if self._misses:
+            return HURRIED_SECONDS
+        if not glance.adds_to(self._searched):
+            return math.inf
+        if glance.likeness(self._searched) < SAME_PICTURE:
+            return HURRIED_SECONDS
+        return SEEKING_SECONDS if self._object is None else RESTING_SECONDS
+
+    def _see(self, result: Update) -> None:
+        self._matched, self._misses = self._searched, 0
+        if self._object in (result.object, *result.ties):
+            return
+        if result.object == self._replaced and self._now < self._replaced_at + RETURN_SECONDS:
+            self._misses = 1  # so that we look again, even if nothing moves
+            return
+        self._replaced, self._replaced_at = self._object, self._now
+        self._object = result.object
+
+    def _miss(self) -> None:
+        self._misses += 1
+        now, then = self._searched, self._matched
+        is_same = now and then and now.likeness(then) >= SAME_PICTURE
+        if self._misses >= (MISSES_IN_THE_SAME_PICTURE if is_same else MISSES_IN_A_NEW_PICTURE):
+            self._object = self._replaced = None
+            self._misses = 0

@@ -1,0 +1,88 @@
+"""Who is asking, and what they may do."""
+
+import hashlib
+import re
+import secrets
+import time
+from dataclasses import dataclass, field
+from ipaddress import IPv6Address, ip_address, ip_network
+from typing import Literal
+
+from fastapi import Request
+
+from bestfirst_proto.errors import RequestError
+from bestfirst_services.gateway.quotas import RateLimit
+from bestfirst_services.gateway.refusals import SignInError
+from bestfirst_services.keyring import Holder, Keyring
+from bestfirst_services.settings import Settings
+
+VISITOR_HEADER = "Bestfirst-Visitor"
+REFRESH_SECONDS = 0.2
+"""How long a revoked token may go on working."""
+
+_VISITOR_SECRET = re.compile(r"[A-Za-z0-9_-]{16,128}")
+
+
+@dataclass(frozen=True)
+class Caller:
+    role: Literal["admin", "search", "visitor"]
+    owner: str | None = None
+    """Whose its queries are, for ingest. None on a server with no keys."""
+    name: str | None = None
+    token: str | None = field(default=None, repr=False)
+    address: str | None = None
+    """What a visitor's quotas are counted by."""
+
+
+class Access:
+    def __init__(self, settings: Settings, keyring: Keyring | None) -> None:
+        self._settings, self._keyring = settings, keyring
+        self._refreshed_at = 0.0
+        self._rate = RateLimit()
+
+    def identify(self, request: Request, cost: float) -> Caller:
+        """`cost` is what the request takes from a visitor's allowance, in searches."""
+        if not self._keyring:
+            return Caller("admin")
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            if not (holder := self._holder(token := token.strip())):
+                raise SignInError("That token is wrong or revoked; copy it from your key file.")
+            return Caller(holder.role, holder.owner, holder.name, token)
+        if not self._settings.public_search:
+            raise SignInError("This server needs a key: send `Authorization: Bearer TOKEN`.")
+        address = self._address(request)
+        self._rate.spend(address, cost)
+        return Caller("visitor", _visitor(request), address=address)
+
+    def still_admits(self, caller: Caller) -> bool:
+        return caller.token is None or self._holder(caller.token) is not None
+
+    def _holder(self, token: str) -> Holder | None:
+        if not self._keyring:
+            return None
+        if (now := time.monotonic()) > self._refreshed_at + REFRESH_SECONDS:
+            self._keyring.refresh()
+            self._refreshed_at = now
+        return self._keyring.holder_of_token(token)
+
+    def _address(self, request: Request) -> str:
+        named = request.client.host if request.client else ""
+        if self._settings.behind_proxy and (lines := request.headers.getlist("X-Forwarded-For")):
+            named = lines[-1].rpartition(",")[2].strip()  # the visitor wrote all but the last
+        try:
+            address = ip_address(named)
+        except ValueError:
+            return "unknown"
+        if not isinstance(address, IPv6Address):
+            return str(address)
+        # One household has a whole /64 to choose from.
+        return str(address.ipv4_mapped or ip_network((int(address), 64), strict=False))
+
+
+def _visitor(request: Request) -> str:
+    """An owner that nobody else can name. No key's owner starts with a colon."""
+    secret = request.headers.get(VISITOR_HEADER) or secrets.token_hex(16)
+    if not _VISITOR_SECRET.fullmatch(secret):
+        raise RequestError(f"{VISITOR_HEADER} must be 16 to 128 random letters and digits.")
+    return ":" + hashlib.sha256(secret.encode()).hexdigest()[:24]

@@ -1,0 +1,65 @@
+"""The routes, the page and the middleware, put together."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from bestfirst_proto.errors import BestfirstError
+from bestfirst_services.gateway import editing, events, objects, operations, search
+from bestfirst_services.gateway.access import VISITOR_HEADER
+from bestfirst_services.gateway.changes import Refusal
+from bestfirst_services.gateway.exposure import allowed_origins
+from bestfirst_services.gateway.front import Front
+from bestfirst_services.gateway.parts import Parts
+from bestfirst_services.gateway.refusals import refusal, wrong_field
+
+PAGE = Path(__file__).with_name("page")
+
+
+def create_app(parts: Parts) -> ASGIApp:
+    app = FastAPI(
+        title="bestfirst",
+        summary="Name the object in a photo, follow rankings live, and edit the catalog.",
+        version=version("bestfirst"),
+        docs_url=None,  # FastAPI's own pages load from the internet
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"default": {"model": Refusal, "description": "A refusal."}},
+    )
+    app.state.parts = parts
+    for module in (search, events, objects, editing, operations):
+        app.include_router(module.router)
+    app.add_route("/", lambda _: FileResponse(PAGE / "index.html"))
+    app.add_route("/docs", lambda _: FileResponse(PAGE / "docs.html"))
+    app.mount("/page", StaticFiles(directory=PAGE))
+    for kind in (BestfirstError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _refuse)
+    shared = CORSMiddleware(
+        app,
+        allow_origins=sorted(allowed_origins(parts.settings)),
+        allow_methods=["GET", "POST", "PATCH", "DELETE"],
+        allow_headers=["Authorization", "Last-Event-ID", VISITOR_HEADER],
+        expose_headers=["Retry-After"],
+    )
+    return Front(shared, parts.settings, parts.registry)
+
+
+async def _refuse(_: Request, error: Any) -> JSONResponse:
+    match error:
+        case BestfirstError():
+            return refusal(error)
+        case RequestValidationError():
+            return refusal(wrong_field(error.errors()[0]))
+        case HTTPException(status_code=status):
+            code = "not_found" if status == 404 else "bad_request"
+            message = f"{error.detail}; /docs lists the paths and their methods."
+            return JSONResponse({"code": code, "message": message}, status, error.headers)
+    return refusal(BestfirstError("The gateway failed; its log has the cause."))

@@ -1,0 +1,124 @@
+"""The bodies of the requests that change the catalog, and of their answers."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from bestfirst_common.catalog.checks import check_name
+from bestfirst_common.catalog.descriptions import View
+from bestfirst_common.catalog.entries import Entry, Exported, Outcome, Source
+from bestfirst_common.vision.sift import Detail
+from bestfirst_proto.errors import RequestError, error_from
+from bestfirst_proto.requests import Side
+
+_Place = Annotated[str, Field(max_length=4096)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Refusal(Body):
+    code: str
+    message: str
+
+
+class Addition(Body):
+    id: str
+    """A new id creates an object, and a known one gives it more views."""
+    metadata: str | None = None
+    """A JSON object, which replaces the object's metadata."""
+    tag: list[str] = []
+    """A tag to add. Repeat the field for more."""
+    detail: Detail | None = None
+    """`high` finds small parts of large photos."""
+    focal: float | None = None
+    """The 35 mm equivalent focal length, if the photos do not give it."""
+    only_new: bool = False
+    """Refuse an id that exists."""
+
+
+class Edit(Body):
+    metadata: dict[str, Any] | None = None
+    """Replaces all the metadata."""
+    fields: dict[str, Any] = {}
+    """Then sets these keys of it. A null deletes its key."""
+    tags: list[str] | None = None
+    """Replaces all the tags."""
+
+
+class Removal(Body):
+    ids: list[str]
+
+
+class _ExportedView(Body):
+    name: str
+    digest: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    size: tuple[Side, Side]
+    focal: Annotated[float, Field(gt=0)] | None
+    detail: Detail
+
+
+class _Exported(Body):
+    view: _ExportedView
+    jpeg_digest: str
+
+    def checked(self) -> Exported:
+        view = replace(View(**dict(self.view)), name=check_name(self.view.name, "view's name"))
+        return Exported(view, self.jpeg_digest)
+
+
+class _Source(Body):
+    name: _Place | None = None
+    origin: _Place | None = None
+    exported: _Exported | None = None
+
+
+class SentEntry(Edit):
+    """An `Entry` as `bestfirst add` sends it: `photos` describes the files, in their order."""
+
+    id: str
+    photos: list[_Source] = []
+    more_tags: list[str] = []
+    detail: Detail | None = None
+    focal_35mm: float | None = None
+    named_after: _Place | None = None
+
+    def with_files(self, files: list[bytes]) -> Entry:
+        if len(files) != len(self.photos):
+            raise RequestError(f"The entry lists {len(self.photos)} photos, not {len(files)}.")
+        sources = [
+            Source(data, one.name, one.origin, one.exported and one.exported.checked())
+            for data, one in zip(files, self.photos, strict=True)
+        ]
+        return Entry(**{**dict(self), "photos": sources})
+
+
+class Submission(Body):
+    entry: str
+    """An entry, as JSON."""
+    dry_run: bool = False
+    """Only say what would change."""
+
+
+class Added(Body):
+    id: str
+    status: str
+    """`added`, `updated`, `unchanged`, `no_photos` or `failed`."""
+    added: list[str]
+    """The names of the new views."""
+    replaced: list[str]
+    skipped: list[str]
+    """The photos that the object already had."""
+    warnings: list[str]
+    errors: list[Refusal]
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        errors = [Refusal(code=error.code, message=str(error)) for error in outcome.errors]
+        return cls(**{**vars(outcome), "errors": errors})
+
+    def outcome(self) -> Outcome:
+        errors = [error_from(error.code, error.message) for error in self.errors]
+        return Outcome(**{**dict(self), "errors": errors})

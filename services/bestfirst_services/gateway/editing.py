@@ -1,0 +1,121 @@
+"""Changing the catalog."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import TypeAdapter
+
+from bestfirst.catalog import Catalog
+from bestfirst_common.catalog.checks import parse_json
+from bestfirst_common.catalog.descriptions import CatalogObject
+from bestfirst_common.catalog.entries import Entry, Outcome, Source
+from bestfirst_common.catalog.limits import MAX_VIEWS
+from bestfirst_proto.errors import NotFoundError, RequestError
+from bestfirst_services.gateway.changes import Added, Addition, Edit, Removal, SentEntry, Submission
+from bestfirst_services.gateway.objects import Id
+from bestfirst_services.gateway.parts import ADMINS_ONLY, parts_of
+from bestfirst_services.gateway.refusals import checked
+from bestfirst_services.gateway.uploads import (
+    documented,
+    documented_form,
+    received_form,
+    received_json,
+)
+
+T = TypeVar("T")
+
+router = APIRouter(tags=["The catalog"], dependencies=ADMINS_ONLY)
+
+_ADDITION, _EDIT, _REMOVAL = TypeAdapter(Addition), TypeAdapter(Edit), TypeAdapter(Removal)
+_SUBMISSION, _ENTRY = TypeAdapter(Submission), TypeAdapter(SentEntry)
+
+
+@router.post(
+    "/v1/objects",
+    status_code=201,
+    openapi_extra=documented_form(_ADDITION, "One or more photos of the object."),
+)
+async def add_object(request: Request, response: Response) -> Added:
+    """Create an object (201), or give one more views (200). On any error, nothing changes."""
+    async with received_form(request, MAX_VIEWS) as form:
+        tags = form.fields.pop("tag", [])
+        asked = checked(_ADDITION, {**form.single_values(), "tag": tags})
+        photos = [Source(data, name) for name, data in form.photos]
+        outcome = await _change(request, lambda catalog: _add(catalog, asked, photos))
+    response.status_code = 201 if outcome.status == "added" else 200
+    return Added.of(outcome)
+
+
+@router.patch("/v1/objects/{id:path}", openapi_extra=documented("application/json", _EDIT))
+async def edit_object(request: Request, id: Id) -> CatalogObject:
+    """Change an object's metadata or tags. What is left out stays as it is."""
+    changes = dict(await received_json(request, _EDIT))
+
+    def edit(catalog: Catalog) -> CatalogObject:
+        [outcome] = catalog.add_many([Entry(catalog.get(id).id, **changes)])
+        if outcome.errors:
+            raise outcome.errors[0]
+        return catalog.get(id)
+
+    return await _change(request, edit)
+
+
+@router.delete("/v1/objects/{id:path}", status_code=204)
+async def remove_object(request: Request, id: Id) -> None:
+    """Remove an object and wipe its photos."""
+    if request.query_params:
+        raise RequestError("This removes the whole object; for one view, DELETE /v1/views/{id}.")
+    await _change(request, lambda catalog: catalog.remove(id))
+
+
+@router.delete("/v1/views/{id:path}")
+async def remove_view(
+    request: Request, id: Id, view: Annotated[str, Query(description="The view's name.")]
+) -> CatalogObject:
+    """Remove one view of an object."""
+    return await _change(request, lambda catalog: catalog.remove_view(id, view))
+
+
+@router.post(
+    "/v1/removals", status_code=204, openapi_extra=documented("application/json", _REMOVAL)
+)
+async def remove_objects(request: Request) -> None:
+    """Remove several objects or, if one is unknown, none."""
+    ids = (await received_json(request, _REMOVAL)).ids
+    await _change(request, lambda catalog: catalog.remove(*ids))
+
+
+@router.post("/v1/entries", openapi_extra=documented_form(_SUBMISSION, "The entry's photos."))
+async def submit_entry(request: Request) -> Added:
+    """For `bestfirst add`: a changed file replaces its view, and a bad one stops no other."""
+    async with received_form(request, MAX_VIEWS) as form:
+        asked = checked(_SUBMISSION, form.single_values())
+        sent = checked(_ENTRY, parse_json(asked.entry, "The entry"))
+        entries = [sent.with_files([data for _, data in form.photos])]
+        [outcome] = await _change(request, lambda c: [*c.add_many(entries, dry_run=asked.dry_run)])
+    return Added.of(outcome)
+
+
+async def _change(request: Request, work: Callable[[Catalog], T]) -> T:
+    """Not on the threads that extract queries, so that searches go on meanwhile."""
+    parts = parts_of(request)
+    with parts.edits.holding(None):
+        return await run_in_threadpool(lambda: work(parts.catalog()))
+
+
+def _add(catalog: Catalog, asked: Addition, photos: list[Source]) -> Outcome:
+    with suppress(NotFoundError):
+        if asked.only_new and catalog.get(asked.id):
+            raise RequestError(f"There is an object {asked.id!r} already; choose another id.")
+    metadata = parse_json(asked.metadata, "The metadata") if asked.metadata else None
+    return catalog.add(
+        asked.id,
+        photos,
+        metadata=metadata,
+        tags=asked.tag,
+        detail=asked.detail,
+        focal_35mm=asked.focal,
+    )

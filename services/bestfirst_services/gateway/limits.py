@@ -1,0 +1,22 @@
+"""What the gateway takes on. docs/http.md lists these."""
+
+MB = 1024 * 1024
+
+MAX_UPLOAD_BYTES = 320 * MB  # a 16-bit colour TIFF of 48 megapixels
+MAX_VISITOR_UPLOAD_BYTES = 32 * MB  # a phone's JPEG of 48 megapixels
+MAX_HELD_BYTES = 2 * MAX_UPLOAD_BYTES  # of all uploads in memory; visitors get half
+MAX_JSON_BYTES = MB
+STALL_SECONDS = 30.0  # an upload that sends nothing for this long is dropped
+
+# In all, and for one visitor's address. More searches would only wait longer for a core.
+MAX_SEARCHES = (64, 8)
+MAX_STREAMS = (1024, 32)
+MAX_EDITS = 8
+
+# An address may be a whole museum's Wi-Fi, and a running camera searches about twice a second.
+VISITOR_SEARCHES_A_SECOND = 3.0
+VISITOR_BURST = 30.0
+SMALL_REQUEST_COST = 0.1  # of a search: a thumbnail, a subscription or the status
+MAX_ADDRESSES = 50_000
+
+MAX_PAGE = 500

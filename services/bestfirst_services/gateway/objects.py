@@ -1,0 +1,65 @@
+"""Reading the catalog. An id may hold slashes, so it is always the end of the path."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from bestfirst_common.catalog.descriptions import CatalogObject
+from bestfirst_services.gateway.limits import MAX_PAGE
+from bestfirst_services.gateway.parts import ADMINS_ONLY, Anyone, parts_of
+
+router = APIRouter(tags=["The catalog"])
+
+Id = Annotated[str, Path(description="The object's id, percent-encoded.")]
+ViewName = Annotated[str, Query(description="The view's name. Without it, the first view.")]
+
+
+@dataclass(frozen=True)
+class Page:
+    objects: Sequence[CatalogObject]
+    next: str | None
+    total: int
+
+
+class Jpeg(Response):
+    media_type = "image/jpeg"
+
+
+@router.get("/v1/objects", dependencies=ADMINS_ONLY)
+def list_objects(
+    request: Request,
+    after: Annotated[str, Query(description="The `next` of the page before.")] = "",
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE, description="Objects on a page.")] = 100,
+    tag: Annotated[str, Query(description="Only the objects with this tag.")] = "",
+) -> Page:
+    """A page of objects, in order of id."""
+    catalog = parts_of(request).catalog()
+    found = catalog.list(after=after, limit=limit + 1, tag=tag or None)
+    last = found[limit - 1].id if len(found) > limit else None
+    return Page(found[:limit], last, catalog.count(tag=tag or None))
+
+
+@router.get("/v1/objects/{id:path}", dependencies=ADMINS_ONLY)
+def get_object(request: Request, id: Id) -> CatalogObject:
+    """One object, with its metadata, tags and views."""
+    return parts_of(request).catalog().get(id)
+
+
+@router.get("/v1/tags", dependencies=ADMINS_ONLY)
+def list_tags(request: Request) -> dict[str, int]:
+    """Every tag in use, with how many objects have it."""
+    return parts_of(request).catalog().tags()
+
+
+@router.get("/v1/thumbnails/{id:path}", response_class=Jpeg)
+def get_thumbnail(request: Request, _: Anyone, id: Id, view: ViewName = "") -> Jpeg:
+    """A small picture of an object, for anyone who may search."""
+    return Jpeg(parts_of(request).catalog().thumbnail(id, view or 0))
+
+
+@router.get("/v1/views/{id:path}", response_class=Jpeg, dependencies=ADMINS_ONLY)
+def get_view(request: Request, id: Id, view: ViewName = "") -> Jpeg:
+    """A view's photo, as the catalog keeps it."""
+    return Jpeg(parts_of(request).catalog().photo(id, view or 0))

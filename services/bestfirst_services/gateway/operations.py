@@ -1,0 +1,50 @@
+"""The status, the health checks and the metrics."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from fastapi.responses import PlainTextResponse
+from prometheus_client import generate_latest
+
+from bestfirst_services.gateway.parts import ADMINS_ONLY, Anyone, parts_of
+
+router = APIRouter(tags=["Operating"])
+
+
+@dataclass(frozen=True)
+class Status:
+    ready: bool
+    objects: int | None
+    problems: list[str]
+    role: Literal["admin", "search", "visitor"]
+    key: str | None
+
+
+@router.get("/v1/status")
+async def status(request: Request, caller: Anyone) -> Status:
+    """Whether a search would be answered, and who the server takes the caller for."""
+    state = await parts_of(request).status()
+    problems = [] if caller.role == "visitor" else state.problems
+    return Status(state.ready, state.objects, problems, caller.role, caller.name)
+
+
+@router.get("/healthz", response_class=PlainTextResponse)
+async def liveness() -> str:
+    """Answers as long as the gateway runs. It needs no key."""
+    return "gateway\n"
+
+
+@router.get("/readyz", response_class=PlainTextResponse)
+async def readiness(request: Request) -> PlainTextResponse:
+    """200 while the services behind the gateway answer, and otherwise 503. It needs no key."""
+    return PlainTextResponse("gateway\n", 200 if await parts_of(request).is_ready() else 503)
+
+
+@router.get("/metrics", response_class=PlainTextResponse, dependencies=ADMINS_ONLY)
+async def metrics(request: Request) -> PlainTextResponse:
+    """Prometheus metrics of the gateway and of the four services behind it."""
+    parts = parts_of(request)
+    behind = (await parts.status(metrics=True)).metrics or ""
+    text = generate_latest(parts.registry).decode() + behind
+    return PlainTextResponse(text, media_type="text/plain; version=0.0.4")

@@ -1,0 +1,71 @@
+// Who we are to the server, how it is doing, and signing in.
+
+import { request } from "./api.js";
+import { byId, counted, fill, pickFiles } from "./dom.js";
+
+const REFRESH_MS = 5000;
+
+const form = byId("sign-in");
+const message = form.querySelector(".error");
+
+/** The last `/v1/status`. It sends "change" after each. `role` is null while we are shut out. */
+export const session = Object.assign(new EventTarget(), { role: null, isSigningIn: false });
+
+export async function refreshSession() {
+  try {
+    const response = await request("v1/status");
+    const serverTime = Date.parse(response.headers.get("Date"));
+    Object.assign(session, await response.json(), { serverTime });
+  } catch (error) {
+    if (error.status === 401) shutOut(error);
+    else if (error.status !== 429) Object.assign(session, { ready: false, problems: [error.message] });
+  }
+  show();
+}
+
+function shutOut(error) {
+  if (sessionStorage.token) fill(message, error.message);
+  delete sessionStorage.token;
+  Object.assign(session, { role: null, key: null, problems: [], isSigningIn: true });
+}
+
+function show() {
+  const { role, key, ready, objects, problems = [], isSigningIn } = session;
+  form.hidden = !isSigningIn;
+  form.elements.skip.hidden = role !== "visitor";
+  byId("account").hidden = isSigningIn || !(key || role === "visitor");
+  fill(byId("account"), key ? `Sign out ${key}` : "Sign in");
+  const isUp = ready || objects === 0;
+  fill(byId("state"), role && (isUp ? counted(objects, "object") : "Not ready"));
+  byId("state").classList.toggle("down", !isUp);
+  fill(byId("notice"), problems.join(" ")).hidden = !problems.length || objects === 0;
+  session.dispatchEvent(new Event("change"));
+}
+
+/** Takes a token, or the text of a key file. */
+async function signIn(text) {
+  const token = text.match(/"token":\s*"(\w+)"/)?.[1] ?? text.trim();
+  if (!/^\w+$/.test(token)) return fill(message, "That is neither a token nor a key file.");
+  sessionStorage.token = token;
+  await refreshSession();
+  if (session.key) location.reload();
+}
+
+function setSigningIn(isSigningIn) {
+  session.isSigningIn = isSigningIn;
+  show();
+  form.elements.token.focus();
+}
+
+form.onsubmit = (event) => {
+  event.preventDefault();
+  signIn(form.elements.token.value);
+};
+form.elements.pick.onclick = () => pickFiles({}, async ([file]) => signIn(await file.slice(0, 4096).text()));
+form.elements.skip.onclick = () => setSigningIn(false);
+byId("account").onclick = () => {
+  if (!session.key) return setSigningIn(true);
+  sessionStorage.clear();
+  location.reload();
+};
+setInterval(() => document.hidden || refreshSession(), REFRESH_MS);

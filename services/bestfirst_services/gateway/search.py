@@ -1,0 +1,77 @@
+"""`POST /v1/search`."""
+
+import asyncio
+import logging
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from bestfirst.query_features import QueryFeatures
+from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.vision.sift import QUERY_PIXELS
+from bestfirst_proto import limits
+from bestfirst_proto.options import Encoding, Options
+from bestfirst_proto.requests import Label
+from bestfirst_proto.updates import Update
+from bestfirst_services.gateway.parts import Searching, parts_of
+from bestfirst_services.gateway.refusals import checked
+from bestfirst_services.gateway.uploads import Upload, documented_form, received_form
+
+log = logging.getLogger(__name__)
+router = APIRouter(tags=["Searching"])
+
+
+class SearchFields(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    tag: Label | None = None
+    """Search only the objects with this tag."""
+    top: Annotated[int, Field(ge=1, le=limits.MAX_TOP)] = Options.top
+    """How many objects to rank."""
+    max_bytes: Annotated[int, Field(ge=limits.MIN_BUDGET)] = limits.DEFAULT_BUDGET
+    """The budget for the features that the gateway sends on."""
+    early_stop: bool = Options.early_stop
+    """Stop once the answer is sure."""
+    find_all: bool = Options.find_all
+    """List every known object in view, under `objects`."""
+    pairs: bool = Options.pairs
+    """Give the agreeing points."""
+    method: Label = Options.method
+    """Ours, or a published one."""
+    encoding: Encoding = Options.encoding
+    """How the features travel."""
+    focal: float | None = None
+    """The 35 mm equivalent focal length, if the photo does not give it."""
+    source: Label | None = None
+    """A label for subscribers."""
+    query_id: Annotated[str, Field(pattern=limits.QUERY_ID_PATTERN)] | None = None
+    """A new random id of your own, so that you can subscribe before you upload."""
+
+
+_FIELDS = TypeAdapter(SearchFields)
+
+
+@router.post(
+    "/v1/search",
+    response_model=Update,
+    openapi_extra=documented_form(_FIELDS, "A photo, or up to 8 of one object."),
+)
+async def search(request: Request, caller: Searching) -> JSONResponse:
+    """Name the object in a photo, or say that it is not in the catalog."""
+    parts = parts_of(request)
+    parts.searches.check(caller.address)
+    async with received_form(request, limits.MAX_PHOTOS, caller.address) as form:
+        options: dict[str, Any] = checked(_FIELDS, form.single_values()).model_dump()
+        with parts.searches.holding(caller.address):
+            features = await asyncio.to_thread(_extract, form.photos, options.pop("focal"))
+            result = await parts.client.search(features, caller=caller.owner, **options)
+    fields = {"query_id": result.query_id, "verdict": result.verdict, "key": caller.name}
+    log.info("Searched", extra={"fields": fields})
+    return JSONResponse({"photo": form.photos[0].name, **result.to_dict()})
+
+
+def _extract(uploads: list[Upload], focal: float | None) -> QueryFeatures:
+    photos = [read_photo(data, longest=QUERY_PIXELS, name=name) for name, data in uploads]
+    return QueryFeatures.of(photos, focal=focal)

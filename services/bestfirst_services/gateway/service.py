@@ -1,0 +1,85 @@
+"""The gateway's process."""
+
+import asyncio
+import gc
+import logging
+import math
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from types import FrameType
+
+import uvicorn
+from prometheus_client import generate_latest
+
+from bestfirst_common.catalog.editor import Workers
+from bestfirst_services.gateway.app import create_app
+from bestfirst_services.gateway.exposure import check_exposure, listen
+from bestfirst_services.gateway.parts import Parts
+from bestfirst_services.health import serve_checks
+from bestfirst_services.open_files import allow_many_open_files
+from bestfirst_services.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class GatewayService(uvicorn.Server):
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._parts = Parts(settings, check_exposure(settings))
+        config = uvicorn.Config(
+            create_app(self._parts),
+            ssl_certfile=settings.tls_cert,
+            ssl_keyfile=settings.tls_key,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,  # longer than proxies keep an idle connection
+            timeout_graceful_shutdown=math.ceil(settings.query_seconds),
+        )
+        super().__init__(config)
+
+    def run(self, sockets: object = None) -> None:
+        """Serve until SIGTERM or Ctrl-C, then finish the open requests."""
+        allow_many_open_files()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self.handle_exit)
+        asyncio.run(self._serve_until_stopped())
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.force_exit = self.should_exit and sig == signal.SIGINT
+        self.should_exit = self._parts.is_stopping = True
+
+    async def _serve_until_stopped(self) -> None:
+        loop = asyncio.get_running_loop()
+        # Extraction runs here. One thread more than cores, so a huge photo holds up no other.
+        loop.set_default_executor(ThreadPoolExecutor(Workers.count + 1, "bestfirst-extract"))
+        listener = listen(self._settings.host, self._settings.http_port, "--http-port")
+        self._serve_health(loop)
+        gc.freeze()
+        log.info("Ready")
+        try:
+            await self.serve([listener])
+        finally:
+            await self._parts.close()
+        log.info("Stopped")
+
+    def _serve_health(self, loop: asyncio.AbstractEventLoop) -> None:
+        """As the other services do, on a private port that needs no key and no TLS."""
+        settings, parts = self._settings, self._parts
+
+        def is_ready() -> bool:
+            return asyncio.run_coroutine_threadsafe(parts.is_ready(), loop).result()
+
+        def is_alive() -> bool:
+            return asyncio.run_coroutine_threadsafe(asyncio.sleep(0, True), loop).result()
+
+        if settings.health_port:
+            checks = {
+                "/healthz": lambda: (is_alive(), "gateway\n"),
+                "/readyz": lambda: (is_ready(), "gateway\n"),
+                "/metrics": lambda: (True, generate_latest(parts.registry).decode()),
+            }
+            serve_checks(settings.health_host, settings.health_port, checks)
