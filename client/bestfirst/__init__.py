@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from bestfirst.catalog import Catalog
     from bestfirst.client import Client
     from bestfirst.query_features import QueryFeatures
+    from bestfirst_common.catalog.descriptions import CatalogObject, View
+    from bestfirst_common.catalog.entries import Entry, Outcome, Source
     from bestfirst_proto.updates import Found, Ranked, ServerStatus, Update
 
 __all__ = [
@@ -34,19 +36,24 @@ __all__ = [
     "BusyError",
     "Catalog",
     "CatalogError",
+    "CatalogObject",
     "Client",
     "DeadlineError",
     "EmptyCatalogError",
+    "Entry",
     "Found",
     "LimitError",
     "NotFoundError",
+    "Outcome",
     "PhotoError",
     "QueryFeatures",
     "Ranked",
     "RequestError",
     "ServerStatus",
+    "Source",
     "UnavailableError",
     "Update",
+    "View",
 ]
 
 _HOMES = {
@@ -54,6 +61,8 @@ _HOMES = {
     "Catalog": "bestfirst.catalog",
     "Client": "bestfirst.client",
     "QueryFeatures": "bestfirst.query_features",
+    **dict.fromkeys(["CatalogObject", "View"], "bestfirst_common.catalog.descriptions"),
+    **dict.fromkeys(["Entry", "Outcome", "Source"], "bestfirst_common.catalog.entries"),
     **dict.fromkeys(["Found", "Ranked", "ServerStatus", "Update"], "bestfirst_proto.updates"),
 }
 

@@ -1,6 +1,5 @@
 """Searching in one process: the services' stages, with no sockets and no Redis."""
 
-import threading
 import time
 from collections.abc import Generator
 from functools import cached_property
@@ -22,7 +21,6 @@ class LocalSearch(Searcher):
     def __init__(self, database: Database) -> None:
         self._database = database
         self._directory = Directory(database)
-        self._refreshing = threading.Lock()
 
     def close(self) -> None:
         self._database.close()
@@ -34,9 +32,8 @@ class LocalSearch(Searcher):
         return LiveIndex(self._database)
 
     def _snapshot(self) -> Any:
-        with self._refreshing:
-            self._live_index.refresh()
-            return self._live_index.snapshot
+        self._live_index.refresh()
+        return self._live_index.snapshot
 
     def _run(self, query: Query) -> Generator[Update, None, None]:
         from bestfirst_common.catalog.findings import findings

@@ -1,5 +1,6 @@
 """Checking the frames that arrive from clients."""
 
+import unicodedata
 from typing import Annotated, Any, Self
 
 import msgpack
@@ -83,7 +84,8 @@ class Open(Carrier):
             self.early_stop,
             self.find_all,
             self.pairs,
-            self.tag,
+            # Spelled as the catalog stores tags.
+            self.tag and unicodedata.normalize("NFC", self.tag).strip(),
         )
 
 

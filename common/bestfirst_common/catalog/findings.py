@@ -1,5 +1,7 @@
 """A scored query in the user's terms: ids, metadata and pixels."""
 
+from copy import deepcopy
+
 import numpy as np
 
 from bestfirst_common.catalog.directory import Directory
@@ -37,7 +39,7 @@ def _found(sighting: Sighting, options: Options, directory: Directory, change: i
     found = {
         "object": description.id,
         "score": round(float(sighting.score), 3),
-        "metadata": description.metadata,
+        "metadata": deepcopy(description.metadata),  # the cache keeps the original
         "outline": (corners[:, :2] / corners[:, 2:]).round(1).tolist(),
         "shape": sighting.shape,
         "view": view,

@@ -91,11 +91,9 @@ class Publisher:
         self._wake.set()
 
     def _send(self, client: Any, writes: list[_Write]) -> None:
-        pipeline = client.pipeline(transaction=False)
-        for write in writes:
-            for run in write.runs:
-                pipeline.execute_command("EVALSHA", self._digest, *run)
-        pipeline.execute()
+        # Histories first: a subscriber that has read the feed's end must find the rest there.
+        rounds = list(zip(*(write.runs for write in writes), strict=True))
+        store.run_script(client, self._digest, rounds)
 
     def _drop_oldest(self) -> None:
         self._backlog_bytes -= self._backlog.popleft().size
