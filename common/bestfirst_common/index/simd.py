@@ -3,6 +3,7 @@
 They can be called only from compiled code. numba's cache does not notice edits to this file.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -17,12 +18,15 @@ KEPT = 32
 FAR = 2**31 - 1
 """Greater than any squared distance."""
 
+# Each function below gives a signature and a code generator. Callers omit its first argument.
+_operation: Callable[[Callable[..., Any]], Callable[..., int]] = intrinsic
+
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> Any:
     return builder.gep(context.make_array(kind)(context, builder, array).data, [row])
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_operation
 def squared_distance(_: Any, rows: Any, row: Any, others: Any, other: Any) -> Any:
     """The squared Euclidean distance between `rows[row]` and `others[other]`."""
     narrow, wide = (ir.VectorType(ir.IntType(bits), ROW_LANES) for bits in (8, 32))
@@ -56,7 +60,7 @@ def squared_distance(_: Any, rows: Any, row: Any, others: Any, other: Any) -> An
     return types.int64(rows, types.intp, others, types.intp), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_operation
 def keep_smallest(_: Any, numbers: Any, count: Any, smallest: Any) -> Any:
     """Fill int32 `smallest[:KEPT]` with the least of int32 `numbers[:count]` in order, then FAR.
 
@@ -84,7 +88,7 @@ def keep_smallest(_: Any, numbers: Any, count: Any, smallest: Any) -> Any:
     return types.void(numbers, types.intp, smallest), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_operation
 def prefetch(_: Any, array: Any, row: Any) -> Any:
     """Ask the processor to start loading `array[row]`. Any row is safe, in bounds or not."""
     byte_pointer, integer = ir.IntType(8).as_pointer(), ir.IntType(32)

@@ -130,7 +130,7 @@ def test_a_restored_backup_is_noticed(database, tmp_path):
     live = opened(database)
     database.close()
     shutil.copytree(tmp_path / "backup", tmp_path / "catalog", dirs_exist_ok=True)
-    add(database, [6])  # the same key and change number as object 3 had
+    add(database, [6])  # under the key that object 3 had
     assert answers(opened(database).snapshot) == right_answers(database)
     live.refresh()
     assert answers(live.snapshot) == right_answers(database)

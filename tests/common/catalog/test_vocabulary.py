@@ -41,10 +41,11 @@ def test_training_is_repeated_each_time_the_catalog_has_doubled(database):
     generations = [vocabulary_row(database).generation]
     for seed in range(8):
         add(database, [seed])
+        change = database.change()
         keep_trained(database)
+        assert database.change() == change
         generations.append(vocabulary_row(database).generation)
     assert generations == [0, 1, 1, 2, 2, 2, 2, 3, 3]
-    assert database.change() == 8
 
 
 def test_photos_without_features_need_no_training(database):
