@@ -41,7 +41,7 @@ def postgres():
             wait_for(lambda: server.poll() is not None or _answers(url))
             yield url
         finally:
-            server.send_signal(signal.SIGINT)
+            server.send_signal(signal.SIGQUIT)  # with no checkpoint
             server.wait()
 
 
@@ -68,3 +68,18 @@ def _answers(url):
     except psycopg.OperationalError:
         return False
     return True
+
+
+@pytest.fixture(scope="module")
+def postgres_server():
+    with postgres() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.cluster)])
+def location(request, tmp_path, monkeypatch):
+    """Where a new catalog can be made, in each kind of database."""
+    if request.param == "sqlite":
+        return str(tmp_path / "catalog")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return another_database(request.getfixturevalue("postgres_server"))

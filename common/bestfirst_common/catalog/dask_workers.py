@@ -12,6 +12,7 @@ from bestfirst_common.catalog.revision import VERSIONS
 from bestfirst_proto.errors import UnavailableError
 
 CONNECT_SECONDS = 10
+WORKER_WAIT_SECONDS = 60
 TASKS_A_THREAD = 2  # one runs while the next is on its way
 MOST_TASKS = 256  # each holds a local thread and a photo
 
@@ -40,6 +41,12 @@ def dask_workers(address: str) -> Iterator[Workers]:
     except (OSError, ValueError):
         raise UnavailableError(f"No Dask scheduler answers at {address}: start it first.") from None
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"}):
+        try:
+            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+        except TimeoutError:
+            raise UnavailableError(
+                f"The Dask cluster at {address} has no worker: start one."
+            ) from None
         tasks = TASKS_A_THREAD * sum(client.nthreads().values())
         yield Workers(run, min(max(tasks, Workers().count), MOST_TASKS))
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect, select
+from sqlalchemy import Connection, bindparam, inspect, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -17,9 +17,15 @@ from bestfirst_common.catalog.location import Location
 from bestfirst_common.catalog.schema import FORMAT, catalog, history, tables, vocabulary
 from bestfirst_proto.errors import CatalogError
 
+# Change numbers rise by random steps, so that a catalog restored from a backup does not come
+# to the same number with other contents.
+LONGEST_STEP = 2**20
+
 _CHANGE = select(catalog.c.change)
 _LOCK = _CHANGE.with_for_update()
-_RAISE = catalog.update().values(change=catalog.c.change + 1).returning(catalog.c.change)
+_RAISE = (
+    catalog.update().values(change=catalog.c.change + bindparam("step")).returning(catalog.c.change)
+)
 
 
 class MissingCatalogError(CatalogError):
@@ -64,7 +70,8 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """The only writer's transaction, in which `change_of` gives a new change number."""
         with self._transaction(engines.begin_writing, "write to") as connection:
-            _record(connection, connection.execute(_RAISE).scalar_one())
+            step = {"step": 1 + secrets.randbelow(LONGEST_STEP)}
+            _record(connection, connection.execute(_RAISE, step).scalar_one())
             yield connection
 
     def change(self) -> int:

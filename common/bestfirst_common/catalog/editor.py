@@ -1,5 +1,6 @@
 """Every change to a catalog. Each object is committed once, whole, or not at all."""
 
+import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +19,8 @@ from bestfirst_common.catalog.records import find_record
 from bestfirst_common.catalog.revision import OvertakenError, Revision, commit, delete
 from bestfirst_common.catalog.vocabulary import keep_trained
 from bestfirst_proto.errors import RequestError
+
+log = logging.getLogger(__name__)
 
 OBJECTS_AHEAD = 4  # for each thread: memory against idling behind one slow object
 OBJECTS_BETWEEN_TRAININGS = 2000  # how stale a long run may leave a live server's vocabulary
@@ -132,6 +135,10 @@ class Editor:
     def _tidy(self, *, scrub: bool) -> None:
         if self.dry_run:
             return
-        if scrub:
-            self.database.scrub()
+        if scrub and not self.database.scrub():
+            log.warning(
+                "A reader of %s kept removed photos from being wiped: the next removal, or the "
+                "last program to close the catalog, wipes them.",
+                self.database.name,
+            )
         keep_trained(self.database)

@@ -13,6 +13,8 @@ from bestfirst_proto.errors import CatalogError
 
 FILE_NAME = "catalog.sqlite"
 _DRIVERS = {"postgres", "postgresql", "postgresql+psycopg"}
+# Taken for a folder, these would put a password in messages and on the disk.
+_MISTYPED = re.compile(r"\bpassword=|^postgres\S*//|:.+:.*@|^\w\w+:.+@")
 _FORMS = "give a folder, or a URL such as postgresql://user:password@host/database"
 
 
@@ -27,7 +29,7 @@ class Location:
     @classmethod
     def parse(cls, text: str | os.PathLike[str]) -> Self:
         text = os.fspath(text)
-        if not text or re.search(r"\bpassword=", text.partition("://")[0]):
+        if not text or _MISTYPED.search(text.partition("://")[0]):
             raise CatalogError(f"That is not a catalog's address: {_FORMS}.")
         if "://" not in text:
             return cls._of_file(Path(text).expanduser() / FILE_NAME, text)
@@ -40,7 +42,7 @@ class Location:
         if url.drivername not in _DRIVERS:
             raise CatalogError(f"Cannot open a {url.drivername}:// catalog here: {_FORMS}.")
         # Part of a password with a bare @ would be taken for the host, and shown in messages.
-        if "@" in f"{url.host}{url.database}" or "@" in "".join(url.query):
+        if text.count("@") > 1:
             raise CatalogError("The catalog's URL has a stray @: write it as %40 in a password.")
         name = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
         return cls(url.set(drivername="postgresql+psycopg"), str(name))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from bestfirst_common.catalog.checks import parse_json
+from bestfirst_common.catalog.checks import as_text, parse_json
 from bestfirst_common.catalog.descriptions import View
 from bestfirst_common.catalog.entries import Exported
 from bestfirst_common.catalog.limits import MAX_JSON_FILE_BYTES, MAX_NAME
@@ -35,7 +35,7 @@ class ExportedFile(BaseModel):
         return cls(**asdict(view), jpeg_digest=jpeg_digest)
 
     def exported(self) -> Exported:
-        view = View(self.name, self.digest, self.size, self.focal, self.detail)
+        view = View(as_text(self.name), self.digest, self.size, self.focal, self.detail)
         return Exported(view, self.jpeg_digest)
 
 

@@ -30,7 +30,7 @@ catalog = Table(
     Column("tracks_added", BigInteger, nullable=False, default=0),  # removals do not lower it
 )
 
-# A catalog restored from a backup repeats change numbers, but not their random marks.
+# Lets a cache check that it comes from this catalog's past, and not from before a restore.
 history = Table(
     "history",
     tables,
