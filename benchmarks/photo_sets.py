@@ -3,7 +3,7 @@
 import hashlib
 import os
 import pickle
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -12,10 +12,12 @@ from typing import Any, TypeVar
 
 import cv2
 
+from benchmarks.branding import MARKS, branded, photographed
 from bestfirst_common.vision.modelling import build_model
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_common.vision.photo import PhotoSource, read_photo
 from bestfirst_common.vision.sift import QUERY_PIXELS, query_features
+from bestfirst_proto.arrays import Array
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DEFAULT_BUDGET
 from bestfirst_proto.options import Size
@@ -26,6 +28,8 @@ DATA = Path(os.environ.get("BESTFIRST_DATA", ROOT.parent / "shared" / "data"))
 SETS = ("stockholm", "covers", "vyronas", "ukbench")
 TWINS = frozenset({"stockholm/building07", "stockholm/building09"})
 """One building under two names."""
+
+BRANDED_COVERS = 192
 
 T = TypeVar("T")
 
@@ -59,8 +63,11 @@ def photos_in(folder: Path) -> list[Path]:
 
 @cache
 def models(name: str) -> dict[str, ObjectModel]:
-    """The catalog of one of SETS, or of `distractors`."""
-    if name == "distractors":
+    """The catalog of one of SETS, of `distractors` or of `branded`."""
+    views: Mapping[str, Sequence[PhotoSource]]
+    if name == "branded":
+        views = {f"{name}/{number}": [cover] for number, cover in enumerate(_branded_covers())}
+    elif name == "distractors":
         views = {f"{name}/{path.stem}": [path] for path in photos_in(DATA / name)}
     else:
         folders = sorted((DATA / name / "catalog").iterdir())
@@ -71,9 +78,13 @@ def models(name: str) -> dict[str, ObjectModel]:
 
 @cache
 def queries(name: str) -> list[Query]:
-    """The queries of one of SETS, or of `strangers`. Every second object is for tuning."""
-    jobs: list[tuple[str, Path, Iterable[str], bool]] = []
-    if name == "strangers":
+    """The queries of one of SETS, `strangers` or `branded`. Every second object is for tuning."""
+    jobs: list[tuple[str, PhotoSource, Iterable[str], bool]] = []
+    if name == "branded":
+        for number, cover in list(enumerate(_branded_covers()))[::2]:
+            own, mark = f"{name}/{number}", MARKS[number // 4 % len(MARKS)]
+            jobs.append((f"{own}/{mark}", photographed(cover, number), [own], number % 4 == 0))
+    elif name == "strangers":
         for number, path in enumerate(photos_in(DATA / name)):
             jobs.append((f"{name}/{path.name}", path, (), number % 2 == 0))
     else:
@@ -82,6 +93,16 @@ def queries(name: str) -> list[Query]:
             answers = TWINS if own in TWINS else {own}
             jobs += [(f"{own}/{p.name}", p, answers, number % 2 == 0) for p in photos_in(folder)]
     return cached(f"{name}-queries", make_query, jobs)
+
+
+@cache
+def _branded_covers() -> list[Array]:
+    """Distractors in twos, each two with one mark."""
+    paths = sorted((DATA / "distractors").glob("bsds*.jpg"))[:BRANDED_COVERS]
+    return [
+        branded(read_photo(path).pixels, MARKS[number // 4 % len(MARKS)], seed=number // 2)
+        for number, path in enumerate(paths)
+    ]
 
 
 def cached(name: str, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> list[T]:

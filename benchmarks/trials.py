@@ -1,23 +1,18 @@
-"""Queries paired with catalogs held in memory, and searched through the product's own stages."""
+"""Queries paired with catalogs held in memory."""
 
 import multiprocessing
-import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self, TypeVar, Unpack, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
 from benchmarks import photo_sets
 from benchmarks.photo_sets import SETS, Query
-from bestfirst import query as client
-from bestfirst.query_features import QueryFeatures
-from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.scoring.standing import Standing
-from bestfirst_common.stages import Geometry, Quantizer, Scorer
-from bestfirst_common.vision.object_model import ObjectModel
-from bestfirst_proto.requests import Open, parse
+from bestfirst_cli.evaluation.memory_catalog import Indexed
+from bestfirst_proto.features import Received
+from bestfirst_proto.packing import pack, unpack
 
 T = TypeVar("T")
 
@@ -25,24 +20,6 @@ CatalogKind = int | str
 """A number of objects, or one of WHOLE_CATALOGS."""
 WHOLE_CATALOGS = ("set", "set + distractors")
 CATALOGS: tuple[CatalogKind, ...] = (1, 2, 10, *WHOLE_CATALOGS)
-
-
-@dataclass(frozen=True)
-class Indexed:
-    """A catalog in memory. An object's key is its place in `names`."""
-
-    names: list[str]
-    index: TreeIndex
-
-    @classmethod
-    def of(cls, models: Mapping[str, ObjectModel]) -> Self:
-        entries = [(key, model, ()) for key, model in enumerate(models.values())]
-        return cls(list(models), TreeIndex.of(entries))
-
-    def without(self, names: Collection[str]) -> Self:
-        keys = np.array([self.names.index(name) for name in names], np.int64)
-        files = tuple(file.without(keys) for file in self.index.files)
-        return replace(self, index=replace(self.index, files=files))
 
 
 @dataclass(frozen=True)
@@ -59,20 +36,24 @@ class Trial:
             whole = whole_catalog(self.photo_set, self.kind)
             return whole if self.present else whole.without(answers)
         models = photo_sets.models(self.photo_set)
-        others = [name for name in models if name not in answers]
-        np.random.default_rng(zlib.crc32(self.query.name.encode())).shuffle(others)
         own = [self.query.name.rsplit("/", 1)[0]] if self.present else []
-        return Indexed.of({name: models[name] for name in (own + others)[: self.kind]})
+        names = (own + self._look_alikes())[: self.kind]
+        return Indexed.of({name: models[name] for name in names})
+
+    def _look_alikes(self) -> list[str]:
+        """The set's other objects, most like the query first: the hardest company it can have."""
+        whole = whole_catalog(self.photo_set, "set").without(self.query.answers)
+        pairs = whole.index.nearest(received(self.query, 120), 8).pairs
+        farthest = pairs["distance"][np.searchsorted(pairs["feature"], pairs["feature"] + 1) - 1]
+        nearness = (1 - pairs["distance"] / (farthest + 1)) ** 2
+        votes = np.bincount(pairs["object"], nearness, len(whole.names))
+        names = [whole.names[key] for key in np.argsort(-votes, kind="stable")]
+        return [name for name in names if name not in self.query.answers]
 
 
-@dataclass(frozen=True)
-class Outcome:
-    standing: Standing
-    first: str | None
-    """The object that ranks first."""
-    answer: str | None
-    """The object of a `match`."""
-    bytes_sent: int
+def received(query: Query, count: int | None = None) -> Received:
+    """The query's first features as a server gets them."""
+    return unpack(pack(query.features[:count], "compact"), "compact")
 
 
 @cache
@@ -81,8 +62,10 @@ def whole_catalog(photo_set: str, kind: str) -> Indexed:
     return Indexed.of(photo_sets.models(photo_set) | extra)
 
 
-def labelled_trials(kind: CatalogKind, *, present: bool) -> Iterator[Trial]:
-    for name in SETS:
+def labelled_trials(
+    kind: CatalogKind, *, present: bool, sets: Sequence[str] = SETS
+) -> Iterator[Trial]:
+    for name in sets:
         for query in photo_sets.queries(name):
             yield Trial(query, name, kind, present)
 
@@ -94,28 +77,10 @@ def stranger_trials(kind: CatalogKind) -> Iterator[Trial]:
         yield Trial(query, hosts[number // 2 % len(hosts)], kind, present=False)
 
 
-def search(catalog: Indexed, query: Query, **options: Unpack[client.SearchOptions]) -> Outcome:
-    """What `Catalog.search` would find, without the database."""
-    sender = client.Query(QueryFeatures([query.size], [query.features]), **options)
-    stated = cast(Open, parse(sender.next_frame())).options()
-    quantizer, geometry, scorer = Quantizer(catalog.index, stated), Geometry(stated), Scorer(stated)
-    while (scored := scorer(geometry(quantizer(sender.last_batch)))).verdict == "searching":
-        sender.next_frame()
-    standing = scored.standing
-    return Outcome(
-        standing,
-        catalog.names[standing.objects[0]] if standing.objects else None,
-        catalog.names[standing.sightings[0].object] if standing.sightings else None,
-        sender.progress()["bytes_sent"],
-    )
-
-
 def on_all_cores(function: Callable[[Trial], T], trials: Sequence[Trial]) -> list[T]:
     """`function` of each trial. The workers are forked, so they share the catalogs."""
     for trial in trials:
-        if isinstance(trial.kind, str):
-            whole_catalog(trial.photo_set, trial.kind)
-        photo_sets.models(trial.photo_set)
+        whole_catalog(trial.photo_set, trial.kind if isinstance(trial.kind, str) else "set")
     _job[:] = function, trials
     first = _work(0)  # compiles once, before the fork
     with multiprocessing.get_context("fork").Pool() as pool:

@@ -1,56 +1,114 @@
-"""The 2D geometric test of `auto`, from matches to a few numbers for each likely object."""
+"""What the geometry stage of `auto` hands to the scorer: a few numbers for each likely object."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bestfirst_common.geometry.candidates import shortlist, strongest
-from bestfirst_common.geometry.gains import inlier_gains
-from bestfirst_common.geometry.refit import refit
-from bestfirst_common.geometry.similarity import best_seeds
+from bestfirst_common.geometry.calibration import Calibration
+from bestfirst_common.geometry.fits import Fits
+from bestfirst_common.geometry.match_weights import Weighed
+from bestfirst_common.geometry.outline import placed
+from bestfirst_common.geometry.sureness import verdict_cues
 from bestfirst_common.geometry.tally import tally
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.options import Options
 
-SHORTLIST = 48
-REFITS = 16
+NOT_SURE = -100.0
+SAME_PLACE = 0.3
+"""An object is not a further one in view if a better one's features bring this share of it."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an object that may be a match lies. Coordinates are in longer sides."""
+
+    rank: int
+    """Its row in the `Evidence`."""
+    view: int
+    photo: int
+    query_from_view: Floats
+    """(3, 3)."""
+    off_centre: float
+    """From the photo's centre to the view's, or 0 if the view covers the photo's centre."""
+    leader: int
+    """The rank of the best object that explains the same features, which may be its own."""
+    pairs: Floats | None
+    """As in `Sighting`."""
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """For k objects, best first: the score, and the best fit of one of its views."""
+    """Every array has a row for each of k objects, best first by the 2D score."""
 
     objects: Ints
     scores: Floats
-    views: Ints
-    photos: Ints
-    query_from_view: Floats
-    """(k, 3, 3)."""
+    """In nats."""
+    preferences: Floats
+    """Added to the score to choose between objects, but no reason to be sure of any."""
+    sureness: Floats
+    """Log-odds that the photo shows this very object. Above 0 is a match."""
     shapes: Ints
     """0 for unknown, 1 for solid and 2 for flat."""
+    places: tuple[Place, ...]
+    """Of the objects whose sureness is above 0."""
+    feature_count: int
+    undecided: bool = False
+    """Later features may still change the answer, so do not stop early."""
 
 
-def gather_evidence(matches: Matches, weights: Floats, options: Options) -> Evidence:
-    candidates = shortlist(matches, weights, max(SHORTLIST, 4 * options.top))
-    links, starts = candidates.links, candidates.starts
-    seeds, supports = best_seeds(links, starts)
-    chosen = strongest(supports, max(REFITS, 3 * options.top))
-    transforms, inliers, bounds = refit(links, starts, seeds, chosen)
-    pairs = matches.pairs[links["row"][seeds[chosen]]]
-    fits, scores = tally(
-        pairs["object"].copy(),
-        np.zeros(len(chosen), np.float32),
-        links["feature"][inliers["link"]],
-        inlier_gains(links, inliers),
-        bounds,
-        len(matches.features),
+def gather_evidence(
+    matches: Matches, weighed: Weighed, fits: Fits, options: Options, calibration: Calibration
+) -> Evidence:
+    count = len(matches.features)
+    leaders, scores = tally(fits.objects, fits.priors, fits.links, fits.gains, fits.bounds, count)
+    objects = fits.objects[leaders]
+    if len(objects) < min(options.top, matches.object_count) and len(objects):
+        objects, scores = _with_unfitted(objects, scores, matches, weighed, options, calibration)
+    sureness = np.full(len(objects), NOT_SURE)
+    explainers = np.full(count, -1)
+    places = []
+    for rank, (fit, score) in enumerate(zip(leaders.tolist(), scores.tolist(), strict=False)):
+        cues = verdict_cues(matches, fits, fit, score)
+        if cues is not None:
+            sureness[rank] = (cues * calibration.verdict).sum()
+        if sureness[rank] > 0:
+            places.append(_place(rank, fits, fit, explainers, options))
+    zeros = np.zeros(len(objects))
+    return Evidence(objects, scores, zeros, sureness, zeros.astype(np.int8), tuple(places), count)
+
+
+def _with_unfitted(
+    objects: Ints,
+    scores: Floats,
+    matches: Matches,
+    weighed: Weighed,
+    options: Options,
+    calibration: Calibration,
+) -> tuple[Ints, Floats]:
+    """Fill a long ranking with the objects that only have votes."""
+    votes = np.bincount(weighed.objects, weighed.votes) * calibration.fit[0]
+    keys = np.empty(len(votes), np.int64)
+    keys[weighed.objects] = matches.pairs["object"]
+    order = np.argsort(-votes, kind="stable")
+    order = order[~np.isin(keys[order], objects)][: options.top - len(objects)]
+    shrink = min(scores[-1] / (votes[order].max(initial=0) + 0.01), 1.0)
+    return np.concatenate([objects, keys[order]]), np.concatenate([scores, votes[order] * shrink])
+
+
+def _place(rank: int, fits: Fits, fit: int, explainers: Ints, options: Options) -> Place:
+    """`explainers` holds each feature's leader, or -1. The fit's features are entered in it."""
+    rows = slice(fits.bounds[fit], fits.bounds[fit + 1])
+    links, inliers, gains = fits.links[rows], fits.inliers[rows], fits.gains[rows]
+    claims = np.bincount(explainers[links["feature"]] + 1, gains, rank + 2)[1:]
+    leader = int(claims.argmax()) if claims.max() > SAME_PLACE * gains.sum() else rank
+    explainers[links["feature"]] = leader
+    query_from_view, off_centre = placed(
+        fits.query_from_view[fit], links, gains, fits.view_extents[fit], fits.photo_extents[fit]
     )
-    return Evidence(
-        pairs["object"][fits],
-        scores,
-        pairs["view"][fits],
-        matches.features.photos[pairs["feature"][fits]],
-        transforms[fits],
-        np.zeros(len(fits), np.int8),
-    )
+    pairs = None
+    if options.pairs:
+        close = links[inliers["misalignment"] < 9 * inliers["variance"]]
+        pairs = np.stack([close["query"], close["view"]], axis=1).view(np.float64)
+    view, photo = int(fits.views[fit]), int(fits.photos[fit])
+    return Place(rank, view, photo, query_from_view, off_centre, leader, pairs)

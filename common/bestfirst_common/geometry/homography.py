@@ -55,7 +55,7 @@ def solve(system: Floats) -> None:
                     system[i, j] -= factor * system[pivot, j]
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy")
 def transfer(fit: Floats, source: complex) -> tuple[complex, float]:
     """Where a solved fit puts `source`, and the factor by which perspective scales it."""
     x, y = source.real, source.imag
@@ -78,7 +78,7 @@ def variance(fit: Floats, source: complex, target: complex) -> float:
     return max(total / 2, 0.0)
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy")
 def derivative(fit: Floats, target: complex, nearness: float) -> tuple[complex, complex]:
     """The local linear map at `target`, as a and b in z ↦ a z + b z̄: a turns, b stretches."""
     xx, xy = fit[0, 8] - target.real * fit[6, 8], fit[1, 8] - target.real * fit[7, 8]

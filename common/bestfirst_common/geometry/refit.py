@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 
 from bestfirst_common.geometry import homography
-from bestfirst_common.geometry.candidates import wrap
-from bestfirst_common.geometry.similarity import agreement, linear_part, squared
+from bestfirst_common.geometry.primitives import squared, wrap
+from bestfirst_common.geometry.similarity import TRACK_SLOTS, agreement, linear_part
 from bestfirst_proto.arrays import Floats, Ints, Records
 
 # How well a link agrees with the fit of the candidate's other links. Leaving it out matters:
@@ -16,11 +16,11 @@ from bestfirst_proto.arrays import Floats, Ints, Records
 INLIER = np.dtype(
     [
         ("link", np.int32),
-        ("trust", np.float32),  # its weight in the fit, from 0 to 1
-        ("misalignment", np.float32),  # squared
-        ("variance", np.float32),  # what the misalignment should be, along one axis
-        ("turn", np.float32),  # radians off the predicted angle
-        ("zoom", np.float32),  # log of the size over the predicted size
+        ("trust", np.float64),  # its weight in the fit, from 0 to 1
+        ("misalignment", np.float64),  # squared
+        ("variance", np.float64),  # what the misalignment should be, along one axis
+        ("turn", np.float64),  # radians off the predicted angle
+        ("zoom", np.float64),  # log of the size over the predicted size
     ],
     align=True,
 )
@@ -38,7 +38,6 @@ SURE_WEIGHT = 0.3
 """A match of this weight has half the trust of a perfect one."""
 
 _MAX_TURN = 1.0
-_TRACK_SLOTS = 4096
 
 
 @njit(cache=True, error_model="numpy")
@@ -47,7 +46,7 @@ def refit(links: Records, starts: Ints, seeds: Ints, chosen: Ints) -> tuple[Floa
     transforms = np.empty((len(chosen), 3, 3), np.float64)
     inliers, bounds = np.empty(len(links), INLIER), np.zeros(len(chosen) + 1, np.int64)
     trials, fit = np.zeros(len(links), INLIER), np.empty((8, 9), np.float64)
-    owners = np.zeros(_TRACK_SLOTS, np.int32)
+    owners = np.zeros(TRACK_SLOTS, np.int32)
     for place in range(len(chosen)):
         start, end = starts[chosen[place]], starts[chosen[place] + 1]
         seed = links[seeds[chosen[place]]]
@@ -77,18 +76,18 @@ def refit(links: Records, starts: Ints, seeds: Ints, chosen: Ints) -> tuple[Floa
     return transforms, inliers[: bounds[-1]], bounds
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True)
 def _about(link: np.void, seed: np.void, factor: complex) -> tuple[complex, complex]:
     """The link's two points in the frame where the seed's transform is the identity."""
     return factor * (link["view"] - seed["view"]), link["query"] - seed["query"]
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True)
 def _noise(link: np.void) -> float:
     return NOISE**2 + (NOISE_PER_SIZE * float(link["size"])) ** 2
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy")
 def _confidence(link: np.void) -> float:
     return float(link["weight"] / (link["weight"] + SURE_WEIGHT))
 
@@ -133,7 +132,7 @@ def _keep_one_to_one(links: Records, trials: Records, start: int, end: int, owne
             if trials[row]["trust"] == 0:
                 continue
             key = links[row]["track"] if side else links[row]["feature"]
-            slot = key & (_TRACK_SLOTS - 1)
+            slot = key & (TRACK_SLOTS - 1)
             rival = owners[slot]
             same = key == (links[rival]["track"] if side else links[rival]["feature"])
             if same and start <= rival < row:

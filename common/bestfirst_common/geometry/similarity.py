@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from bestfirst_common.geometry.candidates import strongest, wrap
+from bestfirst_common.geometry.primitives import squared, strongest, wrap
 from bestfirst_proto.arrays import Floats, Ints, Records
 
 TRAINING_MATCHES = 12
@@ -17,36 +17,32 @@ MAX_ZOOM = 1.7
 SLACK = 0.01
 SLACK_PER_DISTANCE = 0.3
 
-_TRACK_SLOTS = 4096
+TRACK_SLOTS = 8192
+"""The size of the tables that count a track once. A view has no more features than this."""
 
 
 @njit(cache=True, error_model="numpy")
 def best_seeds(links: Records, starts: Ints) -> tuple[Ints, Floats]:
     """For each candidate, the link whose transform gathers most weight, and that weight."""
     count = len(starts) - 1
-    seeds, supports = np.empty(count, np.int64), np.full(count, -1, np.float32)
-    weights = np.empty(len(links), np.float32)
+    seeds, supports = np.empty(count, np.int64), np.zeros(count, np.float64)
+    weights = np.empty(len(links), np.float64)
     for row in range(len(links)):
         weights[row] = links[row]["weight"]
-    counted = np.full(_TRACK_SLOTS, -1, np.int32)
+    counted = np.zeros(TRACK_SLOTS, np.int32)
     for candidate in range(count):
         start, end = starts[candidate], starts[candidate + 1]
         for row in strongest(weights[start:end], TRAINING_MATCHES):
             support = _support(links, start, end, start + row, counted)
-            if support > supports[candidate]:
+            if support >= supports[candidate]:
                 seeds[candidate], supports[candidate] = start + row, support
     return seeds, supports
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True)
 def linear_part(seed: np.void) -> complex:
     """The factor that scales and turns the view as `seed` says."""
     return complex(seed["zoom"] * math.cos(seed["turn"]), seed["zoom"] * math.sin(seed["turn"]))
-
-
-@njit(cache=True, inline="always")
-def squared(point: complex) -> float:
-    return point.real * point.real + point.imag * point.imag
 
 
 @njit(cache=True, error_model="numpy")
@@ -70,8 +66,8 @@ def _support(links: Records, start: int, end: int, seed: int, counted: Ints) -> 
     for row in range(start, end):
         link = links[row]
         agrees = agreement(link, links[seed], factor)
-        slot = link["track"] & (_TRACK_SLOTS - 1)
-        if agrees > 0 and link["feature"] != feature and counted[slot] != seed:
-            feature, counted[slot] = link["feature"], seed
+        slot = link["track"] & (TRACK_SLOTS - 1)
+        if agrees > 0 and link["feature"] != feature and counted[slot] != seed + 1:
+            feature, counted[slot] = link["feature"], seed + 1
             support += link["weight"] * (1 + agrees) / 2
     return support

@@ -1,11 +1,17 @@
 """Method `auto`: soft matches that earn only where they pass the estimated geometry."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from bestfirst_common.geometry.calibration import CALIBRATION
 from bestfirst_common.geometry.evidence import Evidence, gather_evidence
+from bestfirst_common.geometry.fits import fit_views
 from bestfirst_common.geometry.match_weights import weigh_matches
+from bestfirst_common.geometry.solidity import weigh_in_3d
 from bestfirst_common.index.matches import Index, Matches
 from bestfirst_common.methods.method import Method
 from bestfirst_common.scoring.verdict import judge
-from bestfirst_proto.arrays import Floats
 from bestfirst_proto.features import Received
 from bestfirst_proto.options import Options
 
@@ -18,12 +24,21 @@ def _match(index: Index, features: Received, options: Options) -> Matches:
 
 
 def _verify(matches: Matches, options: Options) -> Evidence:
-    weights = weigh_matches(matches)
-    return _add_3d(gather_evidence(matches, weights, options), matches, weights)
-
-
-def _add_3d(evidence: Evidence, matches: Matches, weights: Floats) -> Evidence:
-    return evidence
+    weighed = weigh_matches(matches, options, CALIBRATION)
+    fits = fit_views(matches, weighed, options, CALIBRATION)
+    evidence = gather_evidence(matches, weighed, fits, options, CALIBRATION)
+    if np.isnan(matches.features.positions).all():
+        return evidence
+    solidity = weigh_in_3d(
+        matches, weighed.weights, fits.links["row"], evidence.objects, evidence.scores
+    )
+    return replace(
+        evidence,
+        scores=evidence.scores + solidity.gains,
+        preferences=solidity.preferences,
+        shapes=solidity.shapes,
+        undecided=solidity.undecided,
+    )
 
 
 AUTO = Method(_match, _verify, judge)

@@ -2,20 +2,63 @@
 
 from typing import Literal
 
-from bestfirst_common.geometry.evidence import Evidence
+from bestfirst_common.geometry.evidence import Evidence, Place
 from bestfirst_common.scoring.standing import Sighting, Standing
 from bestfirst_proto.options import Options
 
-SURE_SCORE = 20.0
+TIE_SHARE = 0.85
+"""An object that explains the answer's features with this share of its score is a tie."""
+RIVAL_SHARE = 0.6
+"""While another object has this share of the answer's score, more features are worth their bytes."""
+COPY_SHARE = 0.999
+"""But no feature will tell apart two objects that score this much alike."""
+PATIENCE = 248
+"""The features to wait for while the answer has a rival or lies off centre."""
+
 _SHAPES: tuple[Literal["unknown", "solid", "flat"], ...] = ("unknown", "solid", "flat")
 
 
 def judge(evidence: Evidence, options: Options, final: bool) -> Standing:
-    objects, scores = evidence.objects.tolist(), evidence.scores.tolist()
-    sightings: tuple[Sighting, ...] = ()
-    if scores and scores[0] >= SURE_SCORE:
-        view, photo = int(evidence.views[0]), int(evidence.photos[0])
-        shape = _SHAPES[evidence.shapes[0]]
-        transform = evidence.query_from_view[0]
-        sightings = (Sighting(objects[0], scores[0], view, photo, transform, shape),)
-    return Standing(objects[: options.top], scores[: options.top], sightings)
+    objects, scores = evidence.objects.tolist(), (evidence.scores + evidence.preferences).tolist()
+    order = sorted(range(len(objects)), key=lambda rank: -scores[rank])[: options.top]
+    ranking = [objects[rank] for rank in order], [scores[rank] for rank in order]
+    groups = _by_place([p for p in evidence.places if evidence.sureness[p.rank] > 0], scores)
+    if not groups or not (final or _is_settled(evidence, groups, scores)):
+        return Standing(*ranking)
+    sightings = tuple(
+        Sighting(
+            objects[place.rank],
+            scores[place.rank],
+            place.view,
+            place.photo,
+            place.query_from_view,
+            _SHAPES[evidence.shapes[place.rank]],
+            place.pairs,
+        )
+        for place, *_ in groups
+    )
+    answer, *alike = groups[0]
+    ties = [p.rank for p in alike if scores[p.rank] >= TIE_SHARE * scores[answer.rank]]
+    return Standing(*ranking, sightings, tuple(objects[rank] for rank in ties))
+
+
+def _by_place(places: list[Place], scores: list[float]) -> list[list[Place]]:
+    """The sure objects, grouped by the features they explain: most central group first."""
+    groups: dict[int, list[Place]] = {}
+    for place in places:
+        groups.setdefault(place.leader, []).append(place)
+    for group in groups.values():
+        group.sort(key=lambda place: -scores[place.rank])
+    return sorted(groups.values(), key=lambda group: (group[0].off_centre, -scores[group[0].rank]))
+
+
+def _is_settled(evidence: Evidence, groups: list[list[Place]], scores: list[float]) -> bool:
+    """Whether more features are unlikely to change which object is the answer."""
+    answer = groups[0][0]
+    if evidence.undecided:
+        return False
+    if evidence.feature_count >= PATIENCE:
+        return True
+    shares = (score / scores[answer.rank] for score in scores)
+    has_rival = any(RIVAL_SHARE < s and not COPY_SHARE < s < 1 / COPY_SHARE for s in shares)
+    return not has_rival and answer.off_centre == 0

@@ -1,0 +1,76 @@
+"""Small array operations that the kernels of `auto` share."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from bestfirst_proto.arrays import Array, Floats, Ints
+
+
+def read_only(array: Array) -> Array:
+    """Arrays from a socket are read-only, and numba would compile anew for those that are not."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@njit(cache=True)
+def number(keys: Ints) -> Ints:
+    """Number the distinct keys from 0 as they appear. Hashing is several times a sort's speed."""
+    mask = 1
+    while mask < 2 * len(keys):
+        mask = 2 * mask + 1
+    first_rows = np.zeros(mask + 1, np.int32)  # counted from 1, so that 0 marks a free slot
+    numbers, used = np.empty(len(keys), np.int64), 0
+    for row in range(len(keys)):
+        slot = (keys[row] * 0x5851F42D4C957F2D >> 38) & mask
+        while first_rows[slot] and keys[first_rows[slot] - 1] != keys[row]:
+            slot = (slot + 1) & mask
+        if first_rows[slot]:
+            numbers[row] = numbers[first_rows[slot] - 1]
+        else:
+            first_rows[slot], numbers[row] = row + 1, used
+            used += 1
+    return numbers
+
+
+@njit(cache=True)
+def strongest(values: Floats, count: int) -> Ints:
+    """The rows of the `count` largest values, largest first. The earlier row wins a tie."""
+    rows = np.empty(min(count, len(values)), np.int64)
+    for row in range(len(values)):
+        place = min(row, len(rows))
+        while place > 0 and values[rows[place - 1]] < values[row]:
+            if place < len(rows):
+                rows[place] = rows[place - 1]
+            place -= 1
+        if place < len(rows):
+            rows[place] = row
+    return rows
+
+
+@njit(cache=True)
+def combine(cues: Floats, coefficients: Floats) -> Floats:
+    """`cues @ coefficients`, without the threads and varying order of addition that BLAS has."""
+    sums = np.zeros(len(cues), np.float64)
+    for row in range(len(cues)):
+        for column in range(len(coefficients)):
+            sums[row] += cues[row, column] * coefficients[column]
+    return sums
+
+
+def softplus(log_odds: Floats) -> Floats:
+    """log(1 + odds): what a match adds to a log-likelihood ratio when it may be an outlier."""
+    return np.log1p(np.exp(np.minimum(log_odds, 30.0)))
+
+
+@njit(cache=True)
+def wrap(angle: float) -> float:
+    """The same angle, from −π to π."""
+    return float(angle - math.tau * np.rint(angle * (1 / math.tau)))
+
+
+@njit(cache=True)
+def squared(point: complex) -> float:
+    return point.real * point.real + point.imag * point.imag
