@@ -1,5 +1,6 @@
 """The entry point: lists the commands, and turns errors into one line and an exit status."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from bestfirst_cli.commands.add import add
+from bestfirst_cli.commands.evaluate import evaluate
 from bestfirst_cli.commands.export import export
 from bestfirst_cli.commands.keys import keys
 from bestfirst_cli.commands.listing import list_objects
@@ -23,7 +25,7 @@ from bestfirst_proto.errors import BestfirstError
 # Plain help: rich's takes longer to load than a search takes.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-for command in (add, remove, export, search, scan, serve, status, watch, service, sample):
+for command in (add, remove, export, search, scan, serve, status, watch, service, evaluate, sample):
     app.command()(command)
 app.command("list")(list_objects)
 app.add_typer(keys, name="keys")
@@ -50,6 +52,8 @@ def _bestfirst(
 def main() -> None:
     # Our matrices are too small to share out, and idle BLAS threads take time to start and spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for an id that the locale lacks
     try:
         app(prog_name="bestfirst")
     except BestfirstError as error:

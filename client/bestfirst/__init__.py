@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from bestfirst.catalog import Catalog
     from bestfirst.client import Client
     from bestfirst.query_features import QueryFeatures
+    from bestfirst.scanning import Change
     from bestfirst_common.catalog.descriptions import CatalogObject, View
     from bestfirst_common.catalog.entries import Entry, Outcome, Source
     from bestfirst_proto.updates import Found, Ranked, ServerStatus, Update
@@ -37,6 +38,7 @@ __all__ = [
     "Catalog",
     "CatalogError",
     "CatalogObject",
+    "Change",
     "Client",
     "DeadlineError",
     "EmptyCatalogError",
@@ -59,6 +61,7 @@ __all__ = [
 _HOMES = {
     "AsyncClient": "bestfirst.async_client",
     "Catalog": "bestfirst.catalog",
+    "Change": "bestfirst.scanning",
     "Client": "bestfirst.client",
     "QueryFeatures": "bestfirst.query_features",
     **dict.fromkeys(["CatalogObject", "View"], "bestfirst_common.catalog.descriptions"),

@@ -15,6 +15,7 @@ from bestfirst_services.ingest.queries import Queries
 from bestfirst_services.ingest.session import Session
 from bestfirst_services.ingest.watchers import Watchers
 from bestfirst_services.keyring import Holder, keyring_for
+from bestfirst_services.open_files import allow_many_open_files
 from bestfirst_services.service import Service
 from bestfirst_services.settings import tcp_address
 
@@ -30,7 +31,8 @@ class IngestService(Service):
     def prepare(self) -> None:
         settings = self.settings
         self.keyring = self.keyring or keyring_for(settings.host, None)
-        _limit_resources()
+        allow_many_open_files()
+        _cap_memory()
         address = tcp_address(settings.host, settings.port)
         self._door = Door(self.sockets, address, self.keyring, lambda p: self._watchers.remove(p))
         self._watchers: Watchers = Watchers(self._door, settings.redis.get_secret_value())
@@ -122,10 +124,7 @@ def _owner(holder: Holder, caller: str | None) -> str:
     return caller
 
 
-def _limit_resources() -> None:
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 10_240 if most_files == resource.RLIM_INFINITY else min(most_files, 65_536)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most_files))
+def _cap_memory() -> None:
     allowed, most = resource.getrlimit(resource.RLIMIT_DATA)
     if sys.platform == "linux" and not 0 <= allowed <= MEMORY_CAP:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, most))
