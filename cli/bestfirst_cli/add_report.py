@@ -53,8 +53,11 @@ class AddReport:
     def finish(self) -> bool:
         """Print the summary. False if anything failed, or if there was nothing to add."""
         for notice, items in self._gathered.notices.items():
-            more = f", and {len(items) - NAMES_SHOWN:,} more" * (len(items) > NAMES_SHOWN)
-            complain(f"{notice.value} ({len(items):,}): {', '.join(items[:NAMES_SHOWN])}{more}")
+            more = f", and {len(items) - NAMES_SHOWN:,} more (see --json)" * (
+                len(items) > NAMES_SHOWN
+            )
+            what, remedy = notice.value
+            complain(f"{what} ({len(items):,}): {', '.join(items[:NAMES_SHOWN])}{more}. {remedy}")
         has_objects = any(self._objects[status] for status in ("added", "updated", "unchanged"))
         if self._as_json:
             print(json.dumps({"summary": self._totals()}))

@@ -117,6 +117,14 @@ def test_a_bad_photo_fails_add_whole_but_stops_nothing_in_add_many(catalog):
     assert [(o.status, len(o.errors)) for o in outcomes] == [("failed", 1)] * 2 + [("added", 1)]
 
 
+def test_entries_for_one_id_apply_in_order(local):
+    local.add("vase", picture(1), tags=["hall"])
+    entries = [Entry("vase", tags=["store"]), Entry("vase", tags=["hall"])]
+    entries += [Entry("bowl", [Source(picture(2))]), Entry("bowl", tags=["new"])]
+    assert all(one.status in ("added", "updated") for one in local.add_many(entries))
+    assert local.tags() == {"hall": 1, "new": 1}
+
+
 def test_pages_come_in_code_point_order(catalog):
     ids = sorted(["007", "7", "B", "a", "b", "E.12/3", "é", "花", "a b", "a_b"])
     entries = [Entry(id, [Source(picture(1, (12, 12)))], tags=["x"] * (id < "a")) for id in ids]

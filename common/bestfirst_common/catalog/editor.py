@@ -3,19 +3,22 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from operator import call
+from typing import TypeVar
 
+from bestfirst_common.catalog.checks import composed
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.doubts import find_doubts
 from bestfirst_common.catalog.entries import Entry, Outcome
 from bestfirst_common.catalog.merging import Run
 from bestfirst_common.catalog.preparing import plan, remodel
-from bestfirst_common.catalog.records import find_record
+from bestfirst_common.catalog.records import PAGE, Record, find_record, read_record, read_records
 from bestfirst_common.catalog.revision import OvertakenError, Revision, commit, delete
 from bestfirst_common.catalog.vocabulary import keep_trained
 from bestfirst_proto.errors import RequestError
@@ -25,6 +28,7 @@ log = logging.getLogger(__name__)
 OBJECTS_AHEAD = 4  # for each thread: memory against idling behind one slow object
 OBJECTS_BETWEEN_TRAININGS = 2000  # how stale a long run may leave a live server's vocabulary
 
+_Item = TypeVar("_Item")
 _Prepared = tuple[Outcome, Revision | None]
 
 
@@ -48,7 +52,7 @@ class Editor:
         """Apply all of an entry, or raise its first error and change nothing."""
 
         def prepare() -> _Prepared:
-            outcome, revision = self._prepare(entry, whole=True)
+            outcome, revision = self._prepare_afresh(entry)
             if outcome.errors:
                 raise outcome.errors[0]
             return outcome, revision
@@ -60,10 +64,11 @@ class Editor:
     def add_many(self, entries: Iterable[Entry]) -> Iterator[Outcome]:
         """Prepare in parallel and commit in order, so the catalog does not depend on timing."""
         pool = ThreadPoolExecutor(self.workers.count, "bestfirst-add")
+        jobs = _ahead(self._start(pool, entries), OBJECTS_AHEAD * self.workers.count)
         replaced = False
         try:
-            for count, (entry, future) in enumerate(self._submit(pool, entries), 1):
-                outcome = self._commit(future.result, partial(self._prepare, entry))
+            for count, (entry, prepared) in enumerate(jobs, 1):
+                outcome = self._commit(prepared, partial(self._prepare_afresh, entry))
                 replaced |= bool(outcome.replaced)
                 yield outcome
                 if count % OBJECTS_BETWEEN_TRAININGS == 0:
@@ -94,23 +99,35 @@ class Editor:
         self._commit(prepare, prepare)
         self._tidy(scrub=True)
 
-    def _submit(
+    def _start(
         self, pool: ThreadPoolExecutor, entries: Iterable[Entry]
-    ) -> Iterator[tuple[Entry, Future[_Prepared]]]:
-        ahead: deque[tuple[Entry, Future[_Prepared]]] = deque()
-        for entry in entries:
-            ahead.append((entry, pool.submit(self._prepare, entry)))
-            if len(ahead) >= OBJECTS_AHEAD * self.workers.count:
-                yield ahead.popleft()
-        yield from ahead
+    ) -> Iterator[tuple[Entry, Callable[[], _Prepared]]]:
+        # Reading records by the page makes a run with little to do several times quicker.
+        # A generator's entries are not taken early, as each may hold pixels.
+        size = PAGE if isinstance(entries, Sequence) else 1
+        entries, seen = iter(entries), set()
+        while page := list(islice(entries, size)):
+            with self.database.reading() as connection:
+                records = read_records(connection, [entry.id for entry in page])
+            for entry in page:
+                if (id := composed(str(entry.id))) in seen:  # it must see the earlier one's work
+                    yield entry, partial(self._prepare_afresh, entry)
+                else:
+                    yield entry, pool.submit(self._prepare, entry, records.get(id)).result
+                seen.add(id)
 
-    def _prepare(self, entry: Entry, *, whole: bool = False) -> _Prepared:
+    def _prepare_afresh(self, entry: Entry) -> _Prepared:
+        with self.database.reading() as connection:
+            record = read_record(connection, entry.id)
+        return self._prepare(entry, record)
+
+    def _prepare(self, entry: Entry, before: Record | None) -> _Prepared:
         outcome = Outcome(entry.id)
         try:
-            revision = plan(self.database, entry, outcome, self.workers.run)
+            revision = plan(before, entry, outcome, self.workers.run)
         except RequestError as error:
             return Outcome(outcome.id, "failed", errors=[*outcome.errors, error]), None
-        if revision is None or (whole and outcome.errors):
+        if revision is None:
             outcome.status = "failed" if outcome.errors else "no_photos"
             return outcome, None
         if revision.is_visible():
@@ -142,3 +159,12 @@ class Editor:
                 self.database.name,
             )
         keep_trained(self.database)
+
+
+def _ahead(items: Iterator[_Item], count: int) -> Iterator[_Item]:
+    """The same items, each taken `count` turns before it is given."""
+    taken = deque(islice(items, count))
+    for item in items:
+        taken.append(item)
+        yield taken.popleft()
+    yield from taken

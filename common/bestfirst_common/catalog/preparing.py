@@ -8,7 +8,7 @@ from bestfirst_common.catalog.checks import check_metadata, check_name, check_ta
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.entries import Entry, Outcome
 from bestfirst_common.catalog.merging import Merger, Run, detail_of
-from bestfirst_common.catalog.records import read_jpeg, read_record
+from bestfirst_common.catalog.records import Record, read_jpeg
 from bestfirst_common.catalog.revision import OvertakenError, Revision
 from bestfirst_common.vision.modelling import build_model
 from bestfirst_common.vision.object_model import ObjectModel
@@ -17,12 +17,10 @@ from bestfirst_common.vision.stored_photo import StoredPhoto
 from bestfirst_proto.errors import RequestError
 
 
-def plan(database: Database, entry: Entry, outcome: Outcome, run: Run) -> Revision | None:
+def plan(before: Record | None, entry: Entry, outcome: Outcome, run: Run) -> Revision | None:
     """The object as the entry would leave it, but for its model. None if it would have no view."""
     _check_options(entry)
     outcome.id = id = check_name(entry.id)
-    with database.reading() as connection:
-        before = read_record(connection, id)
     revision = Revision.of(before) if before else Revision(id, None)
     if entry.metadata is not None:
         revision.metadata = check_metadata(entry.metadata, id)

@@ -61,8 +61,8 @@ class Record:
 
 
 def read_records(connection: Connection, ids: Sequence[str]) -> dict[str, Record]:
-    """The records of those of a few hundred ids that exist."""
-    asked = {"ids": ids}
+    """The records of those of up to `PAGE` ids that exist. The ids may be as a user typed them."""
+    asked = {"ids": [_typed(id) for id in ids]}
     if not (rows := connection.execute(_OBJECTS, asked).all()):
         return {}
     views, tags_of = defaultdict(list), defaultdict(list)
@@ -87,12 +87,11 @@ def read_records(connection: Connection, ids: Sequence[str]) -> dict[str, Record
 
 
 def read_record(connection: Connection, id: str) -> Record | None:
-    return read_records(connection, [id]).get(id)
+    return next(iter(read_records(connection, [id]).values()), None)
 
 
 def find_record(connection: Connection, id: str) -> Record:
-    """The record of an id as a user typed it."""
-    if record := read_record(connection, _typed(id)):
+    if record := read_record(connection, id):
         return record
     raise NotFoundError(f"There is no object {id!r} in the catalog: `bestfirst list` shows all.")
 

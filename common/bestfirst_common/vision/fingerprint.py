@@ -7,7 +7,8 @@ from bestfirst_common.vision.photo import read_photo
 from bestfirst_proto.arrays import Floats
 
 SIDE = 64  # pixels compared: more tells close siblings apart, fewer forgives more resampling
-SAME_CORRELATION = 0.97  # of fine detail; lower would flag other shots from the same tripod
+SAME_CORRELATION = 0.85  # of fine detail; lower would flag other shots from the same tripod
+STRONG_DETAIL = 4  # grey levels; less would let compression noise count as detail
 
 
 def miniature(jpeg: bytes) -> Floats:
@@ -24,5 +25,10 @@ def fingerprint(small: Floats) -> tuple[int, ...]:
 
 
 def is_copy(small: Floats, other: Floats) -> bool:
-    first, second = ((one - cv2.GaussianBlur(one, (0, 0), 2)).ravel() for one in (small, other))
+    first, second = _fine_detail(small), _fine_detail(other)
     return bool(first @ second > SAME_CORRELATION * np.linalg.norm(first) * np.linalg.norm(second))
+
+
+def _fine_detail(small: Floats) -> Floats:
+    # Capped, or the outline that all coins share would outweigh what is on them.
+    return np.tanh((small - cv2.GaussianBlur(small, (0, 0), 1)).ravel() / STRONG_DETAIL)

@@ -70,7 +70,7 @@ def _walk(folder: Path, found: Survey, above: frozenset[str]) -> Iterator[tuple[
         return
     for name, is_folder in items:
         path = folder / name
-        if name in (METADATA_FILE, MANIFEST_FILE) or name.startswith(FILE_NAME):
+        if name.lower() in (METADATA_FILE, MANIFEST_FILE) or name.startswith(FILE_NAME):
             continue
         if name.startswith(".") or name in _CLUTTER:
             found.passed_over += 1

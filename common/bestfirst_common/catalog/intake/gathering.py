@@ -1,13 +1,13 @@
 """From the arguments of `bestfirst add` to entries. docs/catalog.md states the rules."""
 
+import os
 from pathlib import Path
 
 from bestfirst_common.catalog.intake.files import survey
-from bestfirst_common.catalog.intake.groups import Group, group_by_layout
+from bestfirst_common.catalog.intake.groups import Group, group_by_layout, metadata_files
 from bestfirst_common.catalog.intake.joining import Joiner
 from bestfirst_common.catalog.intake.report import Gathered, Notice
 from bestfirst_common.catalog.intake.spreadsheet import Spreadsheet, read_table
-from bestfirst_common.catalog.manifest import METADATA_FILE
 
 
 def gather(
@@ -24,14 +24,13 @@ def gather(
     found = survey(paths)
     gathered = Gathered(errors=found.errors, passed_over=found.passed_over, has_rows=bool(sheet))
     gathered.note(Notice.RAW_FILES, found.raw)
-    folders = [path for path in paths if path.is_dir()]
+    folders = [path for path in paths if os.path.isdir(path)]  # noqa: PTH112 (as in `survey`)
     if id is not None:
         gathered.add(Group(id, found.photos, folders=folders), merge=merge)
         return gathered
     groups, deeper = group_by_layout(found.photos, gathered.errors)
     used = {folder for group in groups.values() for folder in group.folders}
-    unused = (folder / METADATA_FILE for folder in folders if folder not in used)
-    gathered.note(Notice.UNUSED_METADATA, filter(Path.is_file, unused))
+    gathered.note(Notice.UNUSED_METADATA, metadata_files([f for f in folders if f not in used]))
     if sheet and table:
         deeper = Joiner(sheet, table, gathered, merge).join(groups, deeper)
         gathered.note(Notice.LINES_WITHOUT_ID, table.lines_without_id)

@@ -31,7 +31,7 @@ class Group:
                 "rename one, or pass --merge if they show one object."
             )
         metadata = None
-        for path in (folder / METADATA_FILE for folder in self.folders):
+        for path in metadata_files(self.folders):
             if (content := read_json(path)) is not None:
                 metadata = (metadata or {}) | check_metadata(content, str(path))
         return Entry(
@@ -50,6 +50,12 @@ class Group:
             known = listed.get(composed(file.parts[-1]))
             sources.append(Source(file.path, exported=known.exported() if known else None))
         return sources
+
+
+def metadata_files(folders: list[Path]) -> list[Path]:
+    """In any letter case, as Windows and macOS would find them."""
+    pattern = "".join(f"[{letter}{letter.upper()}]" for letter in METADATA_FILE)
+    return [path for folder in folders for path in sorted(folder.glob(pattern))]
 
 
 def _tags_in(metadata: dict[str, object]) -> list[str]:

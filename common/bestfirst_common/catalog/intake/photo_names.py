@@ -60,4 +60,4 @@ class PhotoNames:
 
 
 def _folded(parts: _Parts) -> _Parts:
-    return tuple(composed(part).casefold() for part in parts)
+    return tuple(composed(part).casefold().replace("\xa0", " ") for part in parts)

@@ -10,15 +10,17 @@ from bestfirst_proto.errors import BestfirstError, RequestError
 
 
 class Notice(Enum):
-    DEEPER_PHOTOS = "Photos in deeper folders were not added (add those folders, or use --id)"
-    RAW_FILES = "Camera raw files were not added (export them as JPEG)"
-    UNUSED_METADATA = "Loose photos are one object each, so this was not used (give them an --id)"
-    ROWS_WITHOUT_PHOTOS = "Rows without photos were not added"
-    PHOTOS_WITHOUT_ROWS = "Photos without rows got no metadata"
-    PHOTOS_LEFT_OUT = "Photos without rows were not added"
-    PHOTOS_NOT_FOUND = "Photos that the spreadsheet names were not found"
-    LINES_WITHOUT_ID = "Lines with no id were not used"
-    UNNAMED_COLUMNS = "Columns with no name were not used"
+    """What was left aside, and what to do about it."""
+
+    DEEPER_PHOTOS = "Photos in deeper folders were not added", "Add those folders themselves."
+    RAW_FILES = "Camera raw files were not added", "Export them as JPEG."
+    UNUSED_METADATA = "Metadata beside loose photos was not used", "Give those photos an --id."
+    ROWS_WITHOUT_PHOTOS = "Rows without photos were not added", "Check that ids kept their zeros."
+    PHOTOS_WITHOUT_ROWS = "Photos without rows got no metadata", "Write their rows, and add again."
+    PHOTOS_LEFT_OUT = "Photos without rows were not added", "Write their rows, or rename them."
+    PHOTOS_NOT_FOUND = "Photos that rows name were not found", "Check the names and the folder."
+    LINES_WITHOUT_ID = "Lines with no id were not used", "Fill in their ids."
+    UNNAMED_COLUMNS = "Columns with no name were not used", "Give them headings."
 
 
 @dataclass

@@ -20,6 +20,7 @@ PHOTO_COLUMNS = ("photo", "photos", "file", "files", "filename", "file name", "i
 TAG_COLUMNS = ("tags", "tag")
 TITLE_LINES = 50  # how far down the header may be
 _DELIMITERS = ",;\t|"
+_INVISIBLE = str.maketrans("\xa0", " ", "\0\ufeff")  # left by pasting, and by fixed-width exports
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how exports keep a spreadsheet from making 007 a 7
 
 
@@ -53,6 +54,8 @@ class Table:
 
 def read_table(sheet: Spreadsheet) -> Table:
     text = _read_text(sheet)
+    if not text.strip():
+        raise RequestError(f"{sheet.path} is empty: save the spreadsheet again.")
     id_names = (_plain(sheet.id_column),) if sheet.id_column else ID_COLUMNS
     delimiter, skipped, header = _find_header(text, id_names, sheet.path)
     keys = [" ".join(cell.lower().split()) for cell in header]
@@ -154,5 +157,5 @@ def _plain(heading: str) -> str:
 
 
 def _cell(text: str) -> str:
-    text = composed(text.replace("\ufeff", ""))
+    text = composed(text.translate(_INVISIBLE))
     return kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(text)) else text

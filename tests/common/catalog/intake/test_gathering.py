@@ -53,7 +53,7 @@ def test_subfolders_and_loose_photos_are_objects_and_the_rest_is_accounted_for(f
 
 def test_with_an_id_every_photo_at_any_depth_is_a_view(folder):
     lay_out(folder, "a.jpg", "x/y/b.jpg")
-    (folder / "metadata.json").write_text('{"room": 4}')
+    (folder / "Metadata.JSON").write_text('{"room": 4}')
     gathered = gather([folder], id="vase")
     assert photos_by_id(gathered) == {"vase": ["a.jpg", "x/y/b.jpg"]}
     assert gathered.entries[0].metadata == {"room": 4}

@@ -33,6 +33,7 @@ def read(tmp_path):
         "sep=;\n" + separated(";"),
         separated("\t").encode("utf-16"),
         CLEAN.encode("utf-8-sig"),
+        CLEAN.replace(", b", ",\xa0b").replace("007", "007\0"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("id,photo,title", " Object ID , File_Name,TITLE"),
@@ -56,7 +57,7 @@ def test_options_settle_what_cannot_be_guessed(read):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "no column named 'id'"),
+        ("", "empty"),
         (CLEAN.replace("id,", "nr,"), "--id-column"),
         (CLEAN.encode("cp1252"), "--encoding"),
         ("id,title,Title\n", "two columns named 'title'"),
