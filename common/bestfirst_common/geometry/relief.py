@@ -6,36 +6,35 @@ from bestfirst_proto.arrays import Floats, Ints
 
 UNKNOWN, SOLID, FLAT = range(3)
 
-WRONG_DEPTHS = 0.2
-LEAST_WRONG_DEPTHS = 3
-"""This share of points, and at least this many, may be off a plane because of a wrong link."""
 FLAT_BELOW = 0.025
 SOLID_ABOVE = 0.045
 """Thicknesses. Between them lie a print that curls and a façade with little relief."""
-LEAST_POINTS = {SOLID: 8, FLAT: 14}
+OFF_PLANE = {FLAT: 0.1, SOLID: 0.2}
+"""The share of points that a thickness leaves out. A wrong link gives a point a wrong depth."""
+LEAST_OFF_PLANE = {FLAT: 1, SOLID: 3}
+LEAST_POINTS = {FLAT: 14, SOLID: 8}
 """A few points of a solid easily lie in one plane, so it takes more to say `flat`."""
 PLANE_TRIES = 24
 
 
 def shape_of(points: Floats) -> int:
     """SOLID or FLAT if (n, 3) points show it, or else UNKNOWN."""
-    points = points[distinct(points)].astype(float)
-    if len(points) < LEAST_POINTS[SOLID]:
-        return UNKNOWN
-    thickness = _thickness(points)
-    if thickness > SOLID_ABOVE:
+    points = points[_distinct(points)].astype(float)
+    if len(points) >= LEAST_POINTS[SOLID] and _thickness(points, SOLID) > SOLID_ABOVE:
         return SOLID
-    return FLAT if thickness < FLAT_BELOW and len(points) >= LEAST_POINTS[FLAT] else UNKNOWN
+    if len(points) >= LEAST_POINTS[FLAT] and _thickness(points, FLAT) < FLAT_BELOW:
+        return FLAT
+    return UNKNOWN
 
 
-def distinct(points: Floats) -> Ints:
+def _distinct(points: Floats) -> Ints:
     """The rows of different points. SIFT describes a point once for each of its orientations."""
     return np.unique(points @ (1, np.e, np.pi), return_index=True)[1]
 
 
-def _thickness(points: Floats) -> float:
+def _thickness(points: Floats, shape: int) -> float:
     """The distance from their plane that most points stay within, over their median radius."""
-    kept = len(points) - max(int(WRONG_DEPTHS * len(points)), LEAST_WRONG_DEPTHS)
+    kept = len(points) - max(int(OFF_PLANE[shape] * len(points)), LEAST_OFF_PLANE[shape])
     samples = points[np.random.default_rng(0).integers(len(points), size=(PLANE_TRIES, 4))]
     heights = _heights(points, samples)
     best = np.sort(heights)[:, kept - 1].argmin()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bestfirst_common.geometry.helmert import SAMPLE_SIZE, helmert_inliers
-from bestfirst_common.geometry.relief import UNKNOWN, shape_of
+from bestfirst_common.geometry.relief import FLAT, SOLID, UNKNOWN, shape_of
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints
 
@@ -15,6 +15,8 @@ MAX_CONTENDERS = 8
 RANSAC_TRIES = 32
 INLIER_GAIN = 2.0
 """What a Helmert inlier of weight 1 earns. It is small, since most have earned in 2D already."""
+SURELY_FLAT = 30
+"""With fewer matched points, a plane may be just the best-lit face of a box."""
 PATIENCE = 248
 """A verdict waits this many features for the shape to show, as long as they bring positions."""
 
@@ -61,7 +63,7 @@ def weigh_in_3d(
         for place, contender in enumerate(contenders)
         if 2 * np.isin(contender.features, contenders[0].features).sum() > len(contender.features)
     ]
-    seen = next((shape for shape in shapes[twins] if shape != UNKNOWN), UNKNOWN)
+    seen = next((shape for shape in (SOLID, FLAT) if shape in shapes[twins]), UNKNOWN)
     shapes[twins] = seen
     if seen != UNKNOWN:
         totals = (scores + gains)[twins]
@@ -71,8 +73,9 @@ def weigh_in_3d(
 
     positions = matches.features.positions
     may_show = len(positions) < PATIENCE and bool(np.isfinite(positions[-1:]).any())
-    unsettled = seen == UNKNOWN or np.count_nonzero(preferences[twins] == 0) > 1
-    return Solidity(gains, preferences, shapes, may_show and unsettled)
+    shown = seen == SOLID or (seen == FLAT and len(contenders[0].features) >= SURELY_FLAT)
+    settled = shown and np.count_nonzero(preferences[twins] == 0) == 1
+    return Solidity(gains, preferences, shapes, may_show and not settled)
 
 
 def _suits(known: int, seen: int) -> int:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bestfirst_common.vision.cameras import PIXEL
 from bestfirst_common.vision.epipolar import MIN_INLIERS, fit_essential
 from bestfirst_common.vision.views import View
 from bestfirst_proto.arrays import Floats, Ints, Mask
@@ -22,6 +23,9 @@ def correspondences(one: View, other: View) -> Ints:
     pairs, ratios = _mutual_matches(one.roots, other.roots)
     if len(pairs) < MIN_INLIERS:
         return pairs[:0]
+    unmoved = np.hypot(*(one.xy[pairs[:, 0]] - other.xy[pairs[:, 1]]).T) < PIXEL
+    if unmoved.all():  # copies of one photo, which fix no essential matrix
+        return pairs
     typical = _typical(one.features.keypoints[pairs[:, 0]], other.features.keypoints[pairs[:, 1]])
     pairs = pairs[typical | (ratios < CLEAR_RATIO)]
     fit = fit_essential(one.xy[pairs[:, 0]] / one.focal, other.xy[pairs[:, 1]] / other.focal)

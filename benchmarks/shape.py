@@ -1,0 +1,68 @@
+"""Whether two photos tell a building from a poster of it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+
+from benchmarks.pair_sets import Pair, make_pair, pair_models, pair_paths, pairs
+from benchmarks.photo_sets import DATA, cached, make_model, photos_in
+from benchmarks.served import print_table
+from benchmarks.staged_pairs import poster_photos, turned_photos
+from bestfirst_cli.evaluation.memory_catalog import Indexed
+from bestfirst_common.vision.photo import Photo
+
+SHAPES = ("solid", "flat", "unknown", "no match")
+OTHER_SEEDS = 1000
+FIRST, SECOND = range(2)
+
+
+def staged(name: str, photo: int, shoot: Callable[[Path, int], list[Photo]]) -> list[Pair]:
+    """Pairs that `shoot` makes from one photo of each real pair. Neither is in the catalog."""
+    jobs = [(own, two[photo], seed) for seed, (own, two) in enumerate(pair_paths("stockholm"))]
+    return cached(name, lambda own, path, seed: make_pair(own, shoot(path, seed)), jobs)
+
+
+def before_a_wall(picture: Path, seed: int) -> list[Photo]:
+    return poster_photos(picture, seed, step=(1, 5), wall=photos_in(DATA / "distractors")[7 * seed])
+
+
+def shapes_row(catalog: Indexed, queries: Sequence[Pair]) -> list[object]:
+    outcomes = [catalog.search(pair.ready()) for pair in queries]
+    counts = Counter(o.standing.sightings[0].shape if o.answer else "no match" for o in outcomes)
+    return [*(counts[shape] for shape in SHAPES), round(median(o.bytes_sent for o in outcomes))]
+
+
+def object_or_poster(posters: Sequence[Pair]) -> None:
+    """The catalog holds each building, and a poster of the second photo of its real pair."""
+    pictures = {own: two[SECOND] for own, two in pair_paths("stockholm")}
+    jobs = [(path, OTHER_SEEDS + number) for number, path in enumerate(pictures.values())]
+    ways = {
+        "two photos": cached("poster-models", lambda *job: make_model(poster_photos(*job)), jobs),
+        "one scan": cached("poster-scans", lambda path, _: make_model([path]), jobs),
+    }
+    rows = []
+    for way, models in ways.items():
+        prints = {f"{own} poster": model for own, model in zip(pictures, models, strict=True)}
+        catalog = Indexed.of(pair_models("stockholm") | prints)
+        real = sum(p.is_right(catalog.search(p.ready()).first) for p in pairs("stockholm"))
+        flat = sum(catalog.search(p.ready()).first == f"{p.own} poster" for p in posters)
+        rows.append([way, f"{real}/{len(pictures)}", f"{flat}/{len(posters)}"])
+    print_table(["Poster added as", "Building ranks first", "Poster ranks first"], rows)
+
+
+def main() -> None:
+    kinds = {
+        "Real building": pairs("stockholm"),
+        "Poster, 5-25° apart": staged("poster-pairs", SECOND, poster_photos),
+        "Poster before a wall, 1-5° apart": staged("wall-pairs", SECOND, before_a_wall),
+        "Camera that only turned": staged("turned-pairs", FIRST, turned_photos),
+    }
+    catalog = Indexed.of(pair_models("stockholm"))
+    rows = [[kind, *shapes_row(catalog, queries)] for kind, queries in kinds.items()]
+    print_table(["50 Stockholm pairs", *SHAPES, "Median bytes"], rows)
+    object_or_poster(kinds["Poster, 5-25° apart"])
+
+
+if __name__ == "__main__":
+    main()

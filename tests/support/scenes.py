@@ -1,0 +1,33 @@
+"""Rendered photos with known cameras, made once for all the tests of 3D."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from bestfirst_cli.samples.scene import FOCAL, Camera, photograph
+from bestfirst_cli.samples.things import make_thing
+from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.vision.sift import view_features
+from bestfirst_common.vision.views import View
+
+BOX, POSTER, OTHER_BOX = range(3)
+thing = cache(make_thing)
+
+
+def camera_at(yaw):
+    return Camera.orbiting(yaw, 20, 1.85)
+
+
+def photo_of(faces, camera):
+    return replace(read_photo(photograph(faces, camera, np.random.default_rng(0))), focal=FOCAL)
+
+
+@cache
+def view_of(number, yaw):
+    photo = photo_of(thing(number).faces, camera_at(yaw))
+    return View(photo, view_features(photo, "normal"))
+
+
+def views_of(number, *yaws):
+    return [view_of(number, yaw) for yaw in yaws]
