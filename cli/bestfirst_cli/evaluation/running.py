@@ -1,0 +1,119 @@
+"""Extracting each photo once and running every trial, on all cores and with a progress bar."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+from bestfirst.query_features import QueryFeatures
+from bestfirst_cli.evaluation.labelled_set import LabelledSet, Question
+from bestfirst_cli.evaluation.memory_catalog import Indexed
+from bestfirst_cli.evaluation.plan import INDEXES, Plan
+from bestfirst_cli.evaluation.trial import Trial, run_trial
+from bestfirst_common.catalog.editor import Workers
+from bestfirst_common.catalog.preparing import model_of
+from bestfirst_common.vision.multi_view import in_sending_order
+from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.vision.sift import QUERY_PIXELS
+from bestfirst_common.vision.stored_photo import shrink_for_storing
+from bestfirst_common.vision.structure import find_structure
+from bestfirst_common.vision.views import View
+from bestfirst_proto.errors import PhotoError, RequestError
+
+Job = TypeVar("Job")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """An unreadable photo is reported in the set's `errors`, and the rest go on without it."""
+
+    labelled: LabelledSet
+    plan: Plan
+
+    def run(self) -> list[Trial]:
+        catalog = self._index()
+        batches = _sharing_photos(self._answerable(catalog))
+        done = _on_all_cores("Searching", lambda batch: self._ask(catalog, batch), batches)
+        trials = [trial for batch in done for trial in batch]
+        if all(trial.question.kind == "strangers" for trial in trials):
+            raise RequestError(f"No query in {self.labelled.directory} could be read and asked.")
+        return trials
+
+    def _index(self) -> Indexed:
+        catalog = self.labelled.catalog
+        built = _on_all_cores("Reading the catalog", self._model, list(catalog.values()))
+        models = {name: model for name, model in zip(catalog, built, strict=True) if model}
+        self.labelled.catalog = {name: catalog[name] for name in models}
+        return Indexed.of(models, INDEXES[self.plan.index])
+
+    def _model(self, paths: list[Path]) -> ObjectModel | None:
+        """As `add` would make it. The unreadable photos leave `paths`."""
+        stored = []
+        for path in list(paths):
+            try:
+                stored.append(shrink_for_storing(path, self.plan.detail))
+            except PhotoError as error:
+                self.labelled.errors.append(str(error))
+                paths.remove(path)
+        return model_of(stored, self.plan.detail) if stored else None
+
+    def _answerable(self, catalog: Indexed) -> Iterable[Question]:
+        known = frozenset(catalog.names)
+        for question in self.labelled.questions:
+            if known and (question.kind == "strangers" or question.relevant & known):
+                yield replace(question, relevant=question.relevant & known)
+            elif question.kind == "photos":
+                self.labelled.errors.append(
+                    f"{question.photos[0]} was left out, as its object has no readable photo."
+                )
+
+    def _ask(self, catalog: Indexed, questions: Sequence[Question]) -> list[Trial]:
+        view_of, trials = cache(self._view), []
+        for question in questions:
+            views = [view for path in question.photos if (view := view_of(path))]
+            if len(views) == len(question.photos):
+                features = _as_one_query(views)
+                for method in self.plan.methods_for(question.kind):
+                    trials.append(run_trial(catalog, question, features, method, self.plan))
+        return trials
+
+    def _view(self, path: Path) -> View | None:
+        try:
+            photo = read_photo(path, longest=QUERY_PIXELS)
+        except PhotoError as error:
+            self.labelled.errors.append(str(error))
+            return None
+        return View(photo, QueryFeatures.of(photo).first(sys.maxsize))
+
+
+def _as_one_query(views: Sequence[View]) -> QueryFeatures:
+    features = in_sending_order(find_structure(views)) if len(views) > 1 else views[0].features
+    return QueryFeatures([view.photo.size for view in views], [features])
+
+
+def _sharing_photos(questions: Iterable[Question]) -> list[list[Question]]:
+    """Batches with no photo in common. A pair's photos lie in one folder."""
+    questions = list(questions)
+    paired = {question.photos[0].parent for question in questions if question.kind == "pairs"}
+    batches = defaultdict(list)
+    for question in questions:
+        photo = question.photos[0]
+        batches[photo.parent if photo.parent in paired else photo].append(question)
+    return list(batches.values())
+
+
+def _on_all_cores(title: str, work: Callable[[Job], T], jobs: Sequence[Job]) -> list[T]:
+    pool = ThreadPoolExecutor(Workers.count)
+    try:
+        return list(track(pool.map(work, jobs), title, len(jobs), console=Console(stderr=True)))
+    finally:
+        pool.shutdown(cancel_futures=True)
