@@ -1,0 +1,46 @@
+"""The sets photo by photo, for peers and papers that know images and not objects."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from benchmarks import photo_sets
+from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.vision.sift import view_features
+from bestfirst_proto.features import Features
+from bestfirst_proto.options import Size
+
+PEERS_FOLDER = photo_sets.ROOT / "benchmarks" / "out" / "peers"
+
+T = TypeVar("T")
+
+
+def cached_for_peer(name: str, function: Callable[..., T], paths: Sequence[Path]) -> list[T]:
+    """As `photo_sets.cached`, but kept when our own extraction changes."""
+    return photo_sets.cached(str(PEERS_FOLDER / name), function, [(path,) for path in paths])
+
+
+def photos(photo_set: str, part: str) -> list[Path]:
+    """The `catalog` or the `queries` of a set, in the order of `photo_sets`."""
+    return sorted((photo_sets.DATA / photo_set / part).glob("*/*.jpg"))
+
+
+def right_names(query: Path) -> set[str]:
+    twins = {name.partition("/")[2] for name in photo_sets.TWINS}
+    is_twin = f"{query.parts[-4]}/{query.parent.name}" in photo_sets.TWINS
+    return twins if is_twin else {query.parent.name}
+
+
+def catalog_features(photo_set: str) -> list[tuple[Features, Size]]:
+    """Our features of each catalog photo, with their whole descriptors."""
+    jobs = [(path,) for path in photos(photo_set, "catalog")]
+    return photo_sets.cached(f"{photo_set}-views", _view_features, jobs)
+
+
+def evenly(items: Sequence[T], count: int) -> list[T]:
+    return [items[number * len(items) // count] for number in range(count)]
+
+
+def _view_features(path: Path) -> tuple[Features, Size]:
+    photo = read_photo(path)
+    return view_features(photo, "normal"), photo.size
