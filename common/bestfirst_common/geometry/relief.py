@@ -9,9 +9,9 @@ UNKNOWN, SOLID, FLAT = range(3)
 FLAT_BELOW = 0.025
 SOLID_ABOVE = 0.045
 """Thicknesses. Between them lie a print that curls and a façade with little relief."""
-OFF_PLANE = {FLAT: 0.1, SOLID: 0.2}
-"""The share of points that a thickness leaves out. A wrong link gives a point a wrong depth."""
-LEAST_OFF_PLANE = {FLAT: 1, SOLID: 3}
+OFF_PLANE = {FLAT: (1, 0.07), SOLID: (2.5, 0.1)}
+"""A thickness leaves out this many points and this share more, as wrong links give wrong depths.
+Leaving out more calls fewer posters solid, and fewer boxes."""
 LEAST_POINTS = {FLAT: 14, SOLID: 8}
 """A few points of a solid easily lie in one plane, so it takes more to say `flat`."""
 PLANE_TRIES = 24
@@ -34,7 +34,8 @@ def _distinct(points: Floats) -> Ints:
 
 def _thickness(points: Floats, shape: int) -> float:
     """The distance from their plane that most points stay within, over their median radius."""
-    kept = len(points) - max(int(OFF_PLANE[shape] * len(points)), LEAST_OFF_PLANE[shape])
+    count, share = OFF_PLANE[shape]
+    kept = len(points) - int(count + share * len(points))
     samples = points[np.random.default_rng(0).integers(len(points), size=(PLANE_TRIES, 4))]
     heights = _heights(points, samples)
     best = np.sort(heights)[:, kept - 1].argmin()

@@ -58,11 +58,7 @@ def weigh_in_3d(
     shapes[:count] = [contender.seen for contender in contenders]
 
     # An object and a picture of it match the same features. Only their shapes tell them apart.
-    twins = [
-        place
-        for place, contender in enumerate(contenders)
-        if 2 * np.isin(contender.features, contenders[0].features).sum() > len(contender.features)
-    ]
+    twins = [place for place, other in enumerate(contenders) if _overlap(contenders[0], other)]
     seen = next((shape for shape in (SOLID, FLAT) if shape in shapes[twins]), UNKNOWN)
     shapes[twins] = seen
     if seen != UNKNOWN:
@@ -76,6 +72,11 @@ def weigh_in_3d(
     shown = seen == SOLID or (seen == FLAT and len(contenders[0].features) >= SURELY_FLAT)
     settled = shown and np.count_nonzero(preferences[twins] == 0) == 1
     return Solidity(gains, preferences, shapes, may_show and not settled)
+
+
+def _overlap(one: _Contender, other: _Contender) -> bool:
+    shared = np.isin(one.features, other.features).sum()
+    return bool(2 * shared > min(len(one.features), len(other.features)))
 
 
 def _suits(known: int, seen: int) -> int:

@@ -14,7 +14,7 @@ def tilted(points):
 
 def test_a_plane_with_some_wrong_depths_is_flat():
     points = sheet(40)
-    points[:4, 2] = np.linspace(-2, 3, 4)
+    points[:3, 2] = -2, 1, 3
     assert shape_of(tilted(points)) == FLAT
 
 
