@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import IOBase
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bestfirst.local import LocalSearch
 from bestfirst_common.catalog import records
@@ -41,7 +44,7 @@ class Catalog(LocalSearch):
         A photo that the object has is skipped, and a file that has changed replaces its view.
         `metadata` replaces the object's. `focal_35mm` overrides the photos' own focal length.
         """
-        is_one = isinstance(photos, str | bytes | bytearray) or hasattr(photos, "shape")
+        is_one = isinstance(photos, str | bytes | bytearray | memoryview | np.ndarray | IOBase)
         listed: Iterable[Any] = photos if isinstance(photos, Iterable) and not is_one else [photos]
         sources = [one if isinstance(one, Source) else Source(one) for one in listed]
         if not sources:

@@ -100,7 +100,7 @@ def test_a_bad_photo_is_named_and_stops_no_other(run):
     ("arguments", "cause"),
     [
         (["add", "missing.jpg"], "no such file"),
-        (["add", "x" * 300], "too long"),
+        (["add", "x" * 300], "longer than 200"),
         (["add", "notes.txt"], "not a JPEG"),
         (["add", "empty"], "no photo"),
         (["add", "a.jpg", "--meta", "{room: 4}"], "not valid JSON"),

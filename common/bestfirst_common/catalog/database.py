@@ -146,7 +146,8 @@ def change_of(connection: Connection) -> int:
 
 def mark_of(connection: Connection, change: int) -> int | None:
     """A change's random mark. A cache that noted another one is from another history."""
-    return connection.scalar(select(history.c.mark).where(history.c.change == change))
+    mark = connection.scalar(select(history.c.mark).where(history.c.change == change))
+    return None if mark is None else int(mark)
 
 
 def _record(connection: Connection, change: int) -> None:

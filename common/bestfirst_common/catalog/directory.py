@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Integer, bindparam, select
 
 from bestfirst_common.catalog.database import Database, change_of, mark_of
 from bestfirst_common.catalog.schema import objects, tombstones, views
@@ -15,7 +15,7 @@ from bestfirst_proto.options import Size
 CACHED_IDS = 200_000  # about 150 bytes each
 CACHED_DESCRIPTIONS = 1024  # each may hold the largest metadata
 
-_KEYS = bindparam("keys", expanding=True)
+_KEYS = bindparam("keys", type_=Integer, expanding=True)
 _IDS = (
     select(objects.c.key, objects.c.id)
     .where(objects.c.key.in_(_KEYS))

@@ -25,9 +25,11 @@ from bestfirst_proto.errors import RequestError
 
 log = logging.getLogger(__name__)
 
+MOST_THREADS = 16  # more would only wait for the GIL, each holding a photo
 OBJECTS_AHEAD = 4  # for each thread: memory against idling behind one slow object
 OBJECTS_BETWEEN_TRAININGS = 2000  # how stale a long run may leave a live server's vocabulary
 
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 _Item = TypeVar("_Item")
 _Prepared = tuple[Outcome, Revision | None]
 
@@ -37,9 +39,7 @@ class Workers:
     """Where the pure functions run. OpenCV and Pillow release the GIL, so threads suffice."""
 
     run: Run = call
-    count: int = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    count: int = min(_CORES or 1, MOST_THREADS)
 
 
 @dataclass(frozen=True)

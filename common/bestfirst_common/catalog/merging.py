@@ -150,7 +150,7 @@ class Merger:
         if count > MAX_VIEWS:
             raise LimitError(
                 f"The object {self.revision.id} would have {count} views, and {MAX_VIEWS} is the "
-                "most: keep the photos that differ most."
+                "most: keep fewer or, if they show separate objects, add their folder itself."
             )
 
     def _had(self) -> int:

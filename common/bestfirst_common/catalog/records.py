@@ -14,7 +14,7 @@ from bestfirst_proto.errors import NotFoundError
 
 PAGE = 1000  # the most objects read at once
 
-_IDS = bindparam("ids", expanding=True)
+_IDS = bindparam("ids", type_=schema.Name, expanding=True)
 _OBJECTS = (
     select(objects, models.c.extractor, models.c.codec)
     .join(models, models.c.object == objects.c.id)
@@ -122,7 +122,8 @@ def count_tags(connection: Connection) -> dict[str, int]:
 
 
 def read_jpeg(connection: Connection, id: str, view: View) -> bytes | None:
-    return connection.scalar(_JPEG, {"id": id, "digest": view.digest})
+    jpeg: bytes | None = connection.scalar(_JPEG, {"id": id, "digest": view.digest})
+    return jpeg
 
 
 def _ids(tag: str | None) -> Select[str]:

@@ -5,6 +5,7 @@ from sqlalchemy import (
     BigInteger,
     Column,
     Double,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -54,7 +55,8 @@ tags = Table(
     "tags",
     tables,
     Column("object", Name, primary_key=True),
-    Column("tag", Name, primary_key=True, index=True),
+    Column("tag", Name, primary_key=True),
+    Index("ix_tags_tag", "tag", "object"),
 )
 
 models = Table(

@@ -21,9 +21,9 @@ def to_8_bits(samples: Array) -> Array:
         samples = np.nan_to_num(samples, posinf=0, neginf=0)
     peak = float(samples.max())
     if samples.dtype.kind in "fb" and peak < 2:
-        return (samples.clip(0, 1) * np.float32(255) + 0.5).astype(np.uint8)
+        return np.asarray(samples.clip(0, 1) * np.float32(255) + 0.5, np.uint8)
     bits = max(8, int(peak).bit_length())
-    return (samples.clip(0, None) // 2 ** (bits + bits % 2 - 8)).astype(np.uint8)
+    return np.asarray(samples.clip(0, None) // 2 ** (bits + bits % 2 - 8), np.uint8)
 
 
 def opaque(image: Image.Image, mode: str) -> Image.Image:

@@ -127,7 +127,8 @@ def _rows(text: str, delimiter: str, skipped: int, path: Path) -> Iterator[tuple
     line = skipped + 1
     try:
         for row in reader:
-            yield line, [_cell(cell) for cell in row]
+            if any(row):  # a spreadsheet may save a million empty rows
+                yield line, [_cell(cell) for cell in row]
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise RequestError(
