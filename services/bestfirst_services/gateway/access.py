@@ -4,13 +4,12 @@ import hashlib
 import re
 import secrets
 import time
-from dataclasses import dataclass, field
 from ipaddress import IPv6Address, ip_address, ip_network
-from typing import Literal
 
 from fastapi import Request
 
 from bestfirst_proto.errors import RequestError
+from bestfirst_services.gateway.caller import ADMIN, Caller
 from bestfirst_services.gateway.quotas import RateLimit
 from bestfirst_services.gateway.refusals import SignInError
 from bestfirst_services.keyring import Holder, Keyring
@@ -23,37 +22,26 @@ REFRESH_SECONDS = 0.2
 _VISITOR_SECRET = re.compile(r"[A-Za-z0-9_-]{16,128}")
 
 
-@dataclass(frozen=True)
-class Caller:
-    role: Literal["admin", "search", "visitor"]
-    owner: str | None = None
-    """Whose its queries are, for ingest. None on a server with no keys."""
-    name: str | None = None
-    token: str | None = field(default=None, repr=False)
-    address: str | None = None
-    """What a visitor's quotas are counted by."""
-
-
 class Access:
     def __init__(self, settings: Settings, keyring: Keyring | None) -> None:
         self._settings, self._keyring = settings, keyring
         self._refreshed_at = 0.0
-        self._rate = RateLimit()
+        self.rate = RateLimit()
 
     def identify(self, request: Request, cost: float) -> Caller:
         """`cost` is what the request takes from a visitor's allowance, in searches."""
         if not self._keyring:
-            return Caller("admin")
+            return ADMIN
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             if not (holder := self._holder(token := token.strip())):
                 raise SignInError("That token is wrong or revoked; copy it from your key file.")
-            return Caller(holder.role, holder.owner, holder.name, token)
+            return Caller(holder.role, holder.owner, holder.name, token, holder.owner)
         if not self._settings.public_search:
             raise SignInError("This server needs a key: send `Authorization: Bearer TOKEN`.")
         address = self._address(request)
-        self._rate.spend(address, cost)
-        return Caller("visitor", _visitor(request), address=address)
+        self.rate.spend(address, cost)
+        return Caller("visitor", _visitor(request), account=address)
 
     def still_admits(self, caller: Caller) -> bool:
         return caller.token is None or self._holder(caller.token) is not None

@@ -89,7 +89,7 @@ class SentEntry(Edit):
         if len(files) != len(self.photos):
             raise RequestError(f"The entry lists {len(self.photos)} photos, not {len(files)}.")
         sources = [
-            Source(data, one.name, one.origin, one.exported and one.exported.checked())
+            Source(data, one.name, one.origin, one.exported.checked() if one.exported else None)
             for data, one in zip(files, self.photos, strict=True)
         ]
         return Entry(**{**dict(self), "photos": sources})

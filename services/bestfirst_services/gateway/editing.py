@@ -14,6 +14,7 @@ from bestfirst_common.catalog.descriptions import CatalogObject
 from bestfirst_common.catalog.entries import Entry, Outcome, Source
 from bestfirst_common.catalog.limits import MAX_VIEWS
 from bestfirst_proto.errors import NotFoundError, RequestError
+from bestfirst_services.gateway.caller import ADMIN
 from bestfirst_services.gateway.changes import Added, Addition, Edit, Removal, SentEntry, Submission
 from bestfirst_services.gateway.objects import Id
 from bestfirst_services.gateway.parts import ADMINS_ONLY, parts_of
@@ -102,7 +103,7 @@ async def submit_entry(request: Request) -> Added:
 async def _change(request: Request, work: Callable[[Catalog], T]) -> T:
     """Not on the threads that extract queries, so that searches go on meanwhile."""
     parts = parts_of(request)
-    with parts.edits.holding(None):
+    with parts.edits.holding(ADMIN):
         return await run_in_threadpool(lambda: work(parts.catalog()))
 
 

@@ -12,7 +12,8 @@ from starlette.types import Receive, Scope, Send
 from bestfirst_proto.errors import BestfirstError, RequestError
 from bestfirst_proto.limits import MAX_LABEL, QUERY_ID_PATTERN
 from bestfirst_proto.updates import Update
-from bestfirst_services.gateway.access import REFRESH_SECONDS, VISITOR_HEADER, Caller
+from bestfirst_services.gateway.access import REFRESH_SECONDS, VISITOR_HEADER
+from bestfirst_services.gateway.caller import Caller
 from bestfirst_services.gateway.parts import Anyone, Parts, parts_of
 
 KEEPALIVE_SECONDS = 15.0
@@ -41,7 +42,7 @@ class Events(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._send = send
-        with self._parts.streams.holding(self._caller.address):
+        with self._parts.streams.holding(self._caller):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             await self._write("retry: 1000\n\n")
             work = (self._relay(), self._keep_alive(), _departure(receive))
@@ -125,6 +126,6 @@ def _subscribe(
             "search and with this request."
         )
     parts, owner = parts_of(request), None if caller.role == "admin" else caller.owner
-    parts.streams.check(caller.address)
+    parts.streams.check(caller)
     updates = parts.client.watch(query_id, source=source, after=after or None, caller=owner)
     return Events(parts, caller, updates, ends=query_id is not None)

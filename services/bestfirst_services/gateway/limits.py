@@ -17,6 +17,7 @@ MAX_EDITS = 8
 VISITOR_SEARCHES_A_SECOND = 3.0
 VISITOR_BURST = 30.0
 SMALL_REQUEST_COST = 0.1  # of a search: a thumbnail, a subscription or the status
+SECONDS_IN_A_SEARCH = 0.15  # each such time spent on reading photos counts as one more search
 MAX_ADDRESSES = 50_000
 
 MAX_PAGE = 500

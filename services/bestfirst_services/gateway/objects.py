@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import AfterValidator
 
 from bestfirst_common.catalog.descriptions import CatalogObject
 from bestfirst_services.gateway.limits import MAX_PAGE
@@ -12,7 +13,9 @@ from bestfirst_services.gateway.parts import ADMINS_ONLY, Anyone, parts_of
 
 router = APIRouter(tags=["The catalog"])
 
-Id = Annotated[str, Path(description="The object's id, percent-encoded.")]
+Id = Annotated[
+    str, Path(description="The object's id, percent-encoded."), AfterValidator(str.strip)
+]
 ViewName = Annotated[str, Query(description="The view's name. Without it, the first view.")]
 
 

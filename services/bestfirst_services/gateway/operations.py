@@ -1,12 +1,12 @@
 """The status, the health checks and the metrics."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import generate_latest
 
+from bestfirst_services.gateway.caller import Role
 from bestfirst_services.gateway.parts import ADMINS_ONLY, Anyone, parts_of
 
 router = APIRouter(tags=["Operating"])
@@ -17,7 +17,7 @@ class Status:
     ready: bool
     objects: int | None
     problems: list[str]
-    role: Literal["admin", "search", "visitor"]
+    role: Role
     key: str | None
 
 

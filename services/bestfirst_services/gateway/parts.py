@@ -13,7 +13,8 @@ from bestfirst.catalog import Catalog
 from bestfirst_proto.errors import AccessError, BestfirstError
 from bestfirst_proto.updates import ServerStatus
 from bestfirst_services.gateway import limits
-from bestfirst_services.gateway.access import Access, Caller
+from bestfirst_services.gateway.access import Access
+from bestfirst_services.gateway.caller import Caller
 from bestfirst_services.gateway.quotas import Slots
 from bestfirst_services.gateway.refusals import SignInError
 from bestfirst_services.keyring import Keyring

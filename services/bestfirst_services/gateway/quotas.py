@@ -1,5 +1,6 @@
 """Bounds on how much is going on, and on how often one visitor may ask."""
 
+import math
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator
@@ -7,45 +8,48 @@ from contextlib import contextmanager
 
 from bestfirst_proto.errors import BusyError
 from bestfirst_services.gateway import limits
+from bestfirst_services.gateway.caller import Caller
 from bestfirst_services.gateway.refusals import RateError
 
 
 class Slots:
-    """Things in progress. Visitors get half in all, so that they cannot shut out key holders."""
+    """Things in progress. Neither one `search` key nor the visitors can take more than half."""
 
     def __init__(self, what: str, most: int, most_for_a_visitor: int = 0) -> None:
-        self._what, self._most, self._most_for_a_visitor = what, most, most_for_a_visitor
-        self._by_address: Counter[str | None] = Counter()
+        self._what = what
+        self._most_in_all = {"admin": most, "search": most, "visitor": most // 2}
+        self._most_for_one = {"admin": math.inf, "search": most // 2, "visitor": most_for_a_visitor}
+        self._by_account: Counter[str] = Counter()
         self._taken = 0
 
     def taken(self) -> int:
         return self._taken
 
-    def check(self, address: str | None, amount: int = 1) -> None:
-        """Raise unless there is room. Only a visitor has an `address`."""
-        if address and self._by_address[address] + amount > self._most_for_a_visitor:
-            raise RateError(f"Your address has too many {self._what} open; try again shortly.")
-        if self._taken + amount > (self._most // 2 if address else self._most):
+    def check(self, caller: Caller, amount: int = 1) -> None:
+        """Raise unless there is room."""
+        if self._by_account[caller.account] + amount > self._most_for_one[caller.role]:
+            raise RateError(f"You have too many {self._what} open; try again shortly.")
+        if self._taken + amount > self._most_in_all[caller.role]:
             raise BusyError(f"The server has too many {self._what} open; try again shortly.")
 
-    def take(self, address: str | None, amount: int = 1) -> None:
-        self.check(address, amount)
+    def take(self, caller: Caller, amount: int = 1) -> None:
+        self.check(caller, amount)
         self._taken += amount
-        self._by_address[address] += amount
+        self._by_account[caller.account] += amount
 
-    def give_back(self, address: str | None, amount: int = 1) -> None:
+    def give_back(self, caller: Caller, amount: int = 1) -> None:
         self._taken -= amount
-        self._by_address[address] -= amount
-        if not self._by_address[address]:
-            del self._by_address[address]
+        self._by_account[caller.account] -= amount
+        if not self._by_account[caller.account]:
+            del self._by_account[caller.account]
 
     @contextmanager
-    def holding(self, address: str | None) -> Iterator[None]:
-        self.take(address)
+    def holding(self, caller: Caller) -> Iterator[None]:
+        self.take(caller)
         try:
             yield
         finally:
-            self.give_back(address)
+            self.give_back(caller)
 
 
 class RateLimit:
@@ -66,3 +70,14 @@ class RateLimit:
         if (full_at - now) * rate + searches > limits.VISITOR_BURST:
             raise RateError(f"Without a key you may search {rate:g} times a second; slow down.")
         self._full_at[address] = full_at + searches / rate
+
+    @contextmanager
+    def timing(self, caller: Caller) -> Iterator[None]:
+        """Charge a visitor for slow work, since a small file can hold a huge photo."""
+        started = self._clock()
+        try:
+            yield
+        finally:
+            if caller.account in self._full_at:
+                searches = (self._clock() - started) // limits.SECONDS_IN_A_SEARCH
+                self._full_at[caller.account] += searches / limits.VISITOR_SEARCHES_A_SECOND

@@ -61,11 +61,12 @@ _FIELDS = TypeAdapter(SearchFields)
 async def search(request: Request, caller: Searching) -> JSONResponse:
     """Name the object in a photo, or say that it is not in the catalog."""
     parts = parts_of(request)
-    parts.searches.check(caller.address)
-    async with received_form(request, limits.MAX_PHOTOS, caller.address) as form:
+    parts.searches.check(caller)
+    async with received_form(request, limits.MAX_PHOTOS, caller) as form:
         options: dict[str, Any] = checked(_FIELDS, form.single_values()).model_dump()
-        with parts.searches.holding(caller.address):
-            features = await asyncio.to_thread(_extract, form.photos, options.pop("focal"))
+        with parts.searches.holding(caller):
+            with parts.access.rate.timing(caller):
+                features = await asyncio.to_thread(_extract, form.photos, options.pop("focal"))
             result = await parts.client.search(features, caller=caller.owner, **options)
     fields = {"query_id": result.query_id, "verdict": result.verdict, "key": caller.name}
     log.info("Searched", extra={"fields": fields})

@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from bestfirst_common.catalog.checks import parse_json
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_services.gateway import limits
+from bestfirst_services.gateway.caller import ADMIN, Caller
 from bestfirst_services.gateway.parts import parts_of
 from bestfirst_services.gateway.refusals import checked
 
@@ -48,17 +49,18 @@ class _Parser(MultiPartParser):
 
 @asynccontextmanager
 async def received_form(
-    request: Request, most_photos: int, address: str | None = None
+    request: Request, most_photos: int, caller: Caller = ADMIN
 ) -> AsyncIterator[Form]:
     if not request.headers.get("Content-Type", "").lower().startswith("multipart/form-data"):
         raise RequestError(f"The request has no photo; {_HOW}.")
-    most_bytes = limits.MAX_VISITOR_UPLOAD_BYTES if address else limits.MAX_UPLOAD_BYTES
-    async with _body(request, most_bytes, address) as chunks:
+    is_visitor = caller.role == "visitor"
+    most_bytes = limits.MAX_VISITOR_UPLOAD_BYTES if is_visitor else limits.MAX_UPLOAD_BYTES
+    async with _body(request, most_bytes, caller) as chunks:
         yield await _parse(request, chunks, most_photos)
 
 
 async def received_json(request: Request, shape: TypeAdapter[T]) -> T:
-    async with _body(request, limits.MAX_JSON_BYTES, None) as chunks:
+    async with _body(request, limits.MAX_JSON_BYTES, ADMIN) as chunks:
         return checked(shape, parse_json(b"".join([chunk async for chunk in chunks]), "The body"))
 
 
@@ -99,7 +101,7 @@ async def _parse(request: Request, chunks: AsyncGenerator[bytes, None], most_pho
 
 @asynccontextmanager
 async def _body(
-    request: Request, most: int, address: str | None
+    request: Request, most: int, caller: Caller
 ) -> AsyncIterator[AsyncGenerator[bytes, None]]:
     """The body's chunks, which count as held until the block ends."""
     too_large = LimitError(f"This request may be {most // limits.MB} MB at most; send less.")
@@ -113,14 +115,14 @@ async def _body(
         while chunk := await _next_chunk(stream):
             if held + len(chunk) > most:
                 raise too_large
-            uploads.take(address, len(chunk))
+            uploads.take(caller, len(chunk))
             held += len(chunk)
             yield chunk
 
     try:
         yield chunks()
     finally:
-        uploads.give_back(address, held)
+        uploads.give_back(caller, held)
 
 
 async def _next_chunk(stream: AsyncIterator[bytes]) -> bytes:

@@ -20,7 +20,8 @@ export function showUpdate(update) {
     const text = `Matches the photo ${update.view}.${shape}${ties}`;
     showVerdict("match", update.object, text, update.view);
   } else if (update.verdict === "no_match") {
-    showVerdict("no_match", "Not in the catalog", "Nothing fits well enough. These came nearest.");
+    const text = update.ranking.length ? "Nothing fits well enough. These came nearest." : "Nothing resembles it.";
+    showVerdict("no_match", "Not in the catalog", text);
   } else {
     showVerdict(update.verdict, update.verdict === "searching" ? "Searching…" : "Stopped", update.error);
   }

@@ -1,0 +1,214 @@
+"""The page, in Chromium."""
+
+import io
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import Error, expect
+
+from tests.support.browsers import chromium
+from tests.support.examples import examples
+from tests.support.gateways import browser_of, search
+from tests.support.photo_kinds import KINDS, turned
+from tests.support.processes import wait_for
+
+MARKUP = "<img src=x onerror=alert(1)>/.."
+AS_FILE = "new File([new Uint8Array(bytes)], 'photo.jpg')"
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser(known_photos, tmp_path_factory):
+    camera = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
+    camera.write_bytes(known_photos[0].read_bytes() * 2)
+    with chromium(camera) as running:
+        yield running
+
+
+@contextmanager
+def visiting(browser, url, **options):
+    """Fails on a script's error, a breach of the page's policy, or a request to elsewhere."""
+    faults = []
+    with browser.new_context(**options) as context:
+        page = context.new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
+        page.goto(url)
+        yield page
+    assert faults == []
+
+
+def choose(page, button, *files):
+    """By keyboard. A file is a path, or a name and its bytes."""
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=button).press("Enter")
+    named = [file if isinstance(file, tuple) else (file.name, file.read_bytes()) for file in files]
+    chooser.value.set_files([{"name": n, "mimeType": "", "buffer": data} for n, data in named])
+
+
+def answer_to(page, *files):
+    with page.expect_response("**/v1/search") as response:
+        choose(page, "Choose photos", *files)
+    return response.value.json()
+
+
+def expect_pictures(page, selector):
+    page.wait_for_selector(f"{selector} img")
+    page.locator(f"{selector} img").first.evaluate("image => image.decode()")
+
+
+def sign_in(page, key_file):
+    page.locator("#account").click()
+    choose(page, "Choose a key file", key_file)
+    expect(page.locator("#account")).to_have_text("Sign out desk")
+
+
+def test_photos_are_shrunk_recognised_and_outlined(browser, server, http, known_photos, stranger):
+    photo, name = known_photos[0], known_photos[0].parent.name
+    image = Image.open(photo).convert("RGB")
+    with visiting(browser, server.url) as page:
+        result = answer_to(page, ("large.jpg", turned(image.resize((2560, 1920)), 6)))
+        expect(page.locator("#verdict strong")).to_have_text(name)
+        expect(page.locator("#overlay")).to_have_attribute("viewBox", "0 0 640 480")
+        middles = [np.mean(r["outline"], axis=0) for r in (result, search(http, photo).json())]
+        assert np.allclose(*middles, atol=40)
+        drawn = " ".join(f"{x:g},{y:g}" for x, y in result["outline"])
+        expect(page.locator("#overlay polygon")).to_have_attribute("points", drawn)
+        expect(page.locator("#costs")).to_contain_text(f"Features{result['features_sent']}")
+        expect_pictures(page, "#ranking .match")
+
+        large = image.resize((800, 600))
+        for kind in ("turned.HEIC", "cmyk.jpg", "12 bits L.png", "drawing in alpha.png"):
+            assert answer_to(page, (kind, KINDS[kind](large)))["object"] == name, kind
+        whole = KINDS["UPPER.JPG"](large)
+        answer_to(page, ("cut.jpg", whole[: len(whole) // 2]))
+        expect(page.locator("#verdict")).to_contain_text("cut.jpg")
+
+        result = answer_to(page, stranger)
+        expect(page.locator("#verdict strong")).to_have_text("Not in the catalog")
+        expect(page.locator("#steps button")).to_have_count(result["sequence"])
+        expect(page.locator("#overlay polygon")).to_have_attribute("points", "")
+
+
+def test_drop_paste_angles_and_camera_at_phone_width(browser, server, known_photos):
+    with visiting(browser, server.url, viewport={"width": 360, "height": 740}) as page:
+        page.wait_for_selector("#stage")
+        for event, photo in [
+            ("DragEvent('drop', {dataTransfer: files})", known_photos[-1]),
+            ("ClipboardEvent('paste', {clipboardData: files})", known_photos[2]),
+        ]:
+            script = f"files.items.add({AS_FILE}); document.dispatchEvent(new {event})"
+            page.evaluate(
+                f"bytes => {{ const files = new DataTransfer(); {script} }}", [*photo.read_bytes()]
+            )
+            expect(page.locator("#verdict strong")).to_have_text(photo.parent.name)
+        choose(page, "Add an angle", known_photos[3])
+        expect(page.locator("#strip .thumbnail")).to_have_count(2)
+
+        page.get_by_role("button", name="Start camera").click()
+        expect(page.locator("#verdict strong")).to_have_text(known_photos[0].parent.name)
+        for view, content in [
+            ("Search", "#ranking li"),
+            ("Live", "#sources li"),
+            ("Catalog", "#shelf li"),
+        ]:
+            page.get_by_role("link", name=view).press("Enter")
+            page.wait_for_selector(content)
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert not page.locator("#video").evaluate("video => video.srcObject.active")
+
+
+def test_an_admin_fills_an_empty_catalog_and_text_stays_text(
+    browser, emptied, admin, settle, sample, known_photos
+):
+    views = sorted((sample / "catalog" / known_photos[0].parent.name).iterdir())
+    with visiting(browser, emptied.url) as page:
+        expect(page.locator("#empty")).to_contain_text(f"add MY-PHOTOS --catalog {emptied.url}")
+        expect(page.locator("#catalog-link")).to_be_hidden()
+        sign_in(page, emptied.admin_key)
+        page.locator("#add-first").click()
+        choose(page, "Add photos", *views)
+        page.get_by_label("Id", exact=True).fill(MARKUP)
+        page.get_by_label("title", exact=True).fill(MARKUP)
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator("#editor")).to_be_hidden()
+        settle()
+
+        page.get_by_role("link", name="Live").click()
+        search(admin, known_photos[0], source=MARKUP)
+        column = page.locator("#sources section", has=page.get_by_role("heading", name=MARKUP))
+        expect(column.locator(".name").first).to_have_text(MARKUP)
+        expect_pictures(page, "#sources")
+
+        admin.patch("/v1/objects/" + MARKUP.replace("/", "%2F"), json={"fields": {"year": 1987}})
+        page.get_by_role("link", name="Catalog").click()
+        page.locator("#shelf button").press("Enter")
+        page.get_by_label("year", exact=True).fill("1988")
+        page.get_by_label("Tags, one a line").fill("loans\n")
+        page.get_by_role("button", name=f"Remove {views[0].name}").click()
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator("#shelf button")).to_have_text(f"{MARKUP}{MARKUP}2 photos · loans")
+        [edited] = admin.get("/v1/objects").json()["objects"]
+        assert edited["metadata"] == {"title": MARKUP, "year": 1988}
+
+        page.on("dialog", lambda question: question.accept())
+        page.locator("#shelf button").click()
+        page.get_by_role("button", name="Remove object").click()
+        expect(page.locator("#empty")).to_be_visible()
+
+
+def test_a_revoked_key_is_asked_to_sign_in_again(browser, stocked, new_key):
+    name, token = new_key()
+    with visiting(browser, stocked.url) as page:
+        page.locator("#account").click()
+        page.get_by_label("Token").fill(token)
+        page.get_by_label("Token").press("Enter")
+        expect(page.locator("#account")).to_have_text(f"Sign out {name}")
+        stocked.keyring.revoke(name)
+        with browser_of(stocked.url, token) as http:
+            wait_for(lambda: http.get("/v1/status").status_code == 401)
+        page.reload()
+        expect(page.locator("#sign-in")).to_contain_text("wrong or revoked")
+
+
+def test_only_an_admitted_site_can_use_the_api(
+    browser, other_site, stocked, server, http, known_photos
+):
+    [(_, example)] = examples("http.md", "js")
+    photo = [*known_photos[0].read_bytes()]
+    recognising = f"([server, bytes]) => {{ {example}; return recognise(server, {AS_FILE}) }}"
+    with visiting(browser, other_site) as page:
+        result = page.evaluate(recognising, [stocked.url, photo])
+        assert result["object"] == known_photos[0].parent.name
+        thumbnail = "async url => [...new Uint8Array(await (await fetch(url)).arrayBuffer())]"
+        assert (
+            Image.open(io.BytesIO(bytes(page.evaluate(thumbnail, result["thumbnail"])))).width
+            == 256
+        )
+        following = """async ([url, token]) => {
+            const headers = {"Bestfirst-Visitor": sessionStorage.visitor};
+            if (token) headers.Authorization = `Bearer ${token}`;
+            return (await fetch(url, {headers})).text() }"""
+        url = f"{stocked.url}/v1/queries/{result['query_id']}/events"
+        for token in (None, stocked.token):
+            assert '"verdict": "match"' in page.evaluate(following, [url, token])
+
+        with pytest.raises(Error, match="Failed to fetch"):
+            page.evaluate(recognising, [server.url, photo])
+        planting = f"""([url, bytes]) => {{ const body = new FormData();
+            body.append("photo", {AS_FILE});
+            return fetch(url, {{method: "POST", mode: "no-cors", body}}).catch(() => null) }}"""
+        page.evaluate(planting, [f"{server.url}/v1/objects?id=planted", photo])
+        assert http.get("/v1/objects/planted").status_code == 404
+
+
+def test_the_api_docs_list_every_route_with_no_internet(browser, server, http):
+    routes = sum(map(len, http.get("/openapi.json").json()["paths"].values()))
+    with visiting(browser, f"{server.url}/docs") as page:
+        expect(page.locator("details")).to_have_count(routes)
+        expect(page.locator("details").first).to_contain_text("query_id")
