@@ -1,4 +1,7 @@
-"""The fixed map from SIFT descriptors to short vectors, and from vectors to a few bits each."""
+"""The fixed map from SIFT descriptors to short vectors, and from vectors to a few bits each.
+
+proto/FEATURES.md specifies it, and `python -m training` learns its constants.
+"""
 
 import json
 from pathlib import Path
@@ -9,12 +12,17 @@ from bestfirst_proto.arrays import Floats, Ints
 
 VERSION = 1
 """Vectors made under different versions cannot be compared."""
+LENGTH = 200
+"""The Euclidean length of a vector, but for rounding. Two unrelated ones are about 280 apart."""
+HIDDEN_DIVISOR = 64
 
 _CONSTANTS = json.loads(Path(__file__).with_name("codec.json").read_bytes())
-_WEIGHTS = np.array(_CONSTANTS["weights"], np.float32)
-_BIASES = np.array(_CONSTANTS["biases"], np.float32)
+_HIDDEN_WEIGHTS, _HIDDEN_BIASES, _WEIGHTS, _BIASES = (
+    np.array(_CONSTANTS[name], np.float32)
+    for name in ("hidden_weights", "hidden_biases", "weights", "biases")
+)
 
-BITS: list[int] = _CONSTANTS["bits"]
+BITS = [len(levels).bit_length() - 1 for levels in _CONSTANTS["levels"]]
 """How many bits `compact` spends on each axis."""
 AXES = len(BITS)
 
@@ -27,14 +35,17 @@ _CODES = np.abs(np.arange(-128, 128)[:, None] - _LEVELS[:, None, :]).argmin(axis
 def root_sift(descriptors: Ints) -> Floats:
     """RootSIFT (Arandjelović and Zisserman), as whole numbers from 0 to 255."""
     totals = np.maximum(descriptors.sum(axis=1, keepdims=True), 1)
-    return np.floor(np.sqrt(descriptors * 65025.0 / totals)).astype(np.float32)
+    return np.floor(np.sqrt(descriptors * 255.0**2 / totals)).astype(np.float32)
 
 
 def project(descriptors: Ints) -> Ints:
     """uint8 (n, 128) SIFT descriptors as int8 (n, AXES) vectors."""
     # Every sum is a whole number under 2**24, so float32 is exact in any order of addition.
-    sums = root_sift(descriptors) @ _WEIGHTS + _BIASES
-    return np.clip(np.floor(sums / _CONSTANTS["divisor"]), -127, 127).astype(np.int8)
+    roots = root_sift(descriptors)
+    hidden = np.floor(np.maximum(roots @ _HIDDEN_WEIGHTS + _HIDDEN_BIASES, 0) / HIDDEN_DIVISOR)
+    sums = (np.hstack([roots, hidden]) @ _WEIGHTS + _BIASES).astype(np.float64)
+    lengths = np.sqrt(np.maximum((sums * sums).sum(axis=1, keepdims=True), 1))
+    return np.clip(np.floor(LENGTH * sums / lengths + 0.5), -127, 127).astype(np.int8)
 
 
 def quantize(vectors: Ints) -> Ints:

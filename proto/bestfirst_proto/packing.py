@@ -12,7 +12,7 @@ from bestfirst_proto.options import Encoding
 # x, y, log2 of the size, and the angle: where each range starts, and how long it is.
 _KEYPOINT_START = np.array([0, 0, -10, 0])
 _KEYPOINT_SPAN = np.array([1, 1, 10, 2 * np.pi])
-_COMPACT_KEYPOINT_BITS = [9, 9, 7, 7]
+_COMPACT_KEYPOINT_BITS = [8, 8, 5, 5]
 _COMPACT_STEPS = 2 ** np.array(_COMPACT_KEYPOINT_BITS)
 _COMPACT = BitFields(_COMPACT_KEYPOINT_BITS + codec.BITS)
 _SIFT_STEPS = np.full(4, 2**16)
@@ -66,7 +66,7 @@ def unpack(
 
 
 def _step_of(fractions: Floats, steps: Ints) -> Ints:
-    return np.clip(fractions * steps, 0, steps - 1).astype(np.intp)
+    return np.asarray(np.clip(fractions * steps, 0, steps - 1), np.intp)
 
 
 def _quantize_keypoints(keypoints: Floats, steps: Ints) -> Ints:

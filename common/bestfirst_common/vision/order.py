@@ -1,20 +1,51 @@
-"""The best-first order: which features are worth their bytes."""
+"""The best-first order: features by merit, less what they repeat of the ones before them."""
 
 import numpy as np
 
-from bestfirst_proto.arrays import Floats
+from bestfirst_common.vision.detection import Detection
+from bestfirst_proto.arrays import Floats, Ints, Mask
 
-LARGEST_USEFUL_SIZE = 12 / 640
-"""Larger features are no more repeatable than this."""
-CENTRE_SPREAD = 0.3
-"""People aim at what they ask about. Smaller trusts them more."""
+CENTRE_SPREAD = 0.36
+"""People aim at what they ask about. Smaller trusts them more. A share of width and height."""
+CELL_PIXELS = 72
+"""Features in one square of this side crowd each other."""
+TWIN_COST = 1.0
+"""SIFT gives some points several angles. A second one seldom matches where the first fails."""
 
 
-def merit(keypoints: Floats, responses: Floats) -> Floats:
-    return np.minimum(keypoints[:, 2], LARGEST_USEFUL_SIZE) * responses
+def centrality(detection: Detection) -> Floats:
+    """A merit for lying near the centre: the logarithm of a Gaussian."""
+    offsets = (detection.features.keypoints[:, :2] / detection.extent - 0.5) / CENTRE_SPREAD
+    merits: Floats = -0.5 * (offsets**2).sum(axis=1)
+    return merits
 
 
-def centrality(keypoints: Floats, extent: Floats) -> Floats:
-    offsets = (keypoints[:, :2] / extent - 0.5) / CENTRE_SPREAD
-    weights: Floats = np.exp(-0.5 * (offsets**2).sum(axis=1))
-    return weights
+def without_twins(detection: Detection, merits: Floats) -> Floats:
+    """`merits`, lowered for all but the best angle of each point."""
+    return merits - TWIN_COST * _places(detection.features.keypoints[:, :2], merits)
+
+
+def best_first(detection: Detection, merits: Floats, crowding: float) -> Ints:
+    """The rows of `detection` in order. The higher `crowding`, the more evenly they spread."""
+    points = detection.features.keypoints[:, :2] * max(detection.shape)
+    merits = merits - crowding * np.log1p(_places(points // CELL_PIXELS, merits))
+    return np.argsort(-merits, kind="stable")
+
+
+def repeats(keypoints: Floats, earlier: Floats) -> Mask:
+    """Which keypoints are among `earlier`, as found again in the same photo at another scale."""
+    dx, dy = keypoints[:, :1] - earlier[:, 0], keypoints[:, 1:2] - earlier[:, 1]
+    rows, others = np.nonzero(dx * dx + dy * dy < (0.4 * earlier[:, 2]) ** 2)
+    same = np.abs(np.log(keypoints[rows, 2] / earlier[others, 2])) < 0.35
+    same &= np.cos(keypoints[rows, 3] - earlier[others, 3]) > 0.85
+    return np.bincount(rows[same], minlength=len(keypoints)) > 0
+
+
+def _places(groups: Floats, merits: Floats) -> Ints:
+    """For each row, how many better ones have the same (x, y) in `groups`."""
+    order = np.lexsort((-merits, groups[:, 0], groups[:, 1]))
+    steps = np.arange(len(order))
+    starts = np.diff(groups[order], axis=0, prepend=np.nan).any(axis=1)
+    places = np.empty_like(order)
+    places[order] = steps - np.maximum.accumulate(steps * starts)
+    return places

@@ -1,71 +1,109 @@
 """SIFT features of a query photo or a catalog view, best first."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
-import cv2
 import numpy as np
 
-from bestfirst_common.vision.order import centrality, merit
+from bestfirst_common.vision.detection import Detection, detect, shrink
+from bestfirst_common.vision.merit import promise, strength
+from bestfirst_common.vision.order import best_first, centrality, repeats, without_twins
 from bestfirst_common.vision.photo import Photo
-from bestfirst_proto.arrays import Array, Floats
+from bestfirst_proto.arrays import Array
 from bestfirst_proto.features import Features
+from bestfirst_proto.limits import MAX_FEATURES
 from bestfirst_proto.options import Size
 
 Detail = Literal["normal", "high"]
 
 EXTRACTOR_VERSION = 1
-QUERY_PIXELS = 640
-FIRST_TIER_PIXELS = 320
-FIRST_TIER_FEATURES = 120
-CONTRAST_THRESHOLD = 0.02
-VIEW_PIXELS = {"normal": 640, "high": 2048}
-VIEW_FEATURES = {"normal": 500, "high": 8000}
+
+
+@dataclass(frozen=True)
+class Tier:
+    pixels: int
+    """The longer side that SIFT sees. Its time grows with the square."""
+    end: int
+    """How many features the query has after this tier, if the photo has enough."""
+    centring: float
+    """How much the centre is preferred."""
+    crowding: float
+
+
+# Most queries end within the first tier. One that reaches the last may be of something small
+# and off centre, so there every part of the photo gets its share.
+TIERS = (Tier(288, 120, 1.0, 0.5), Tier(288, 248, 0.3, 0.5), Tier(640, MAX_FEATURES, 0.0, 0.8))
+QUERY_PIXELS = TIERS[-1].pixels
+
+VIEW_PIXELS = 640
+VIEW_FEATURES = 350
+VIEW_CROWDING = 0.1
+TILTS = ((1.6, 1.0), (1.0, 1.6))
+"""A view is also described as it would look from 50° to one side, and from 50° above."""
+TILT_PIXELS = 320
+TILT_FEATURES = 100
+"""From each tilt. With VIEW_FEATURES, these set the index's memory."""
+
+HIGH_DETAIL_AREA = 2_000_000
+"""Pixels. SIFT needs about 240 bytes of memory for each."""
+HIGH_DETAIL_SIDE = 4096
+HIGH_DETAIL_CROWDING = 0.3
+PIXELS_PER_FEATURE = 230
+"""At high detail. Fewer finds smaller targets, and takes more of the index."""
 PANORAMA_ASPECT = 2.0
+
+
+def query_features(photo: Photo) -> Iterator[Features]:
+    """A query's features in tiers, none empty, each extracted only when it is asked for."""
+    sent = np.empty((0, 4), np.float32)
+    seen = 0
+    for tier in TIERS:
+        if (longest := min(tier.pixels, max(photo.pixels.shape))) != seen:
+            detection, seen = detect(shrink(photo.pixels, longest)), longest
+            merits = without_twins(detection, promise(detection))
+        order = best_first(detection, merits + tier.centring * centrality(detection), tier.crowding)
+        order = order[: tier.end + len(sent)]
+        order = order[~repeats(detection.features.keypoints[order], sent)][: tier.end - len(sent)]
+        if len(order):
+            features = detection.features[order]
+            sent = np.vstack([sent, features.keypoints])
+            yield features
 
 
 def view_pixels(size: Size, detail: Detail) -> int:
     """The longer side that a view of this size is stored at."""
-    return min(max(size), VIEW_PIXELS[_detail_for(size, detail)])
+    if not _is_detailed(size, detail):
+        return min(max(size), VIEW_PIXELS)
+    return min(max(size), HIGH_DETAIL_SIDE, math.isqrt(HIGH_DETAIL_AREA * max(size) // min(size)))
 
 
 def view_features(photo: Photo, detail: Detail) -> Features:
-    """The features that the catalog keeps of a view."""
-    features, merits = _extract(photo.pixels, view_pixels(photo.size, detail))
-    order = np.argsort(-merits, kind="stable")
-    return features[order[: VIEW_FEATURES[_detail_for(photo.size, detail)]]]
+    """The features that the catalog keeps of a view: its own, and then those of its tilts."""
+    pixels = shrink(photo.pixels, view_pixels(photo.size, detail))
+    count, crowding = VIEW_FEATURES, VIEW_CROWDING
+    if _is_detailed(photo.size, detail):
+        count, crowding = max(count, pixels.size // PIXELS_PER_FEATURE), HIGH_DETAIL_CROWDING
+    own = _keep(detect(pixels), count, crowding)
+    return Features.join([own, *(_tilted_features(pixels, squeeze) for squeeze in TILTS)])
 
 
-def query_features(photo: Photo) -> Iterator[Features]:
-    """A query's features in tiers, each extracted only when it is asked for."""
-    extent = np.array(photo.size) / max(photo.size)
-    for longest, rows in (
-        (FIRST_TIER_PIXELS, slice(FIRST_TIER_FEATURES)),
-        (QUERY_PIXELS, slice(None)),
-    ):
-        features, merits = _extract(photo.pixels, longest)
-        order = np.argsort(-merits * centrality(features.keypoints, extent), kind="stable")
-        if len(order):
-            yield features[order[rows]]
+def _is_detailed(size: Size, detail: Detail) -> bool:
+    return detail == "high" or max(size) >= PANORAMA_ASPECT * min(size)
 
 
-def _detail_for(size: Size, detail: Detail) -> Detail:
-    return "high" if max(size) >= PANORAMA_ASPECT * min(size) else detail
+def _keep(detection: Detection, count: int, crowding: float) -> Features:
+    return detection.features[best_first(detection, strength(detection), crowding)[:count]]
 
 
-def _extract(pixels: Array, longest: int) -> tuple[Features, Floats]:
-    scale = longest / max(pixels.shape)
-    if scale < 1:
-        size = [max(1, round(side * scale)) for side in pixels.shape[::-1]]
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    found, descriptors = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD).detectAndCompute(
-        pixels, None
-    )
-    rows = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
-    rows = rows.reshape(-1, 5)
-    keypoints = rows[:, :4].copy()
-    keypoints[:, :2] += 0.25
-    keypoints[:, :3] /= max(pixels.shape)
-    keypoints[:, 3] *= np.pi / 180
-    bytes_ = descriptors.astype(np.uint8) if found else np.empty((0, 128), np.uint8)
-    return Features.of_one_photo(keypoints, bytes_), merit(keypoints, rows[:, 4])
+def _tilted_features(pixels: Array, squeeze: tuple[float, float]) -> Features:
+    """Features of a squeezed copy, with their keypoints carried back to the view."""
+    detection = detect(shrink(pixels, TILT_PIXELS, squeeze))
+    features = _keep(detection, TILT_FEATURES, VIEW_CROWDING)
+    wider, higher = np.divide(pixels.shape[::-1], max(pixels.shape)) / detection.extent
+    x, y, size, angle = features.keypoints.T
+    # The angle is that of a gradient, which flattens along the direction that is stretched.
+    angle = np.arctan2(np.sin(angle) / higher, np.cos(angle) / wider) % (2 * np.pi)
+    keypoints = np.column_stack([x * wider, y * higher, size * np.sqrt(wider * higher), angle])
+    return replace(features, keypoints=keypoints.astype(np.float32))
