@@ -57,9 +57,8 @@ def _in_mosaics() -> None:
         rows.append([budget, f"{mean(ranks):.2f}", f"{ranks.count(1)}/{len(ranks)}", max(ranks)])
     print_table(["Bytes", "Mean best rank", "Ranked first", "Worst rank"], rows)
     uses = Counter(t for mosaic in mosaics() for t in mosaic.tiles if "distractors" in t.parts)
-    print(
-        f"\nA filler tile is in {mean(uses.values()):.1f} mosaics, and {max(uses.values())} at most."
-    )
+    usual, most = mean(uses.values()), max(uses.values())
+    print(f"\nA filler tile is in {usual:.1f} mosaics on average, and {most} at most.")
 
 
 def _off_centre() -> None:
