@@ -25,7 +25,8 @@ def sift_records(photo: Any) -> Any:
     x, y, size, degrees, response = np.array(
         [(*point.pt, point.size, point.angle, point.response) for point in keypoints]
     ).T
-    fractions = [(x + 0.5) / 320, (y + 0.5) / 320, np.log2(size / 320) / 10 + 1, degrees / 360]
+    x, y = x + 0.25, y + 0.25
+    fractions = [x / 320, y / 320, np.log2(size / 320) / 10 + 1, degrees / 360]
     records["keypoint"] = np.clip(np.transpose(fractions) * 65536, 0, 65535)
     records["descriptor"] = descriptors
     off_centre = (x / small.shape[1] - 0.5) ** 2 + (y / small.shape[0] - 0.5) ** 2

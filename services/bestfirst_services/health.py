@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,6 +16,10 @@ def serve_checks(host: str, port: int, checks: Mapping[str, Check]) -> None:
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 5
+
+        def handle(self) -> None:
+            with suppress(ConnectionError):  # balancers hang up after the status line
+                super().handle()
 
         def do_GET(self) -> None:
             if self.path not in checks:
