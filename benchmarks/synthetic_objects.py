@@ -21,30 +21,32 @@ from benchmarks import photo_sets
 from bestfirst_common.index.whole_sift import whole_sift_model
 from bestfirst_common.vision.detection import CONTRAST_THRESHOLD, shrink
 from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.vision.sift import TILT_FEATURES, TILTS, VIEW_FEATURES
 from bestfirst_proto.arrays import Array
-from bestfirst_proto.codec import project
+from bestfirst_proto.codec import AXES, project
 from bestfirst_proto.features import Features
 
 WIDTH, HEIGHT = 320, 240
-"""Just large enough for a view's full number of features."""
-FEATURES = 500
+PICTURE_FEATURES = 500
+"""At most. Nearly every picture of this size has as many."""
+OBJECT_FEATURES = VIEW_FEATURES + len(TILTS) * TILT_FEATURES
+"""As many as a real view has, so an object runs on into the next picture's features."""
 PARTS = 4
 PICTURES_PER_FILE = 250
+OBJECTS_PER_FILE = 4 * (PICTURES_PER_FILE * PICTURE_FEATURES * 97 // 100 // OBJECT_FEATURES)
 RECORD = np.dtype([("picture", "<u4"), ("keypoint", "<f4", (4,)), ("descriptor", "u1", (128,))])
+OBJECT = np.dtype(
+    [("keypoints", "<f4", (OBJECT_FEATURES, 4)), ("vectors", "i1", (OBJECT_FEATURES, AXES))]
+)
 
 
 def synthetic_models(count: int) -> Iterator[ObjectModel]:
     """Always the same ones in the same order. Extracted on all cores, and kept on disk."""
-    files = range(-(-count // (4 * PICTURES_PER_FILE)))
+    files = range(-(-count // OBJECTS_PER_FILE))
     cv2.setNumThreads(1)
-    np.empty(30 << 20, np.uint8)  # after freeing this, glibc keeps SIFT's memory between pictures
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(_extract, [number for number in files if not _path(number).exists()]))
-    views = islice((features for number in files for features in _features_in(number)), count)
-    return (
-        replace(whole_sift_model(view, (WIDTH, HEIGHT)), vectors=project(view.descriptors))
-        for view in views
-    )
+        list(pool.map(_prepare, files))
+    return islice((model for number in files for model in _models_in(number)), count)
 
 
 def collage(seed: int) -> Array:
@@ -103,34 +105,51 @@ def _sources() -> list[list[Array]]:
     return [[shrink(grey, side) for side in (400, 640)] for grey in greys]
 
 
-def _extract(number: int) -> None:
-    seeds = range(number * PICTURES_PER_FILE, (number + 1) * PICTURES_PER_FILE)
-    draft = _path(number).with_suffix(".draft.npy")
-    draft.parent.mkdir(parents=True, exist_ok=True)
-    np.save(draft, np.concatenate([_records(seed) for seed in seeds]))
-    draft.replace(_path(number))
+def _prepare(number: int) -> None:
+    """SIFT is kept apart from its projection, which a new codec makes void."""
+    if not _sift_path(number).exists():
+        seeds = range(number * PICTURES_PER_FILE, (number + 1) * PICTURES_PER_FILE)
+        _save(_sift_path(number), np.concatenate([_records(seed) for seed in seeds]))
+    if not _objects_path(number).exists():
+        records = np.load(_sift_path(number))[: OBJECTS_PER_FILE // 4 * OBJECT_FEATURES]
+        objects = []
+        for some in records.reshape(-1, OBJECT_FEATURES):
+            own = Features.of_one_photo(some["keypoint"], some["descriptor"])
+            for one in (own, mirrored(own), negative(own), mirrored(negative(own))):
+                objects.append((one.keypoints, project(one.descriptors)))
+        _save(_objects_path(number), np.array(objects, OBJECT))
 
 
 def _records(seed: int) -> Array:
-    sift = cv2.SIFT.create(FEATURES, contrastThreshold=CONTRAST_THRESHOLD)
+    sift = cv2.SIFT.create(PICTURE_FEATURES, contrastThreshold=CONTRAST_THRESHOLD)
     found, descriptors = sift.detectAndCompute(collage(seed), None)
     records = np.empty(len(found), RECORD)
     records["picture"], records["descriptor"] = seed, descriptors
     units = WIDTH, WIDTH, WIDTH, 180 / np.pi
     records["keypoint"] = np.array([(*k.pt, k.size, k.angle) for k in found]) / units
-    return records[:FEATURES]
+    return records[:PICTURE_FEATURES]
 
 
-def _features_in(number: int) -> Iterator[Features]:
-    records = np.load(_path(number))
-    pictures = np.split(records, np.flatnonzero(np.diff(records["picture"])) + 1)
-    originals = [Features.of_one_photo(one["keypoint"], one["descriptor"]) for one in pictures]
-    for features in originals:
-        yield from (features, mirrored(features), negative(features), mirrored(negative(features)))
+def _models_in(number: int) -> Iterator[ObjectModel]:
+    no_descriptors = np.empty((OBJECT_FEATURES, 0), np.uint8)
+    for keypoints, vectors in np.load(_objects_path(number)):
+        model = whole_sift_model(Features.of_one_photo(keypoints, no_descriptors), (WIDTH, HEIGHT))
+        yield replace(model, vectors=vectors)
 
 
-def _path(number: int) -> Path:
+def _save(path: Path, array: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.save(path.with_suffix(".draft.npy"), array)
+    path.with_suffix(".draft.npy").replace(path)
+
+
+def _sift_path(number: int) -> Path:
     return _folder() / f"{number:03}.npy"
+
+
+def _objects_path(number: int) -> Path:
+    codec = hashlib.sha256(project(np.eye(128, dtype=np.uint8)).tobytes()).hexdigest()
+    return _folder() / f"{codec[:12]}-{OBJECT_FEATURES}" / f"{number:03}.npy"
 
 
 @cache

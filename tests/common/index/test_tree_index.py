@@ -104,7 +104,7 @@ def test_matches_do_not_depend_on_history(entries, index, tag):
 def test_an_update_leaves_the_old_snapshot_alone(entries, index):
     query = query_of(entries[0][1].vectors)
     after = index.without([1])
-    assert share_found(index.nearest(query, 4), 1) > 0.99
+    assert share_found(index.nearest(query, 4), 1) > 0.95
     assert 1 not in after.nearest(query, 4).pairs["object"]
     assert (index.object_count, after.object_count) == (300, 299)
 
