@@ -21,9 +21,12 @@ def fit_essential(first: Floats, second: Floats) -> tuple[Floats, Mask] | None:
     """The essential matrix of (n, 2) corresponding points, likeliest first, and its inliers."""
     if len(first) < MIN_INLIERS:
         return None
-    essential, inliers = cv2.findEssentialMat(
-        first, second, np.eye(3), cv2.USAC_PROSAC, 0.999, MAX_ERROR, RANSAC_ITERATIONS
-    )
+    # PROSAC copes with many wrong points, but may settle for what fits the dominant plane alone.
+    fits = [
+        cv2.findEssentialMat(first, second, np.eye(3), method, 0.999, MAX_ERROR, RANSAC_ITERATIONS)
+        for method in (cv2.USAC_PROSAC, cv2.USAC_DEFAULT)
+    ]
+    essential, inliers = max(fits, key=lambda fit: np.count_nonzero(fit[1]))
     if essential is None or np.count_nonzero(inliers) < MIN_INLIERS:
         return None
     return np.asarray(essential, float), inliers.ravel() > 0

@@ -12,7 +12,7 @@ from bestfirst_common.vision.cameras import MAX_ERROR, Cameras, Observations, tr
 from bestfirst_common.vision.epipolar import MIN_INLIERS, RANSAC_ITERATIONS
 from bestfirst_common.vision.two_view import RelativePose, relative_pose
 from bestfirst_common.vision.views import View
-from bestfirst_proto.arrays import Floats, Ints, Mask
+from bestfirst_proto.arrays import Array, Floats, Ints, Mask
 
 START_TRIES = 3
 """How many pairs with a baseline compete to start a part."""
@@ -39,7 +39,7 @@ def reconstruct(views: Sequence[View], seen: Observations) -> list[Part]:
     """The parts that the views form. A view that fits nowhere is in none."""
     track_count = seen.tracks.max(initial=-1) + 1
     seen = seen[np.argsort(seen.tracks, kind="stable")]
-    parts = []
+    parts: list[Part] = []
     while True:
         seen = seen[np.bincount(seen.tracks)[seen.tracks] > 1]
         linked, tracks = np.unique(seen.tracks, return_inverse=True)
@@ -136,7 +136,7 @@ class _Growth:
                 return True
         return False
 
-    def _pose(self, view: int, rotation: Floats, translation: Floats) -> None:
+    def _pose(self, view: int, rotation: Array, translation: Array) -> None:
         self.cameras.rotations[view], self.cameras.translations[view] = rotation, translation
         self.posed[view] = True
         in_view = np.zeros(len(self.points), bool)

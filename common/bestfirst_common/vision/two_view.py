@@ -8,7 +8,7 @@ import numpy as np
 
 from bestfirst_common.vision.cameras import KEYPOINT_NOISE, MAX_ERROR
 from bestfirst_common.vision.epipolar import MIN_INLIERS, fit_essential, polish, sampson
-from bestfirst_proto.arrays import Floats
+from bestfirst_proto.arrays import Array, Floats
 
 MIN_BASELINE = 0.03
 """As a share of the distance to the scene. Below it, the camera is taken to have only turned."""
@@ -59,7 +59,7 @@ def relative_pose(first: Floats, second: Floats, stated: bool) -> RelativePose |
     return max(fitting, key=lambda pose: pose.angle, default=None)
 
 
-def _baseline(homography: Floats, stated: bool) -> float:
+def _baseline(homography: Array, stated: bool) -> float:
     """The shortest baseline, over the distance to the plane, that explains `homography`.
 
     A rotation has equal singular values, and a step of t at distance d spreads them by t/d.
@@ -73,7 +73,7 @@ def _baseline(homography: Floats, stated: bool) -> float:
     return float(((high - low) / middle).min())
 
 
-def _poses(homography: Floats, first: Floats, second: Floats) -> Iterator[tuple[Floats, Floats]]:
+def _poses(homography: Array, first: Floats, second: Floats) -> Iterator[tuple[Array, Array]]:
     """Candidate poses. A plane fits two essential matrices, so the homography offers both."""
     if fit := fit_essential(first, second):
         essential, inliers = fit
