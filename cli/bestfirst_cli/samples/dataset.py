@@ -11,9 +11,13 @@ from bestfirst_cli.samples.scene import FOCAL, Camera, photograph
 from bestfirst_cli.samples.things import Thing, make_thing
 from bestfirst_proto.arrays import Floats
 
-# Each viewpoint is a yaw and a pitch in degrees.
-CATALOG_VIEWS = {"front": (0, 12), "left": (-28, 16), "right": (28, 16)}
-QUERY_VIEWS = {"1": (-19, 20), "2": (-38, 12)}
+# A yaw and a pitch in degrees: first for a box, whose depth should show, then for a poster.
+CATALOG_VIEWS = {
+    "front": ((0, 20), (0, 12)),
+    "left": ((-34, 27), (-28, 16)),
+    "right": ((34, 27), (28, 16)),
+}
+QUERY_VIEWS = {"1": ((-30, 30), (-19, 20)), "2": ((-44, 26), (-38, 12))}
 DISTANCE = 1.85
 FULL_FRAME_MM = 36
 
@@ -46,17 +50,19 @@ def write_sample(directory: Path, *, objects: int = 12, seed: int = 0) -> Sample
     sample = Sample({}, {}, [])
     rng = np.random.default_rng(seed)
     for number in range(objects):
-        thing = make_thing(number, seed)
+        thing, kind = make_thing(number, seed), number % 2
         sample.catalog[thing.name] = [
-            _shoot(directory / "catalog" / thing.name / view, thing, _tripod(*angles), rng)
+            _shoot(directory / "catalog" / thing.name / view, thing, _tripod(*angles[kind]), rng)
             for view, angles in CATALOG_VIEWS.items()
         ]
         sample.queries[thing.name] = [
-            _shoot(directory / "queries" / thing.name / view, thing, _by_hand(*angles, rng), rng)
+            _shoot(
+                directory / "queries" / thing.name / view, thing, _by_hand(*angles[kind], rng), rng
+            )
             for view, angles in QUERY_VIEWS.items()
         ]
     for number in range(objects, objects + max(2, objects // 3)):
-        thing, camera = make_thing(number, seed), _by_hand(*QUERY_VIEWS["1"], rng)
+        thing, camera = make_thing(number, seed), _by_hand(*QUERY_VIEWS["1"][number % 2], rng)
         sample.strangers.append(_shoot(directory / "strangers" / thing.name, thing, camera, rng))
     with (directory / "pairs.csv").open("w", newline="") as file:
         pairs = [[name, *(s.path.name for s in shots)] for name, shots in sample.queries.items()]

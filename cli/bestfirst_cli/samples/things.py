@@ -6,6 +6,7 @@ import numpy as np
 
 from bestfirst_cli.samples.artwork import paint, palette, with_title
 from bestfirst_cli.samples.scene import Face, box_corners, poster
+from bestfirst_proto.arrays import Array
 
 TEXTURE_PIXELS = 640
 """For each unit of length. An object is about one unit tall."""
@@ -54,13 +55,13 @@ def make_thing(number: int, seed: int = 0) -> Thing:
     name = f"{colour}-{noun}" + (f"-{edition + 1}" if edition else "")
     colours = palette(HUES[colour], rng)
 
-    def cover(width: float, height: float, titled: bool) -> np.ndarray:
+    def cover(width: float, height: float, titled: bool) -> Array:
         art = paint(int(width * TEXTURE_PIXELS), int(height * TEXTURE_PIXELS), colours, rng)
         return with_title(art, name.replace("-", " ").upper(), colours, rng) if titled else art
 
     if number % 2:
         return Thing(name, [poster(cover(rng.uniform(0.7, 0.9), 1, titled=True), 1.1)])
-    faces = []
+    faces: list[Face] = []
     for corners in box_corners(*rng.uniform((0.7, 0.75, 0.45), (0.95, 0.9, 0.6))):
         width, height = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
         faces.append(Face(cover(width, height, titled=not faces), corners))
