@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,10 +23,11 @@ from benchmarks.photo_sets import DATA
 from benchmarks.served import print_table
 from bestfirst import Catalog
 from bestfirst_common.catalog.editor import Workers
-from bestfirst_common.vision.sift import CONTRAST_THRESHOLD
+from bestfirst_common.vision.detection import CONTRAST_THRESHOLD, shrink
+from bestfirst_common.vision.sift import TILT_PIXELS, TILTS
 from tests.support.processes import COMMAND, environment
 
-PHOTOS = 3000
+PHOTOS = 1000
 SAMPLE_STEP = 10  # decoding and SIFT alone, and the small folder, take every tenth photo
 SIDE = 640
 PHONE_SIZE = (4000, 3000)
@@ -52,32 +53,34 @@ def compare_adds(folder: Path, count: int) -> None:
     photos = lay_out(folder / "photos", count)
     sample = photos[::SAMPLE_STEP]
     small = run_add(sample, folder / "small")
-    alone = decode_and_sift(sample, len(photos) / len(sample))
+    plain, alone = (decode_and_sift(sample, count / len(sample), tilts) for tilts in ((), TILTS))
     first, second = (run_add([folder / "photos"], folder / "large") for _ in range(2))
-    rows = [
-        ("Decoding and SIFT alone", alone, None, ""),
-        ("First `add`", first, alone, "decoding and SIFT"),
-        ("Second `add`", second, first, "the first"),
-        (f"`add` of {len(sample):,} of them", small, None, ""),
-    ]
+    costs = {
+        "Decoding and one SIFT": plain,
+        "Decoding and SIFT, with the tilted copies": alone,
+        "First `add`": first,
+        "Second `add`": second,
+        f"`add` of {len(sample):,} of them": small,
+    }
     print_table(
-        [
-            f"{count:,} photos, {Workers().count} cores",
-            "Seconds",
-            "CPU s",
-            "Peak MB",
-            "Ratio (CPU)",
-        ],
+        [f"{count:,} photos, {Workers().count} cores", "Seconds", "CPU seconds", "Peak MB"],
         (
-            (name, f"{cost.seconds:.1f}", f"{cost.cpu:.1f}", round(cost.peak_mb) or "", ratio)
-            for name, cost, base, base_name in rows
-            for ratio in [_ratio(cost, base, base_name) if base else ""]
+            (name, f"{c.seconds:.1f}", f"{c.cpu:.1f}", round(c.peak_mb) or "")
+            for name, c in costs.items()
         ),
     )
-
-
-def _ratio(cost: Cost, base: Cost, name: str) -> str:
-    return f"{cost.seconds / base.seconds:.3f} ({cost.cpu / base.cpu:.3f}) of {name}"
+    ratios = {
+        "First `add` to decoding and one SIFT": (first, plain),
+        "First `add` to decoding and SIFT with the tilted copies": (first, alone),
+        "Second `add` to the first": (second, first),
+    }
+    print_table(
+        ["Ratio", "Time", "CPU"],
+        (
+            (name, f"{a.seconds / b.seconds:.3f}", f"{a.cpu / b.cpu:.3f}")
+            for name, (a, b) in ratios.items()
+        ),
+    )
 
 
 def lay_out(folder: Path, count: int) -> list[Path]:
@@ -107,12 +110,12 @@ def run_add(paths: list[Path], catalog: Path) -> Cost:
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
 
 
-def decode_and_sift(paths: list[Path], times: float) -> Cost:
+def decode_and_sift(paths: list[Path], times: float, tilts: Sequence[tuple[float, float]]) -> Cost:
     def extract(path: Path) -> None:
-        image = reduced_decode(path)
-        image.thumbnail((SIDE, SIDE))
+        pixels = shrink(np.asarray(reduced_decode(path)), SIDE)
         sift = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD)
-        sift.detectAndCompute(np.asarray(image), None)
+        for image in (pixels, *(shrink(pixels, TILT_PIXELS, tilt) for tilt in tilts)):
+            sift.detectAndCompute(image, None)
 
     start, cpu = time.perf_counter(), time.process_time()
     with ThreadPoolExecutor(Workers().count) as pool:

@@ -10,7 +10,7 @@ from bestfirst_common.catalog.revision import Revision
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, photos, views
 from bestfirst_common.vision.fingerprint import is_copy, miniature
 
-FEWEST_FEATURES = 40  # a view with fewer seldom gives the verdict enough evidence
+FEWEST_FEATURES = 120  # views with fewer are mostly missed; a higher bar would flag usable ones
 SUSPECTS_A_BAND = 32  # bounds the work in a catalog of thousands of look-alike coins
 MOST_DIFFERING_BITS = 8  # of a fingerprint's 64; more would decode more innocent photos
 
