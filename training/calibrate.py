@@ -4,6 +4,7 @@ Run it whenever the features, the codec or a cue changes. Each step builds on th
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -29,11 +30,11 @@ from bestfirst_common.geometry.match_weights import (
     log_tracks_of,
     weigh_matches,
 )
-from bestfirst_common.geometry.sureness import VERDICT_CUES, verdict_cues
+from bestfirst_common.geometry.sureness import NOT_SURE, VERDICT_CUES, verdict_cues
 from bestfirst_common.geometry.tally import tally
 from bestfirst_common.index.matches import Matches
 from bestfirst_common.methods.auto import NEIGHBOURS
-from bestfirst_proto.arrays import Floats, Ints
+from bestfirst_proto.arrays import Floats, Ints, Mask
 from bestfirst_proto.limits import CHECKPOINTS
 from bestfirst_proto.options import Options
 from training.regression import Bounds, Contest, fit_contests, fit_logistic
@@ -45,19 +46,27 @@ CUES = {
     "match": MATCH_CUES,
     "inlier": INLIER_CUES,
     "fit": FIT_CUES,
-    "verdict": VERDICT_CUES,
+    "not_chance": VERDICT_CUES,
+    "not_mark": VERDICT_CUES,
 }
 REFERENCE_QUANTILE = 0.2
 """The share of features whose farthest neighbour is nearer than the reference distance."""
-FALSE_ACCEPTS = {"strangers": 0.003, "look-alikes": 0.008, "branded": 0.02}
-"""The most that the threshold lets through on the tuning half, over whole streams."""
+FALSE_ACCEPTS = {"strangers": 0.003, "look-alikes": 0.01, "branded": 0.015}
+"""The most that the bars let through on the tuning half, over whole streams, in any catalog."""
+WRONG_WEIGHT = 3.0
 
 # A cue may only pull the way that its meaning says, so that no quirk of these sets is learned.
-_FREE = ("constant", "log_tracks", "log_features", "log_size", "observations")
+_FREE = ("constant", "log_tracks", "log_features")
 _AGAINST = (
-    *("feature_burst", "track_burst", "misalignment", "uncertainty", "zoom_error", "turn_error"),
-    *("shared_patch", "crowding", "log_objects", "unexplained", "earned"),
+    *("feature_burst", "track_burst", "misalignment", "uncertainty", "zoom_error"),
+    *("shared_patch", "crowding", "log_objects", "unexplained"),
 )
+# Much agreement that stays in one place is what gives a mark away.
+_MARK_BOUNDS = {
+    **dict.fromkeys(("constant", "log_features"), (None, None)),
+    **dict.fromkeys(("beyond_band", "inner", "beyond_mark", "cells"), (0, None)),
+    **dict.fromkeys(("agreeing", "unexplained"), (None, 0)),
+}
 _START = {"constant": -3.0, "contrast": 10.0}
 
 
@@ -118,7 +127,7 @@ def fit_gains(calibration: Calibration) -> Calibration:
             owners = np.repeat(np.arange(count), np.diff(fits.bounds))
             yield Contest(fits.inlier_cues, owners, cues, np.append(right, not right.any()))
 
-    trials = [*_present((1, 10, *WHOLE_CATALOGS)), *_absent((1, "set"))]
+    trials = [*_present((1, *WHOLE_CATALOGS)), *_absent((1, *WHOLE_CATALOGS))[::2]]
     names = (*INLIER_CUES, *FIT_CUES, "constant", "constant", "constant")
     start = np.concatenate([_start(INLIER_CUES), np.zeros(len(FIT_CUES) + 3)])
     found = fit_contests(_gathered(contests, trials), start, _bounds(names))
@@ -126,28 +135,39 @@ def fit_gains(calibration: Calibration) -> Calibration:
 
 
 def fit_verdict(calibration: Calibration) -> Calibration:
-    """Tell right answers from wrong ones, then raise the bar until few streams ever cross it."""
-    trials = [*_present(CATALOGS), *_absent(CATALOGS)]
-    for kind in (1, "set"):
-        for present in (True, False):
-            branded = labelled_trials(kind, present=present, sets=["branded"])
-            trials += [trial for trial in branded if trial.query.tuning]
+    """Tell right answers from wrong ones, then raise the bars until few streams ever cross them."""
+    kinds = (1, 10, *WHOLE_CATALOGS)
+    trials = [*_present(kinds)[::2], *_absent(kinds)]
+    for kind, present in ((1, False), ("set", False), ("set", True)):
+        branded = labelled_trials(kind, present=present, sets=["branded"])
+        trials += [trial for trial in branded if trial.query.tuning]
     streams = on_all_cores(partial(_stream, calibration), trials)
     cues = np.array([cues for stream in streams for cues, _ in stream])
     right = np.array([right for stream in streams for _, right in stream])
-    coefficients = fit_logistic(cues, right, np.where(right, 1.0, 3.0), _bounds(VERDICT_CUES))
-    worst: dict[tuple[str, object], list[float]] = {}
-    for trial, stream in zip(trials, streams, strict=True):
-        if not trial.present:
-            sureness = max((float(cues @ coefficients) for cues, _ in stream), default=-99.0)
-            worst.setdefault((_case(trial), trial.kind), []).append(sureness)
-    bars = {key: np.quantile(values, 1 - FALSE_ACCEPTS[key[0]]) for key, values in worst.items()}
-    print({key: round(float(bar), 1) for key, bar in bars.items()})
-    coefficients[0] -= max(bars.values())
-    return replace(calibration, verdict=coefficients)
+    trial_of = np.repeat(np.arange(len(trials)), [len(stream) for stream in streams])
+    real = np.array([trial.photo_set != "branded" for trial in trials])[trial_of]
+    weights = np.where(right, 1.0, WRONG_WEIGHT)
+
+    not_chance = fit_logistic(cues, right, weights * real, _bounds(VERDICT_CUES))
+    likely = cues @ not_chance > 0
+    bounds = [_MARK_BOUNDS.get(name, (0, 0)) for name in VERDICT_CUES]
+    not_mark = fit_logistic(cues, right, weights * (likely & (right | ~real)), bounds)
+
+    def bar(test: Floats, other_passed: Mask, cases: Sequence[str]) -> float:
+        highest = np.full(len(trials), NOT_SURE)
+        np.maximum.at(highest, trial_of[other_passed], cues[other_passed] @ test)
+        groups = defaultdict(list)
+        for trial, sureness in zip(trials, highest, strict=True):
+            if not trial.present and _case(trial) in cases:
+                groups[_case(trial), trial.kind].append(sureness)
+        return max(np.quantile(groups[key], 1 - FALSE_ACCEPTS[key[0]]) for key in groups)
+
+    not_mark[0] -= bar(not_mark, likely, ["branded"])
+    not_chance[0] -= max(bar(not_chance, cues @ not_mark > 0, ["strangers", "look-alikes"]), 0)
+    return replace(calibration, not_chance=not_chance, not_mark=not_mark)
 
 
-def _stream(calibration: Calibration, trial: Trial) -> list[tuple[Floats, bool]]:
+def _stream(calibration: Calibration, trial: Trial) -> list[tuple[tuple[float, ...], bool]]:
     """At each checkpoint, the best object's cues, and whether it is right."""
     matches, answers = _matched(trial, None)
     options, stream = Options((trial.query.size,)), []

@@ -19,7 +19,8 @@ class Calibration:
     match: Floats
     inlier: Floats
     fit: Floats
-    verdict: Floats
+    not_chance: Floats
+    not_mark: Floats
 
 
 CALIBRATION = Calibration(

@@ -8,20 +8,20 @@ from bestfirst_common.geometry.calibration import Calibration
 from bestfirst_common.geometry.fits import Fits
 from bestfirst_common.geometry.match_weights import Weighed
 from bestfirst_common.geometry.outline import placed
-from bestfirst_common.geometry.sureness import verdict_cues
+from bestfirst_common.geometry.primitives import strongest
+from bestfirst_common.geometry.sureness import NOT_SURE, sureness_of
 from bestfirst_common.geometry.tally import tally
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.options import Options
 
-NOT_SURE = -100.0
 SAME_PLACE = 0.3
 """An object is not a further one in view if a better one's features bring this share of it."""
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where an object that may be a match lies. Coordinates are in longer sides."""
+    """Where a sure object lies. Coordinates are in longer sides."""
 
     rank: int
     """Its row in the `Evidence`."""
@@ -46,12 +46,10 @@ class Evidence:
     """In nats."""
     preferences: Floats
     """Added to the score to choose between objects, but no reason to be sure of any."""
-    sureness: Floats
-    """Log-odds that the photo shows this very object. Above 0 is a match."""
     shapes: Ints
     """0 for unknown, 1 for solid and 2 for flat."""
     places: tuple[Place, ...]
-    """Of the objects whose sureness is above 0."""
+    """Of the objects that are sure."""
     feature_count: int
     undecided: bool = False
     """Later features may still change the answer, so do not stop early."""
@@ -61,21 +59,20 @@ def gather_evidence(
     matches: Matches, weighed: Weighed, fits: Fits, options: Options, calibration: Calibration
 ) -> Evidence:
     count = len(matches.features)
-    leaders, scores = tally(fits.objects, fits.priors, fits.links, fits.gains, fits.bounds, count)
-    objects = fits.objects[leaders]
+    best_fits, scores = tally(fits.objects, fits.priors, fits.links, fits.gains, fits.bounds, count)
+    objects = fits.objects[best_fits]
     if len(objects) < min(options.top, matches.object_count) and len(objects):
         objects, scores = _with_unfitted(objects, scores, matches, weighed, options, calibration)
-    sureness = np.full(len(objects), NOT_SURE)
-    explainers = np.full(count, -1)
-    places = []
-    for rank, (fit, score) in enumerate(zip(leaders.tolist(), scores.tolist(), strict=False)):
-        cues = verdict_cues(matches, fits, fit, score)
-        if cues is not None:
-            sureness[rank] = (cues * calibration.verdict).sum()
-        if sureness[rank] > 0:
-            places.append(_place(rank, fits, fit, explainers, options))
+    explainers, sureness, places = np.full(count, -1), [], []
+    for rank, (fit, score) in enumerate(zip(best_fits.tolist(), scores.tolist(), strict=False)):
+        sureness.append(sureness_of(matches, fits, fit, score, calibration))
+        if sureness[rank] > NOT_SURE:
+            leader = _claim(rank, fits, fit, explainers)
+            # A worse explanation of the same features cannot stand in for a doubtful better one.
+            if sureness[rank] > 0 and sureness[leader] > 0:
+                places.append(_place(rank, leader, fits, fit, options))
     zeros = np.zeros(len(objects))
-    return Evidence(objects, scores, zeros, sureness, zeros.astype(np.int8), tuple(places), count)
+    return Evidence(objects, scores, zeros, zeros.astype(np.int8), tuple(places), count)
 
 
 def _with_unfitted(
@@ -87,22 +84,28 @@ def _with_unfitted(
     calibration: Calibration,
 ) -> tuple[Ints, Floats]:
     """Fill a long ranking with the objects that only have votes."""
-    votes = np.bincount(weighed.objects, weighed.votes) * calibration.fit[0]
+    votes = weighed.votes * (calibration.fit[0] / weighed.votes.max())
     keys = np.empty(len(votes), np.int64)
     keys[weighed.objects] = matches.pairs["object"]
-    order = np.argsort(-votes, kind="stable")
-    order = order[~np.isin(keys[order], objects)][: options.top - len(objects)]
+    order = strongest(votes, options.top)
+    order = order[(keys[order, None] != objects).all(axis=1)][: options.top - len(objects)]
     shrink = min(scores[-1] / (votes[order].max(initial=0) + 0.01), 1.0)
     return np.concatenate([objects, keys[order]]), np.concatenate([scores, votes[order] * shrink])
 
 
-def _place(rank: int, fits: Fits, fit: int, explainers: Ints, options: Options) -> Place:
-    """`explainers` holds each feature's leader, or -1. The fit's features are entered in it."""
-    rows = slice(fits.bounds[fit], fits.bounds[fit + 1])
+def _claim(rank: int, fits: Fits, fit: int, explainers: Ints) -> int:
+    """The object's `Place.leader`. `explainers` has each feature's, or -1, and is kept current."""
+    rows = fits.rows(fit)
+    features, gains = fits.links["feature"][rows], fits.gains[rows]
+    claims = np.bincount(explainers[features] + 1, gains, rank + 2)
+    best = int(claims[1:].argmax())
+    explainers[features] = leader = best if claims[best + 1] > SAME_PLACE * claims.sum() else rank
+    return leader
+
+
+def _place(rank: int, leader: int, fits: Fits, fit: int, options: Options) -> Place:
+    rows = fits.rows(fit)
     links, inliers, gains = fits.links[rows], fits.inliers[rows], fits.gains[rows]
-    claims = np.bincount(explainers[links["feature"]] + 1, gains, rank + 2)[1:]
-    leader = int(claims.argmax()) if claims.max() > SAME_PLACE * gains.sum() else rank
-    explainers[links["feature"]] = leader
     query_from_view, off_centre = placed(
         fits.query_from_view[fit], links, gains, fits.view_extents[fit], fits.photo_extents[fit]
     )

@@ -47,6 +47,10 @@ class Fits:
     gains: Floats
     """(i,): what each inlier earns, in nats."""
 
+    def rows(self, fit: int) -> slice:
+        """The inliers of one fit."""
+        return slice(self.bounds[fit], self.bounds[fit + 1])
+
 
 def fit_views(
     matches: Matches, weighed: Weighed, options: Options, calibration: Calibration
@@ -60,7 +64,7 @@ def fit_views(
     pairs = matches.pairs.take(rows)
     photos = matches.features.photos[pairs["feature"]]
     view_extents, photo_extents = pairs["extent"].astype(np.float64), extents(options)[photos]
-    votes = np.bincount(weighed.objects, weighed.votes).astype(np.float64)[weighed.objects[rows]]
+    votes = weighed.votes[weighed.objects[rows]] / weighed.votes.max(initial=1e-9)
     cues = fit_cues(votes, transforms, view_extents, photo_extents)
     of_inliers = inlier_cues(
         links, inliers, bounds, log_tracks_of(matches), log_features_of(matches)

@@ -27,7 +27,6 @@ MATCH_CUES = (
     "lead",  # how much nearer than any other object
     "feature_burst",  # log of the feature's matches in this object
     "track_burst",  # log of the features that match this keypoint
-    "observations",  # log of the views that see the track
     "upright",  # the last four say how far the two photos are framed alike, from 0 to 1
     "same_size",
     "same_place",
@@ -36,6 +35,8 @@ MATCH_CUES = (
 CONTRAST = MATCH_CUES.index("contrast")
 
 USUAL_TRACKS = 100_000
+MOST_TRACKS = 500_000
+"""The index reads so small a part of a larger catalog that its neighbours are no rarer."""
 LARGE_OBJECT_TRACKS = 2500
 """A larger object draws more chance matches, so each of its votes counts for less."""
 
@@ -44,6 +45,9 @@ FRAMING_TURN = 0.25
 FRAMING_ZOOM = 0.5
 FRAMING_SHIFT = 0.25
 
+COPY_DISTANCE = 0.01
+"""Keypoints of two objects this near in place and size, in longer sides, are of one picture."""
+
 LEAST_SIZE = 1e-4
 _WEIGHT_OFFSET = 1.5
 _WEIGHT_SCALE = 0.1
@@ -51,15 +55,15 @@ _WEIGHT_SCALE = 0.1
 
 @dataclass(frozen=True)
 class Weighed:
-    """Every field has one row for each row of `Matches.pairs`."""
+    """All but `votes` have one row for each row of `Matches.pairs`."""
 
     cues: Floats
     objects: Ints
     """The matched objects, numbered from 0 as they appear."""
-    votes: Floats
-    """In nats."""
     weights: Floats
     """From 0 to about 1, and flatter than the votes, so that geometry can vouch for faint ones."""
+    votes: Floats
+    """For each object by its number, in nats."""
 
 
 def weigh_matches(matches: Matches, options: Options, calibration: Calibration) -> Weighed:
@@ -68,20 +72,20 @@ def weigh_matches(matches: Matches, options: Options, calibration: Calibration) 
     objects = number(pairs["object"].astype(np.int64))
     keypoints = number((objects << 40) + (pairs["track"].astype(np.int64) << 8) + pairs["view"])
     cues = np.empty((len(pairs), len(MATCH_CUES)), np.float64)
-    log_tracks = log_tracks_of(matches)
-    reference = math.exp(calibration.reference[0] + calibration.reference[1] * log_tracks)
-    _appearance(pairs, objects, keypoints, log_tracks, reference, cues)
+    _appearance(pairs, log_tracks_of(matches), calibration.reference, cues)
+    _bursts(pairs, objects, keypoints, cues)
     _framing(
         pairs, read_only(features.keypoints), read_only(features.photos), extents(options), cues
     )
     log_odds = combine(cues, calibration.match)
     crowd = np.maximum(pairs["object_tracks"] * (1 / LARGE_OBJECT_TRACKS), 1.0)
     weights = softplus(log_odds + _WEIGHT_OFFSET) * _WEIGHT_SCALE
-    return Weighed(cues, objects, softplus(log_odds - np.log(crowd)), weights)
+    votes = np.bincount(objects, softplus(log_odds - np.log(crowd))).astype(np.float64)
+    return Weighed(cues, objects, weights, votes)
 
 
 def log_tracks_of(matches: Matches) -> float:
-    return math.log(max(matches.track_count, 1) / USUAL_TRACKS)
+    return math.log(min(max(matches.track_count, 1), MOST_TRACKS) / USUAL_TRACKS)
 
 
 def extents(options: Options) -> Floats:
@@ -90,43 +94,56 @@ def extents(options: Options) -> Floats:
 
 
 @njit(cache=True, error_model="numpy")
-def _appearance(
-    pairs: Records,
-    objects: Ints,
-    keypoints: Ints,
-    log_tracks: float,
-    reference: float,
-    cues: Floats,
-) -> None:
-    """Where copies of an object fill a feature's neighbours, `reference` stands for the farthest."""
-    count = len(pairs)
-    in_object, at_keypoint = np.zeros(count, np.int32), np.zeros(count, np.int32)
-    for row in range(count):
+def _appearance(pairs: Records, log_tracks: float, reference: Floats, cues: Floats) -> None:
+    """Copies of an object count as one, though they may leave no other neighbour to compare with.
+
+    So the farthest neighbour is taken to be at least as far as it usually is.
+    """
+    start = 0
+    while start < len(pairs):
+        end, copies, rival, first = start, 1, math.inf, pairs[start]
+        while end < len(pairs) and pairs[end]["feature"] == first["feature"]:
+            if pairs[end]["object"] != first["object"] and _is_copy(pairs[end], first):
+                copies += 1
+            end += 1
+        for row in range(start, end):
+            pair = pairs[row]
+            if row == start or pair["rank"] != pairs[row - 1]["rank"]:
+                if pair["object"] != first["object"] and not _is_copy(pair, first):
+                    rival = pair["distance"]
+                    break
+        log_distinct = log_tracks - _log(copies)
+        usual = math.exp(reference[0] + reference[1] * log_distinct)
+        farthest = max(pairs[end - 1]["distance"], usual)
+        for row in range(start, end):
+            distance = pairs[row]["distance"]
+            cues[row, 0], cues[row, 1], cues[row, 2] = 1.0, log_distinct, 1 - distance / farthest
+            cues[row, 3] = max(min(rival, farthest) - distance, 0.0) / farthest
+        start = end
+
+
+@njit(cache=True)
+def _is_copy(pair: np.void, first: np.void) -> bool:
+    """Whether the two matches lead to the same spot of the same picture."""
+    here, there = pair["keypoint"], first["keypoint"]
+    apart = abs(here[0] - there[0]) + abs(here[1] - there[1]) + abs(here[2] - there[2])
+    return bool(apart < COPY_DISTANCE)
+
+
+@njit(cache=True)
+def _bursts(pairs: Records, objects: Ints, keypoints: Ints, cues: Floats) -> None:
+    in_object, at_keypoint = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
+    for row in range(len(pairs)):
         at_keypoint[keypoints[row]] += 1
     start = 0
-    while start < count:
-        end, other = start, math.inf
-        while end < count and pairs[end]["feature"] == pairs[start]["feature"]:
+    while start < len(pairs):
+        end = start
+        while end < len(pairs) and pairs[end]["feature"] == pairs[start]["feature"]:
             in_object[objects[end]] += 1
-            if objects[end] != objects[start]:
-                other = min(other, pairs[end]["distance"])
             end += 1
-        farthest = max(pairs[end - 1]["distance"], reference)
-        other = min(other, pairs[end - 1]["distance"])
-        track_end = views = 0
         for row in range(start, end):
-            if row >= track_end:
-                track_end = row + 1
-                while track_end < end and pairs[track_end]["rank"] == pairs[row]["rank"]:
-                    track_end += 1
-                views = track_end - row
-            distance = pairs[row]["distance"]
-            cues[row, 0], cues[row, 1] = 1.0, log_tracks
-            cues[row, 2] = 1 - distance / farthest
-            cues[row, 3] = max(other - distance, 0.0) / farthest
             cues[row, 4] = _log(in_object[objects[row]])
             cues[row, 5] = _log(at_keypoint[keypoints[row]])
-            cues[row, 6] = _log(views)
         for row in range(start, end):
             in_object[objects[row]] = 0
         start = end
@@ -151,8 +168,8 @@ def _framing(
         )
         zoom = max(keypoints[feature, 2], LEAST_SIZE) / max(there[2], LEAST_SIZE)
         upright, size, place = framing(wrap(keypoints[feature, 3] - there[3]), zoom, shift)
-        cues[row, 7], cues[row, 8], cues[row, 9] = upright, size, place
-        cues[row, 10] = upright * size * place
+        cues[row, 6], cues[row, 7], cues[row, 8] = upright, size, place
+        cues[row, 9] = upright * size * place
 
 
 @njit(cache=True, error_model="numpy")

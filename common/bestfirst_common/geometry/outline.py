@@ -5,8 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from bestfirst_common.geometry.coverage import adjugate
-from bestfirst_common.geometry.gains import project
+from bestfirst_common.geometry.primitives import adjugate, project
 from bestfirst_proto.arrays import Floats, Records
 
 LEAST_DEPTH = 0.25

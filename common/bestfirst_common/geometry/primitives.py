@@ -74,3 +74,25 @@ def wrap(angle: float) -> float:
 @njit(cache=True)
 def squared(point: complex) -> float:
     return point.real * point.real + point.imag * point.imag
+
+
+@njit(cache=True, error_model="numpy")
+def project(transform: Floats, point: complex) -> complex:
+    """Where a homography puts `point`. What lies behind the camera goes far away."""
+    x, y = point.real, point.imag
+    nearness = 1 / max(transform[2, 0] * x + transform[2, 1] * y + transform[2, 2], 1e-6)
+    return complex(
+        (transform[0, 0] * x + transform[0, 1] * y + transform[0, 2]) * nearness,
+        (transform[1, 0] * x + transform[1, 1] * y + transform[1, 2]) * nearness,
+    )
+
+
+@njit(cache=True)
+def adjugate(matrix: Floats) -> Floats:
+    """The inverse up to scale, which exists for any matrix."""
+    result = np.empty((3, 3), np.float64)
+    for i in range(3):
+        for j in range(3):
+            a, b, c, d = (j + 1) % 3, (j + 2) % 3, (i + 1) % 3, (i + 2) % 3
+            result[i, j] = matrix[a, c] * matrix[b, d] - matrix[a, d] * matrix[b, c]
+    return result

@@ -19,7 +19,6 @@ INLIER = np.dtype(
         ("trust", np.float64),  # its weight in the fit, from 0 to 1
         ("misalignment", np.float64),  # squared
         ("variance", np.float64),  # what the misalignment should be, along one axis
-        ("turn", np.float64),  # radians off the predicted angle
         ("zoom", np.float64),  # log of the size over the predicted size
     ],
     align=True,
@@ -120,7 +119,7 @@ def _test(link: np.void, trial: np.void, seed: np.void, factor: complex, fit: Fl
     surprise = (turn / TURN_NOISE) ** 2 + (zoom / ZOOM_NOISE) ** 2
     if surprise < 12:
         trial["misalignment"], trial["variance"] = misalignment, variance
-        trial["turn"], trial["zoom"] = turn, zoom
+        trial["zoom"] = zoom
         trial["trust"] = _confidence(link) / (1 + misalignment / (4 * variance) + surprise / 4)
 
 

@@ -1,47 +1,58 @@
-"""The cues of the verdict: is this the object itself, and not chance or a look-alike?"""
+"""The two tests of a `match`: the agreement is not chance, and not just a shared mark."""
 
 import math
+from operator import mul
 
-import numpy as np
-
+from bestfirst_common.geometry.calibration import Calibration
 from bestfirst_common.geometry.coverage import COVERAGE_CUES, coverage_cues
 from bestfirst_common.geometry.fits import Fits, log_features_of
-from bestfirst_common.geometry.primitives import read_only
+from bestfirst_common.geometry.gains import FIT_CUES
 from bestfirst_common.index.matches import Matches
-from bestfirst_proto.arrays import Floats
 
-_OWN_CUES = ("constant", "log_features", "log_objects", "log_score", "log_votes", "framing")
-VERDICT_CUES = (*_OWN_CUES, *COVERAGE_CUES)
+VERDICT_CUES = (
+    "constant",
+    "log_features",
+    "log_objects",
+    "earned",  # log of what the inliers of all the object's fits earn
+    *FIT_CUES,
+    *COVERAGE_CUES,
+)
 
-LEAST_SCORE = 8.0
+LEAST_EARNED = 3.0
 LEAST_INLIERS = 4
-"""Below either of these there is no verdict, whatever the cues."""
+"""Below either of these there is no `match`, whatever the cues."""
+NOT_SURE = -100.0
 
 
-def verdict_cues(matches: Matches, fits: Fits, fit: int, score: float) -> Floats | None:
-    """The VERDICT_CUES of the object whose best fit is `fit`, or None if it is out of the race."""
-    rows = slice(fits.bounds[fit], fits.bounds[fit + 1])
-    if score < LEAST_SCORE or rows.stop - rows.start < LEAST_INLIERS:
+def sureness_of(
+    matches: Matches, fits: Fits, fit: int, score: float, calibration: Calibration
+) -> float:
+    """By how many nats the object passes the harder of the two tests. `fit` is its best."""
+    cues = verdict_cues(matches, fits, fit, score)
+    if cues is None:
+        return NOT_SURE
+    tests = calibration.not_chance, calibration.not_mark
+    return float(min(sum(map(mul, cues, test.tolist())) for test in tests))
+
+
+def verdict_cues(matches: Matches, fits: Fits, fit: int, score: float) -> tuple[float, ...] | None:
+    """The VERDICT_CUES of the object, or None if it has too little to be worth testing."""
+    earned, rows, features = score - fits.priors[fit], fits.rows(fit), matches.features
+    if earned < LEAST_EARNED or rows.stop - rows.start < LEAST_INLIERS:
         return None
-    cues = np.empty(len(VERDICT_CUES))
-    cues[: len(_OWN_CUES)] = (
+    return (
         1.0,
         log_features_of(matches),
         math.log(matches.object_count),
-        math.log(score),
-        math.log1p(fits.cues[fit, 0]),
-        fits.cues[fit, 3],
+        math.log(earned),
+        *fits.cues[fit].tolist(),
+        *coverage_cues(
+            fits.query_from_view[fit],
+            fits.view_extents[fit],
+            fits.photo_extents[fit],
+            fits.links[rows],
+            fits.inliers[rows],
+            fits.gains[rows],
+            features.keypoints.compress(features.photos == fits.photos[fit], axis=0),
+        ),
     )
-    coverage_cues(
-        fits.query_from_view[fit],
-        fits.view_extents[fit],
-        fits.photo_extents[fit],
-        fits.links[rows],
-        fits.inliers[rows],
-        fits.gains[rows],
-        read_only(matches.features.keypoints),
-        read_only(matches.features.photos),
-        int(fits.photos[fit]),
-        cues[len(_OWN_CUES) :],
-    )
-    return cues

@@ -22,7 +22,7 @@ def judge(evidence: Evidence, options: Options, final: bool) -> Standing:
     objects, scores = evidence.objects.tolist(), (evidence.scores + evidence.preferences).tolist()
     order = sorted(range(len(objects)), key=lambda rank: -scores[rank])[: options.top]
     ranking = [objects[rank] for rank in order], [scores[rank] for rank in order]
-    groups = _by_place([p for p in evidence.places if evidence.sureness[p.rank] > 0], scores)
+    groups = _by_place(evidence.places, scores)
     if not groups or not (final or _is_settled(evidence, groups, scores)):
         return Standing(*ranking)
     sightings = tuple(
@@ -42,7 +42,7 @@ def judge(evidence: Evidence, options: Options, final: bool) -> Standing:
     return Standing(*ranking, sightings, tuple(objects[rank] for rank in ties))
 
 
-def _by_place(places: list[Place], scores: list[float]) -> list[list[Place]]:
+def _by_place(places: tuple[Place, ...], scores: list[float]) -> list[list[Place]]:
     """The sure objects, grouped by the features they explain: most central group first."""
     groups: dict[int, list[Place]] = {}
     for place in places:
