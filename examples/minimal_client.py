@@ -10,7 +10,7 @@ import msgpack
 import numpy as np
 import zmq
 
-CHECKPOINTS = [16, 32, 56, 120, 248]
+CHECKPOINTS = [16, 32, 64, 120, 248]
 RECORD = np.dtype([("keypoint", "<u2", 4), ("descriptor", "u1", 128)])
 
 

@@ -5,7 +5,7 @@ LOCAL_SERVER = "tcp://127.0.0.1:7400"
 
 # The verdict is tested at these feature counts, so it does not depend on how a client batches.
 # Closer steps would stop sooner and cost more round trips.
-CHECKPOINTS = (16, 32, 56, 120, 248, 504, 1016, 2048)
+CHECKPOINTS = (16, 32, 64, 120, 248, 504, 1016, 2048)
 
 DEFAULT_BUDGET = 16 * 1024
 MIN_BUDGET = 64  # the first frame's header and one feature

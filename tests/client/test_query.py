@@ -46,8 +46,8 @@ def update(query, sequence, verdict="searching", attempt=0):
 
 
 def test_batches_end_at_the_checkpoints():
-    assert counts(all_frames(query_of(features(130)))) == [16, 16, 24, 64, 10]
-    assert counts(all_frames(query_of(features(130), early_stop=False))) == [56, 74]
+    assert counts(all_frames(query_of(features(130)))) == [16, 16, 32, 56, 10]
+    assert counts(all_frames(query_of(features(130), early_stop=False))) == [64, 66]
 
 
 def test_a_query_with_no_features_is_one_empty_batch():

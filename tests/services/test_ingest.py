@@ -29,7 +29,7 @@ def run(wire, features, ends, **options):
 def test_the_result_does_not_depend_on_batching(wire, known_photos, stranger, early_stop):
     for photo in (known_photos[0], known_photos[-1], stranger):
         features = packed(photo, 120)
-        cuts = [[120], [16, 32, 56, 120], [0, 1, 17, 17, 100, 120, 120], [*range(5, 121, 5)]]
+        cuts = [[120], [16, 32, 64, 120], [0, 1, 17, 17, 100, 120, 120], [*range(5, 121, 5)]]
         first, *others = (run(wire, features, ends, x=early_stop) for ends in cuts)
         assert others == [first] * 3
 
