@@ -22,6 +22,8 @@ from bestfirst_proto.arrays import Array, Floats
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DEFAULT_BUDGET
 
+PASTED = {"covers": "catalog", "stockholm": "queries"}
+"""A scan is all object. A photo of a building is less, and differs in light and viewpoint too."""
 SCENE = (1280, 960)
 OBJECT_SHARE = 0.1
 LEAST_OFFSET = 0.2
@@ -61,12 +63,17 @@ def _in_mosaics() -> None:
     print(f"\nA filler tile is in {usual:.1f} mosaics on average, and {most} at most.")
 
 
+def off_centre_queries(name: str) -> list[Query]:
+    """Each picture of one of PASTED, as a tenth of a stranger's photo."""
+    paths = sorted((DATA / name / PASTED[name]).glob("*/*.jpg"))
+    jobs = [(name, path, seed) for seed, path in enumerate(paths)]
+    return cached(f"{name}-off-centre", _off_centre_query, jobs)
+
+
 def _off_centre() -> None:
-    sources = {"covers": "covers/catalog", "stockholm": "stockholm/queries"}
     rows = []
-    for name, folder in sources.items():
-        jobs = [(name, path, n) for n, path in enumerate(sorted((DATA / folder).glob("*/*.jpg")))]
-        queries = cached(f"{name}-off-centre", _off_centre_query, jobs)
+    for name in PASTED:
+        queries = off_centre_queries(name)
         catalog = Indexed.of(photo_sets.models(name) | photo_sets.models("distractors"))
         rows.append([name, *_tally(queries, [catalog.search(ready(query)) for query in queries])])
     print_table(["A tenth of the photo", "Ranked first", "`match`", "Wrong", "Median bytes"], rows)
