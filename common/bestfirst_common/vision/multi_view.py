@@ -10,6 +10,10 @@ from bestfirst_common.vision.structure import Structure, find_structure
 from bestfirst_common.vision.views import View
 from bestfirst_proto.features import Features
 
+WORTH_A_POSITION = 900
+"""A track that is not among this many best of any photo waits its turn, without a position.
+Lower spends the first bytes on better features, and shows the shape less often."""
+
 
 def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
     """One feature for each track of the photos: those with a position first, then the rest."""
@@ -25,6 +29,7 @@ def in_sending_order(structure: Structure) -> Features:
     first = np.cumsum(sizes) - sizes
     # Separate parts have separate frames, and a query has one: that of the first part.
     placed = structure.parts == 0
+    placed &= np.minimum.reduceat(structure.ranks, first) < WORTH_A_POSITION
     features = Features(
         structure.keypoints[first],
         np.where(placed[:, None], structure.positions, np.nan),

@@ -12,6 +12,8 @@ from bestfirst_proto.arrays import Floats, Mask
 PLANES = 3
 """How many planes are looked for: say a poster, the wall behind it and the floor."""
 TRIES = 100
+FRINGE = 3
+"""Points within this many doubts of a plane are its noisiest, and no plane of their own."""
 
 
 def snapped_to_planes(points: Floats, doubts: Floats) -> Floats:
@@ -27,7 +29,7 @@ def snapped_to_planes(points: Floats, doubts: Floats) -> Floats:
         if members.sum() < MIN_INLIERS:
             break
         points[free[members]] /= (points[free[members]] @ plane)[:, None]
-        free = free[~members]
+        free = free[np.abs(points[free] @ plane - 1) > FRINGE * doubts[free]]
     return points
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +13,15 @@ from bestfirst_common.vision.views import View
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.features import Features
 
-PARALLAX_DOUBT = 0.3 * PIXEL
-PARALLAX_DOUBT_PER_SIZE = 0.03
-"""A parallax under these may be noise. Larger calls more posters flat, and more façades."""
+if TYPE_CHECKING:
+    from bestfirst_common.vision.reconstruction import Part
+
+NOISE_DOUBLES_AT = 8 * PIXEL
+"""A keypoint of this size is twice as noisy as a tiny one."""
+PARALLAX_DOUBT = 8
+"""A parallax under this many median reprojection errors may be noise.
+Larger calls more posters flat, and more façades."""
+LEAST_NOISE = 0.02 * PIXEL
 
 
 @dataclass(frozen=True)
@@ -73,8 +80,18 @@ def _place(views: Sequence[View], seen: Observations, sizes: Floats) -> tuple[Fl
 
         for number, part in enumerate(reconstruct(views, seen)):
             placed = np.isfinite(part.points[:, 0])
-            parallaxes = part.angles[placed] * part.cameras.focals[0]
-            doubts = (PARALLAX_DOUBT + PARALLAX_DOUBT_PER_SIZE * sizes[placed]) / parallaxes
-            positions[placed] = _normalised(snapped_to_planes(part.points[placed], doubts))
+            positions[placed] = _normalised(_denoised(part, seen, sizes))
             parts[placed] = number
     return positions, parts
+
+
+def _denoised(part: "Part", seen: Observations, sizes: Floats) -> Floats:
+    """The points that `part` places. Errors across the rays show how much to doubt their depths."""
+    placed = np.isfinite(part.points[:, 0])
+    seen = seen[placed[seen.tracks] & np.isin(seen.views, part.views)]
+    seen = Observations(seen.tracks, np.searchsorted(part.views, seen.views), seen.xy)
+    coarseness = 1 + sizes / NOISE_DOUBLES_AT
+    noise = np.median(part.cameras.errors(seen, part.points) / coarseness[seen.tracks])
+    parallaxes = part.angles[placed] * part.cameras.focals[0]
+    doubts = PARALLAX_DOUBT * max(noise, LEAST_NOISE) * coarseness[placed] / parallaxes
+    return snapped_to_planes(part.points[placed], doubts)

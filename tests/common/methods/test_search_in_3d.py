@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from bestfirst import QueryFeatures
+from bestfirst import Catalog, QueryFeatures
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_cli.samples.scene import Camera, photograph, poster
 from bestfirst_common.vision.modelling import build_model, model_of
@@ -88,3 +88,10 @@ def test_a_method_that_needs_3d_says_so(method):
     one_photo = QueryFeatures.of(views_of(BOX, 35)[0].photo)
     with pytest.raises(RequestError, match="needs 3D"):
         Indexed.of(models()).search(one_photo, method=method)
+
+
+def test_the_samples_boxes_are_solid_and_its_posters_flat(sample, sample_catalog):
+    with Catalog(sample_catalog) as catalog:
+        for name, shape in (("amber-comet", "solid"), ("cobalt-harbour", "flat")):
+            result = catalog.search(sorted((sample / "queries" / name).iterdir()))
+            assert (result.object, result.shape) == (name, shape)
