@@ -35,7 +35,7 @@ from bestfirst_common.index.tree_index import TreeIndex
 log = logging.getLogger(__name__)
 
 ALIGNMENT = 64
-LAYOUT = 1
+LAYOUT = 2
 """Raise it when the arrays change their meaning but not their types."""
 
 

@@ -16,8 +16,8 @@ from bestfirst_proto.arrays import Ints, Mask, Records
 
 _EVERY_ROW = np.empty(0, np.uint32)
 _GROUPS = 2 * KEPT
-_LOOK_AHEAD = 32
-"""How many rows of each cell to ask for early. The processor sees for itself that more follow."""
+_LOOK_AHEAD = 128
+"""How many rows early a vector is asked for: about the time that memory takes to answer."""
 
 
 @dataclass(frozen=True)
@@ -155,27 +155,13 @@ def _scan(
     count: int,
     neighbours: Ints,
 ) -> None:
-    selected = len(rows) > 0
     most = _locate(cells, starts, rows)
-    distances, seen = np.empty(most, np.int32), np.empty(most, np.uint32)
+    seen, distances = np.zeros(most + _LOOK_AHEAD, np.uint32), np.empty(most, np.int32)
     least, smallest = np.empty(_GROUPS, np.int32), np.empty(KEPT, np.int32)
     for query in range(len(queries)):
-        for cell in range(cells.shape[1]):
-            start, end = cells[query, cell, 0], cells[query, cell, 1]
-            for place in range(start, min(end, start + _LOOK_AHEAD)):
-                prefetch(vectors, rows[place] if selected else place)
-        for group in range(_GROUPS):
-            least[group] = FAR
-        size = np.uint64(0)
-        for cell in range(cells.shape[1]):
-            for place in range(np.uint64(cells[query, cell, 0]), np.uint64(cells[query, cell, 1])):
-                row = rows[place] if selected else place
-                distance = squared_distance(queries, query, vectors, row)
-                distances[size], seen[size] = distance, row
-                group = size & np.uint64(_GROUPS - 1)
-                least[group] = min(least[group], distance)
-                size += np.uint64(1)
-        # At least `count` tracks are within this bound, and seldom many more.
+        size = _list_rows(cells, query, rows, seen)
+        _measure(queries, query, vectors, seen, size, distances, least)
+        # Each group's least is some track's distance, so `count` tracks are within this bound.
         keep_smallest(least, _GROUPS, smallest)
         bound = smallest[count - 1] if count <= KEPT else FAR
         bound = min(bound, neighbours[query, count - 1, DISTANCE])
@@ -186,9 +172,45 @@ def _scan(
                 distances[near], distances[place] = distances[place], distances[near]
                 seen[near], seen[place] = seen[place], seen[near]
                 near += 1
-        for place in range(np.int64(size)):
+        for place in range(size):
             limit = neighbours[query, count - 1, DISTANCE]
             if place == near and limit <= bound:
                 break  # the rest matter only if some of the near tracks' objects were removed
             if distances[place] <= limit and slots[postings[seen[place]] >> 32] >= 0:
                 offer(neighbours, query, count, distances[place], postings[seen[place]])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _list_rows(cells: Ints, query: int, rows: Ints, seen: Ints) -> int:
+    """Write the rows of a query's cells into `seen`. Gives their number."""
+    size = 0
+    for cell in range(cells.shape[1]):
+        start, end = cells[query, cell, 0], cells[query, cell, 1]
+        for step in range(end - start):
+            seen[np.uint64(size + step)] = start + step  # unsigned, it needs no test for wrapping
+        size += end - start
+    if len(rows):
+        for place in range(size):
+            seen[place] = rows[seen[place]]
+    return size
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _measure(
+    queries: Records,
+    query: int,
+    vectors: Records,
+    seen: Ints,
+    size: int,
+    distances: Ints,
+    least: Ints,
+) -> None:
+    """The distance to each row in `seen`, and the least in each of some interleaved groups."""
+    for group in range(_GROUPS):
+        least[group] = FAR
+    for place in range(_LOOK_AHEAD):
+        prefetch(vectors, seen[place])
+    for place in range(size):
+        prefetch(vectors, seen[place + _LOOK_AHEAD])
+        distances[place] = distance = squared_distance(queries, query, vectors, seen[place])
+        least[place & (_GROUPS - 1)] = min(least[place & (_GROUPS - 1)], distance)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numba import njit
 
-from bestfirst_common.index.tree import BRANCHES, Tree, nearest_centre
+from bestfirst_common.index.simd import FAR, squared_distance
+from bestfirst_common.index.tree import BRANCHES, Tree
 from bestfirst_common.index.vectors import as_rows, row_type
 from bestfirst_proto.arrays import Ints, Records
 
@@ -86,7 +87,7 @@ def _split(
             continue
         _place_means(sample, start, end, means, first, count, sizes, sums)
         for row in range(start, end):
-            mean = nearest_centre(means, first, count, sample, row)
+            mean = _nearest_centre(means, first, count, sample, row)
             labels[row] = mean - first
             sizes[mean] += 1
             spare[row] = sample[row]
@@ -118,7 +119,7 @@ def _place_means(
             sums[label, axis] = 0
     for _ in range(ROUNDS):
         for row in range(start, end, (end - start) // ROUND_SAMPLES + 1):
-            mean = nearest_centre(means, first, count, sample, row)
+            mean = _nearest_centre(means, first, count, sample, row)
             sizes[mean] += 1
             vector = sample[row]["axes"]
             for axis in range(sums.shape[1]):
@@ -130,3 +131,12 @@ def _place_means(
                     centre[axis] = np.rint(sums[label, axis] / size)
                     sums[label, axis] = 0
             sizes[first + label] = 0
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _nearest_centre(centres: Records, first: int, count: int, rows: Records, row: int) -> int:
+    """Which of `count` centres from `first` on is nearest the row. The lowest wins a tie."""
+    best = FAR << 32
+    for centre in range(first, first + count):
+        best = min(best, squared_distance(rows, row, centres, centre) << 32 | centre)
+    return best & 0xFFFFFFFF

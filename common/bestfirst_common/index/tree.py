@@ -6,11 +6,14 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from bestfirst_common.index.simd import FAR, KEPT, keep_smallest, prefetch, squared_distance
+from bestfirst_common.index.simd import KEPT, keep_smallest, prefetch, squared_distance
 from bestfirst_common.index.vectors import row_type
 from bestfirst_proto.arrays import Ints, Records
 
 BRANCHES = 8
+WORD_BEAM = 3
+"""Nodes kept at each level on the way to a vector's word. With 1, a track near a boundary is filed
+where searches do not look; more than 3 only slows indexing."""
 
 # Words are numbered depth first, so those under any node are one range.
 NODE = np.dtype(
@@ -62,10 +65,8 @@ class Tree:
         return int(self.nodes["words"][0])
 
     def words(self, rows: Records) -> Ints:
-        """int32 (n,): each row's word, reached by taking the nearest child at every level."""
-        words = np.empty(len(rows), np.int32)
-        _descend(self.centres, self.nodes, rows, words)
-        return words
+        """int32 (n,): each row's one word."""
+        return self.cells(rows, beam=WORD_BEAM, cell_words=1, total_words=1)[:, 0, 0].copy()
 
     def cells(self, rows: Records, *, beam: int, cell_words: int, total_words: int) -> Ints:
         """int32 (n, beam, 2): the ranges of words nearest each row, nearest first.
@@ -74,7 +75,7 @@ class Tree:
         `total_words`, the rest are empty.
         """
         cells = np.zeros((len(rows), min(beam, KEPT), 2), np.int32)
-        _descend_beam(self.centres, self.nodes, rows, cell_words, total_words, cells)
+        _descend(self.centres, self.nodes, rows, cell_words, total_words, cells)
         return cells
 
 
@@ -93,35 +94,8 @@ def _number_words(nodes: Records) -> None:
             word += nodes[child]["words"]
 
 
-@njit(cache=True, nogil=True, inline="always")
-def nearest_centre(centres: Records, first: int, count: int, rows: Records, row: int) -> int:
-    """Which of `count` centres from `first` on is nearest the row. The lowest wins a tie."""
-    best = FAR << 32
-    for centre in range(first, first + count):
-        best = min(best, squared_distance(rows, row, centres, centre) << 32 | centre)
-    return best & 0xFFFFFFFF
-
-
 @njit(cache=True, nogil=True)
-def _descend(centres: Records, nodes: Records, rows: Records, words: Ints) -> None:
-    # Level by level, so that one row's wait for memory overlaps the next row's.
-    for row in range(len(rows)):
-        words[row] = 0
-    descending = True
-    while descending:
-        descending = False
-        for row in range(len(rows)):
-            node = nodes[words[row]]
-            if node["children"]:
-                first, count = node["first_child"], node["children"]
-                words[row] = nearest_centre(centres, first, count, rows, row)
-                descending = True
-    for row in range(len(rows)):
-        words[row] = nodes[words[row]]["first_word"]
-
-
-@njit(cache=True, nogil=True)
-def _descend_beam(
+def _descend(
     centres: Records, nodes: Records, rows: Records, cell_words: int, total_words: int, cells: Ints
 ) -> None:
     # A key is a squared distance, and in its low byte a place among the candidates.

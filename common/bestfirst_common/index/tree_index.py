@@ -29,12 +29,21 @@ TAGS_WITH_NORMS = 16
 class Effort:
     """How hard to look for one feature's neighbours. Each number trades time for recall."""
 
-    beam: int = 16
-    """Nodes kept at each level of the descent."""
-    cell: int = 128
+    beam: int
+    """Nodes kept at each level of the descent, 32 at most."""
+    cell: int
     """The descent stops at a node that should hold no more than this many tracks."""
-    scan: int = 768
+    scan: int
     """The nearest cells are read until they should hold this many tracks."""
+
+
+EFFORTS = {
+    0: Effort(beam=16, cell=128, scan=768),
+    200_000: Effort(beam=24, cell=128, scan=1024),
+    2_000_000: Effort(beam=32, cell=192, scan=2048),
+    20_000_000: Effort(beam=32, cell=384, scan=4096),
+}
+"""From each number of tracks on. A true match is harder to find among more."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,8 @@ class TreeIndex:
     files: tuple[InvertedFile, ...] = ()
     change: int = 0
     """The catalog's change number that this reflects."""
-    effort: Effort = Effort()
+    effort: Effort | None = None
+    """In place of the one in EFFORTS."""
     _norms: dict[str | None, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -81,13 +91,14 @@ class TreeIndex:
     def nearest(self, features: Received, count: int, tag: str | None = None) -> Matches:
         object_count, track_count = self._counts(tag)
         queries = query_rows(features, self.tree.centres)
+        effort = self.effort or EFFORTS[max(n for n in EFFORTS if n <= track_count)]
         # The fewer the tracks to search, as under a rare tag, the larger the cells.
         words_per_track = self.tree.planned_words / max(track_count, 1)
         cells = self.tree.cells(
             queries,
-            beam=self.effort.beam,
-            cell_words=max(int(self.effort.cell * words_per_track), 1),
-            total_words=int(self.effort.scan * words_per_track) + 1,
+            beam=effort.beam,
+            cell_words=max(int(effort.cell * words_per_track), 1),
+            total_words=int(effort.scan * words_per_track) + 1,
         )
         pairs = self._pairs(queries, cells, tag, count, TIE_ROOM * count)
         return Matches(features, pairs, object_count, track_count)
