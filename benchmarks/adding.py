@@ -12,11 +12,13 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 from PIL import Image, ImageOps
 
 from benchmarks.photo_sets import DATA
@@ -103,11 +105,21 @@ def run_add(paths: list[Path], catalog: Path) -> Cost:
     start = time.perf_counter()
     command = [*COMMAND, "add", *paths, "--catalog", catalog]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    _, status, usage = os.wait4(subprocess.Popen(command, env=environment(), **quiet).pid, 0)
-    if status:
+    before, peak = _children_cpu(), 0
+    with subprocess.Popen(command, env=environment(), **quiet) as adding:
+        # Sampled, because the peak that the kernel keeps for a child starts at its parent's.
+        watched = psutil.Process(adding.pid)
+        while adding.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, watched.memory_info().rss)
+            time.sleep(0.01)
+    if adding.returncode:
         raise SystemExit("bestfirst add failed")
-    peak = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
+    return Cost(time.perf_counter() - start, _children_cpu() - before, peak / 1e6)
+
+
+def _children_cpu() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def decode_and_sift(paths: list[Path], times: float, tilts: Sequence[tuple[float, float]]) -> Cost:
