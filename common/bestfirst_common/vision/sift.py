@@ -39,6 +39,7 @@ QUERY_PIXELS = TIERS[-1].pixels
 
 VIEW_PIXELS = 640
 VIEW_FEATURES = 350
+"""Queries seldom send a weaker feature's partner, so more mostly add chance matches."""
 VIEW_CROWDING = 0.1
 TILTS = ((1.6, 1.0), (1.0, 1.6))
 """A view is also described as it would look from 50° to one side, and from 50° above."""
@@ -49,10 +50,11 @@ TILT_FEATURES = 100
 HIGH_DETAIL_AREA = 2_000_000
 """Pixels. SIFT needs about 240 bytes of memory for each."""
 HIGH_DETAIL_SIDE = 4096
-HIGH_DETAIL_CROWDING = 0.3
-PIXELS_PER_FEATURE = 230
+HIGH_DETAIL_CROWDING = 0.5
+PIXELS_PER_FEATURE = 160
 """At high detail. Fewer finds smaller targets, and takes more of the index."""
 PANORAMA_ASPECT = 2.0
+"""A view this many times as long as it is wide gets high detail without being asked."""
 
 
 def query_features(photo: Photo) -> Iterator[Features]:
@@ -82,10 +84,11 @@ def view_pixels(size: Size, detail: Detail) -> int:
 def view_features(photo: Photo, detail: Detail) -> Features:
     """The features that the catalog keeps of a view: its own, and then those of its tilts."""
     pixels = shrink(photo.pixels, view_pixels(photo.size, detail))
-    count, crowding = VIEW_FEATURES, VIEW_CROWDING
+    detection = detect(pixels)
     if _is_detailed(photo.size, detail):
-        count, crowding = max(count, pixels.size // PIXELS_PER_FEATURE), HIGH_DETAIL_CROWDING
-    own = _keep(detect(pixels), count, crowding)
+        own = _most_promising(detection, max(VIEW_FEATURES, pixels.size // PIXELS_PER_FEATURE))
+    else:
+        own = _strongest(detection, VIEW_FEATURES)
     return Features.join([own, *(_tilted_features(pixels, squeeze) for squeeze in TILTS)])
 
 
@@ -93,14 +96,20 @@ def _is_detailed(size: Size, detail: Detail) -> bool:
     return detail == "high" or max(size) >= PANORAMA_ASPECT * min(size)
 
 
-def _keep(detection: Detection, count: int, crowding: float) -> Features:
-    return detection.features[best_first(detection, strength(detection), crowding)[:count]]
+def _strongest(detection: Detection, count: int) -> Features:
+    return detection.features[best_first(detection, strength(detection), VIEW_CROWDING)[:count]]
+
+
+def _most_promising(detection: Detection, count: int) -> Features:
+    """Keeps the fine features that a small target is made of, and drops the uninformative."""
+    order = best_first(detection, promise(detection), HIGH_DETAIL_CROWDING)
+    return detection.features[order[:count]]
 
 
 def _tilted_features(pixels: Array, squeeze: tuple[float, float]) -> Features:
     """Features of a squeezed copy, with their keypoints carried back to the view."""
     detection = detect(shrink(pixels, TILT_PIXELS, squeeze))
-    features = _keep(detection, TILT_FEATURES, VIEW_CROWDING)
+    features = _strongest(detection, TILT_FEATURES)
     wider, higher = np.divide(pixels.shape[::-1], max(pixels.shape)) / detection.extent
     x, y, size, angle = features.keypoints.T
     # The angle is that of a gradient, which flattens along the direction that is stretched.
