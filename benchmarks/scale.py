@@ -1,7 +1,7 @@
 """Time, recall and memory from 1,000 to 100,000 objects, through `bestfirst serve`.
 
-Other sizes may be given as arguments. The largest takes several minutes, 8 GB of memory and 10 GB
-of disk, and ten more CPU minutes the first time.
+Other sizes may be given as arguments. The largest takes about eight minutes, 7 GB of memory and 15 GB
+of disk, and 15 more CPU minutes the first time.
 """
 
 import subprocess
@@ -55,6 +55,7 @@ class Site:
     def timing(self, name: str) -> Iterator[None]:
         wall, cpu = time.perf_counter(), time.process_time()
         yield
+        print(f"{name}, {self.size:,} objects: done", file=sys.stderr)
         self.figures[f"{name}, s"] = time.perf_counter() - wall
         self.figures[f"{name}, CPU s"] = time.process_time() - cpu
 
@@ -107,6 +108,7 @@ def build(site: Site, stack: ExitStack) -> None:
     started = time.perf_counter()
     site.server = stack.enter_context(Server(site.folder))
     site.figures["Restart of `serve` until ready, s"] = time.perf_counter() - started
+    site.figures["Restart of `serve` until ready, CPU s"] = sum(cpu_seconds(site.server).values())
     site.client = stack.enter_context(Client(site.server.address))
 
 
@@ -157,10 +159,14 @@ def measure_searches(sites: Sequence[Site]) -> None:
 def measure_adds(sites: Sequence[Site], photos: Sequence[Path], stack: ExitStack) -> None:
     catalogs = {site.size: stack.enter_context(Catalog(site.folder)) for site in sites}
 
-    def add(site: Site, photo: Path) -> None:
+    def add(site: Site, photo: Path) -> float:
+        started = time.process_time()
         catalogs[site.size].add(photo.stem, [photo])
+        return time.process_time() - started
 
-    interleaved(sites, "Adding one object, median ms", photos, add)
+    spent = interleaved(sites, "Adding one object, median ms", photos, add)
+    for site, seconds in zip(sites, spent, strict=True):
+        site.figures["Adding one object, median CPU ms"] = 1000 * median(seconds)
 
 
 def measure_retraining(site: Site, photos: Sequence[Path]) -> None:
@@ -196,6 +202,13 @@ def seconds_until_found(site: Site, photo: Path) -> float:
     return time.perf_counter() - added
 
 
+def report(sites: Sequence[Site]) -> None:
+    print_table(
+        ["Objects", *(f"{site.size:,}" for site in sites)],
+        ([name, *(f"{site.figures[name]:,.2f}" for site in sites)] for name in sites[0].figures),
+    )
+
+
 def plot(sites: Sequence[Site]) -> None:
     figure = Figure(figsize=(8, 3), layout="constrained")
     sizes = [site.size for site in sites]
@@ -220,14 +233,13 @@ def main(sizes: Sequence[int] = SIZES) -> None:
             build(site, stack)
         measure_searches(sites)
         measure_adds(sites, photos[:ADDS], stack)
+        report(sites)
+        if tuple(sizes) == SIZES:
+            plot(sites)
         for site in sites:
+            site.figures.clear()
             measure_retraining(site, photos[ADDS : 2 * ADDS])
-    print_table(
-        ["Objects", *(f"{size:,}" for size in sizes)],
-        ([name, *(f"{site.figures[name]:,.2f}" for site in sites)] for name in sites[0].figures),
-    )
-    if tuple(sizes) == SIZES:
-        plot(sites)
+        report(sites)
 
 
 if __name__ == "__main__":
