@@ -1,5 +1,6 @@
 """What a query's 3D positions add to the 2D test of `auto`: evidence, and the shape of things."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from bestfirst_common.geometry.relief import FLAT, SOLID, UNKNOWN, shape_of
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints
 
-CONTENDER_SHARE = 0.3
+CONTENDER_SHARE = 0.15
 """An object with this share of the best score is tested in 3D, and may win by its shape."""
 MAX_CONTENDERS = 8
 RANSAC_TRIES = 32
@@ -47,9 +48,17 @@ class _Contender:
 
 
 def weigh_in_3d(
-    matches: Matches, weights: Floats, inliers_2d: Ints, objects: Ints, scores: Floats
+    matches: Matches,
+    weights: Floats,
+    inliers_2d: Ints,
+    objects: Ints,
+    scores: Floats,
+    sure: Sequence[int],
 ) -> Solidity:
-    """Test the `objects`, which come best first. `inliers_2d` are rows of the matches."""
+    """Test the `objects`, which come best first.
+
+    `inliers_2d` are rows of the matches, and `sure` the places of the objects that 2D is sure of.
+    """
     gains, preferences = np.zeros((2, len(objects)), np.float32)
     shapes = np.zeros(len(objects), np.int8)
     count = np.count_nonzero(scores[:MAX_CONTENDERS] > CONTENDER_SHARE * scores.max(initial=0))
@@ -58,7 +67,8 @@ def weigh_in_3d(
     shapes[:count] = [contender.seen for contender in contenders]
 
     # An object and a picture of it match the same features. Only their shapes tell them apart.
-    twins = [place for place, other in enumerate(contenders) if _overlap(contenders[0], other)]
+    sure = [place for place in sure if place < count]
+    twins = [place for place in sure if _overlap(contenders[sure[0]], contenders[place])]
     seen = next((shape for shape in (SOLID, FLAT) if shape in shapes[twins]), UNKNOWN)
     shapes[twins] = seen
     if seen != UNKNOWN:
@@ -69,7 +79,7 @@ def weigh_in_3d(
 
     positions = matches.features.positions
     may_show = len(positions) < PATIENCE and bool(np.isfinite(positions[-1:]).any())
-    shown = seen == SOLID or (seen == FLAT and len(contenders[0].features) >= SURELY_FLAT)
+    shown = seen == SOLID or (seen == FLAT and len(contenders[twins[0]].features) >= SURELY_FLAT)
     settled = shown and np.count_nonzero(preferences[twins] == 0) == 1
     return Solidity(gains, preferences, shapes, may_show and not settled)
 
@@ -80,8 +90,10 @@ def _overlap(one: _Contender, other: _Contender) -> bool:
 
 
 def _suits(known: int, seen: int) -> int:
-    """1 for the same shape and -1 for the other. One scan of a poster has no known shape."""
-    return 0 if known == UNKNOWN else 1 if known == seen else -1
+    """How well an object's shape suits what was seen. One scan of a poster has no known shape."""
+    if known == SOLID:
+        return 1 if seen == SOLID else -1
+    return -1 if (known, seen) == (FLAT, SOLID) else 0
 
 
 def _examine(matches: Matches, weights: Floats, inliers_2d: Ints, key: int) -> _Contender:
@@ -96,5 +108,8 @@ def _examine(matches: Matches, weights: Floats, inliers_2d: Ints, key: int) -> _
     features, first = np.unique(pairs["feature"][rows], return_index=True)
     matched = pairs[rows[first]]
     part = np.bincount(matched["part"][matched["part"] >= 0], minlength=1).argmax()
-    known = matched["position"][matched["part"] == part]
-    return _Contender(gain, features, shape_of(positions[features]), shape_of(known))
+    known = shape_of(matched["position"][matched["part"] == part])
+    # Catalog views over a short baseline may show little relief, yet fit a query that shows it.
+    if known == UNKNOWN and shape_of(positions[pairs["feature"][inliers_3d]]) == SOLID:
+        known = SOLID
+    return _Contender(gain, features, shape_of(positions[features]), known)
