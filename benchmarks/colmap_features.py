@@ -10,7 +10,7 @@ import numpy as np
 import pycolmap
 
 from benchmarks import photo_sets
-from benchmarks.set_photos import PEERS_FOLDER, cached_for_peer, catalog_features, photos
+from benchmarks.set_photos import PEERS_FOLDER, cached_for_peer, catalog_views, photos
 from bestfirst import QueryFeatures
 from bestfirst_common.vision.photo import read_photo
 from bestfirst_proto.arrays import Floats, Ints
@@ -83,7 +83,7 @@ class OurSift:
     def of(self, photo_set: str, part: str) -> list[Sifted]:
         if part == "queries":
             return [Sifted.of_ours(query.features) for query in photo_sets.queries(photo_set)]
-        return [Sifted.of_ours(features) for features, _ in catalog_features(photo_set)]
+        return [Sifted.of_ours(view.features) for view in catalog_views(photo_set)]
 
 
 OWN_SIFTS = {

@@ -1,4 +1,4 @@
-"""Recall against datarate for every one-photo method and for COLMAP. Draws docs/img/recall.svg."""
+"""Recall against datarate for the streaming methods and for COLMAP. Draws docs/img/recall.svg."""
 
 from functools import partial
 from statistics import mean
@@ -52,7 +52,7 @@ def draw(curves: dict[str, dict[str, list[Point]]]) -> None:
 
 
 def main() -> None:
-    methods = [name for name, method in METHODS.items() if not method.needs_3d]
+    methods = [name for name, method in METHODS.items() if method.streams and not method.needs_3d]
     curves = {
         name: {method: [our_point(name, method, b) for b in BUDGETS] for method in methods}
         for name in photo_sets.SETS

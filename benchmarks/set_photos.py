@@ -1,14 +1,14 @@
 """The sets photo by photo, for peers and papers that know images and not objects."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from benchmarks import photo_sets
 from bestfirst_common.vision.photo import read_photo
 from bestfirst_common.vision.sift import view_features
-from bestfirst_proto.features import Features
-from bestfirst_proto.options import Size
+from bestfirst_common.vision.views import View
 
 PEERS_FOLDER = photo_sets.ROOT / "benchmarks" / "out" / "peers"
 
@@ -31,16 +31,16 @@ def right_names(query: Path) -> set[str]:
     return twins if is_twin else {query.parent.name}
 
 
-def catalog_features(photo_set: str) -> list[tuple[Features, Size]]:
-    """Our features of each catalog photo, with their whole descriptors."""
+def catalog_views(photo_set: str) -> list[View]:
+    """Our features of each catalog photo, with whole descriptors. The pixels are left out."""
     jobs = [(path,) for path in photos(photo_set, "catalog")]
-    return photo_sets.cached(f"{photo_set}-views", _view_features, jobs)
+    return photo_sets.cached(f"{photo_set}-views", _view, jobs)
 
 
 def evenly(items: Sequence[T], count: int) -> list[T]:
     return [items[number * len(items) // count] for number in range(count)]
 
 
-def _view_features(path: Path) -> tuple[Features, Size]:
+def _view(path: Path) -> View:
     photo = read_photo(path)
-    return view_features(photo, "normal"), photo.size
+    return View(replace(photo, pixels=photo.pixels[:0].copy()), view_features(photo, "normal"))

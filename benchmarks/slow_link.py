@@ -21,10 +21,10 @@ from bestfirst import Client
 from bestfirst_common.vision.photo import read_photo
 from tests.support.processes import Server
 
-PHOTOS = 25
+PHOTOS = 19
 """Of each set."""
-LINKS = 5
-"""The two slow ways mostly wait, so they run on this many separate links at once."""
+LINKS = 4
+"""Uploads mostly wait, so they run on this many separate links at once."""
 
 Ask = Callable[[Path], tuple[str | None, int]]
 """Gives the object that a photo matches, and the bytes that were sent for it."""
@@ -82,7 +82,7 @@ def compare(name: str) -> Iterator[list[object]]:
     ):
         ways = {
             "Streaming, early stop": measure(partial(sending_features, port, True), queries, 1),
-            "All features": measure(partial(sending_features, port, False), queries, LINKS),
+            "All features": measure(partial(sending_features, port, False), queries, 1),
             "JPEG upload": measure(partial(uploading_jpeg, http_port), queries, LINKS),
         }
     upload = median(seconds for seconds, _ in ways["JPEG upload"])

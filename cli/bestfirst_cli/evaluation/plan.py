@@ -37,7 +37,7 @@ class Plan:
 
 def choose_methods(named: Sequence[str], index: str, labelled: LabelledSet) -> list[str]:
     """The named methods, or else all that can run. The set gets a note of those left out."""
-    obstacles = {}
+    obstacles: dict[str, str] = {}
     if not any(one.kind == "pairs" for one in labelled.questions):
         obstacles |= {name: "needs a pairs.csv" for name in METHODS if METHODS[name].needs_3d}
     if index != "tree":

@@ -1,0 +1,88 @@
+"""The comparison of Valle, Picard and Cord, on an easy set and a hard one, ranking images.
+
+Their four methods search whole SIFT descriptors. Draws docs/img/retrieved.svg.
+"""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Unpack
+
+from benchmarks import photo_sets
+from benchmarks.mosaics import mosaics
+from benchmarks.served import print_table, ready
+from benchmarks.set_photos import catalog_views, photos
+from benchmarks.small_targets import mosaic_views
+from bestfirst.query import SearchOptions
+from bestfirst_cli.evaluation import plots
+from bestfirst_cli.evaluation.figures import mean_best_rank, relevant_retrieved
+from bestfirst_cli.evaluation.memory_catalog import Indexed
+from bestfirst_cli.evaluation.plan import INDEXES
+from bestfirst_cli.evaluation.trial import relevant_ranks
+from bestfirst_common.catalog.editor import Workers
+from bestfirst_common.index.whole_sift import whole_sift_model
+from bestfirst_common.vision.modelling import model_of
+from bestfirst_common.vision.views import View
+
+WHOLE_SIFT: SearchOptions = {"encoding": "sift", "max_bytes": 64 * 1024}
+"""About 480 features. The time of `pairwise` grows with them."""
+PLOT = photo_sets.ROOT / "docs" / "img" / "retrieved.svg"
+
+Ranks = list[list[int]]
+"""For each query, the ranks of its relevant images."""
+
+
+@dataclass(frozen=True)
+class Images:
+    views: Sequence[View]
+    targets: Sequence[str | None]
+    """The Stockholm object that each shows."""
+
+    def ranks(self, catalog: Indexed, **options: Unpack[SearchOptions]) -> Ranks:
+        def ask(query: photo_sets.Query) -> list[int]:
+            found = catalog.search(ready(query), early_stop=False, top=len(self.views), **options)
+            shown = [self.targets[key] or "" for key in found.standing.objects]
+            return relevant_ranks(shown, query.answers)
+
+        with ThreadPoolExecutor(Workers.count) as pool:
+            return list(pool.map(ask, photo_sets.queries("stockholm")))
+
+    def compare(self) -> Iterator[tuple[str, str, Ranks]]:
+        """A method, its index, and its ranks."""
+        ours = Indexed.of({str(n): model_of([view]) for n, view in enumerate(self.views)})
+        yield "auto", "tree", self.ranks(ours)
+        whole = {
+            str(n): whole_sift_model(view.features, view.photo.size)
+            for n, view in enumerate(self.views)
+        }
+        for index in ("tree", "multicurves"):
+            catalog = Indexed.of(whole, INDEXES[index])
+            for method in ("vote", "rotation", "ransac"):
+                yield method, index, self.ranks(catalog, method=method, **WHOLE_SIFT)
+        yield "pairwise", "none", self.ranks(catalog, method="pairwise", **WHOLE_SIFT)
+
+
+def main() -> None:
+    buildings = [f"stockholm/{path.parent.name}" for path in photos("stockholm", "catalog")]
+    sets = {
+        "stockholm": Images(catalog_views("stockholm"), buildings),
+        "mosaics": Images(mosaic_views(), [mosaic.target for mosaic in mosaics()]),
+    }
+    figure, panels = plots.new_figure(1, len(sets))
+    for axes, (name, images) in zip(panels, sets.items(), strict=True):
+        count, rows, curves = len(images.views), [], {}
+        for method, index, ranks in images.compare():
+            # The plot keeps a method's last row: for theirs, that of their own index.
+            curves[method] = curve = relevant_retrieved(ranks, count)
+            figures = mean_best_rank(ranks, count), curve[0], curve[2], curve[9]
+            rows.append([f"`{method}`", index, *(f"{value:.2f}" for value in figures)])
+        header = ["Index", "Mean best rank", "Relevant in the first 1", "3", "10"]
+        print_table([f"{name}, {count} images", *header], rows)
+        plots.draw_retrieved(axes, curves)
+        axes.set_title(name)
+    PLOT.parent.mkdir(exist_ok=True)
+    PLOT.write_text(plots.as_svg(figure), "utf-8")
+
+
+if __name__ == "__main__":
+    main()
