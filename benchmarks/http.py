@@ -1,5 +1,6 @@
 """A search over HTTP against `Client.search`, and how soon `bestfirst --help` answers."""
 
+import argparse
 import subprocess
 import sys
 import time
@@ -15,7 +16,7 @@ from benchmarks.served import catalog_of, print_table
 from bestfirst import Client
 from tests.support.processes import Server
 
-PHOTOS, ROUNDS, HELP_ROUNDS = 30, 5, 21
+ROUNDS, HELP_ROUNDS = 5, 21
 
 Job = Callable[[], object]
 
@@ -36,7 +37,7 @@ def _seconds(job: Job) -> float:
     return time.perf_counter() - started
 
 
-def searches(server: Server) -> None:
+def searches(server: Server, count: int) -> None:
     groups = {
         "Known covers": sorted(photo_sets.DATA.glob("covers/queries/*/*.jpg")),
         "Known buildings, 1280 px": sorted(photo_sets.DATA.glob("stockholm/queries/*/*.jpg")),
@@ -50,7 +51,7 @@ def searches(server: Server) -> None:
 
         rows = []
         for name, paths in groups.items():
-            photos = [path.read_bytes() for path in paths[:PHOTOS]]
+            photos = [path.read_bytes() for path in paths[:count]]
             pairs = [(partial(client.search, photo), partial(post, photo)) for photo in photos]
             rows.append(compare(name, pairs, ROUNDS))
     print_table(["Photos", "`Client.search`", "httpx to the gateway", "Ratio"], rows)
@@ -67,8 +68,11 @@ def help_time() -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", type=int, default=30, help="of each kind")
+    count = parser.parse_args().photos
     with Server(catalog_of("covers", "stockholm")) as server:
-        searches(server)
+        searches(server, count)
     help_time()
 
 

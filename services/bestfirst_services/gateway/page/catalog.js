@@ -73,7 +73,10 @@ async function showChange(id) {
   await loadTags();
 }
 
-byId("add").onclick = byId("add-first").onclick = () => open();
+byId("add").onclick = byId("add-first").onclick = () => {
+  location.hash = "#catalog";
+  open();
+};
 more.onclick = () => attempt(() => loadPage(next));
 filter.onchange = () => attempt(() => loadPage(null));
 byId("find").onsubmit = (event) => {

@@ -30,10 +30,11 @@ const bodies = (verb, content = {}) =>
     table(`${verb} ${type}`, Object.entries(resolved(schema).properties ?? {})) || make("p.caption", {}, `${verb} ${type}`));
 
 function entry({ path, method, description, parameters = [], requestBody, responses }) {
+  const badge = make(`span.badge.${method}`, {}, method.toUpperCase());
   return make(
     "details.card",
     {},
-    make("summary", {}, make(`span.badge.${method}`, {}, method.toUpperCase()), make("code", {}, path), make("p", {}, prose(description))),
+    make("summary", {}, badge, make("code", {}, path), make("p", {}, prose(description))),
     table("Parameters", parameters.map(({ name, schema, in: place }) => [`${name} (${place})`, schema])),
     bodies("Takes", requestBody?.content),
     bodies("Gives", (responses[200] ?? responses[201])?.content),

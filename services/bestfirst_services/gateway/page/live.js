@@ -46,9 +46,10 @@ function keep(table, key, value, most) {
 function draw() {
   drawing = null;
   const byName = [...sources].sort(([one], [other]) => (one ?? "").localeCompare(other ?? ""));
-  const columns = byName.map(([name, queries]) =>
-    make("section.card", {}, make("h2", {}, name ?? "No source"), make("ol", {}, [...queries.values()].reverse().map(rowOf))),
-  );
+  const columns = byName.map(([name, queries]) => {
+    const list = make("ol", {}, [...queries.values()].reverse().map(rowOf));
+    return make("section.card", {}, make("h2", {}, name ?? "No source"), list);
+  });
   fill(byId("sources"), columns);
   byId("live-hint").hidden = columns.length > 0;
 }

@@ -4,7 +4,7 @@ import { catalogView, loadTags } from "./catalog.js";
 import { byId, fill } from "./dom.js";
 import { liveView } from "./live.js";
 import { searchView } from "./search.js";
-import { refreshSession, session } from "./session.js";
+import { keepSessionFresh, refreshSession, session } from "./session.js";
 
 const emptyView = { element: byId("empty") };
 let current = null;
@@ -35,6 +35,7 @@ function route() {
 addEventListener("hashchange", route);
 session.addEventListener("change", route);
 await refreshSession();
+keepSessionFresh();
 const address = new URL(".", location).href.replace(/\/$/, "");
 fill(byId("add-command"), `bestfirst add MY-PHOTOS --catalog ${address}${session.key ? " --key FILE" : ""}`);
 if (session.role === "admin") await loadTags();

@@ -1,9 +1,9 @@
 // Who we are to the server, how it is doing, and signing in.
 
 import { request } from "./api.js";
-import { byId, counted, fill, pickFiles } from "./dom.js";
+import { byId, counted, fill, pause, pickFiles } from "./dom.js";
 
-const REFRESH_MS = 5000;
+const REFRESH_MS = { ready: 5000, waiting: 1000 };
 
 const form = byId("sign-in");
 const message = form.querySelector(".error");
@@ -68,4 +68,10 @@ byId("account").onclick = () => {
   sessionStorage.clear();
   location.reload();
 };
-setInterval(() => document.hidden || refreshSession(), REFRESH_MS);
+
+export async function keepSessionFresh() {
+  for (;;) {
+    await pause(session.role && !session.ready ? REFRESH_MS.waiting : REFRESH_MS.ready);
+    if (!document.hidden) await refreshSession();
+  }
+}
