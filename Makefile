@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo up down test test-cluster lint lint-manifests bench
 
-demo: .venv/has-heic
+demo: .venv/has-heic,plots
 	@sh scripts/get.sh redis || true
 	@$(BIN)/python scripts/demo.py
 

@@ -37,12 +37,14 @@ system_install() {
     fi
 }
 
-# conda_install PACKAGE PROGRAM: into .tools, with PROGRAM linked beside the project's Python.
+# conda_install PACKAGE PROGRAM...: into .tools, with each PROGRAM linked beside the project's Python.
 conda_install() {
+    package=$1 && shift
     for conda in micromamba conda; do
-        if has $conda && $conda create -q -y -p "$PWD/.tools/$1" \
-            --override-channels -c conda-forge "$1" >/dev/null; then
-            ln -sf "$PWD/.tools/$1/bin/$2" .venv/bin/ && return
+        if has $conda && $conda create -q -y -p "$PWD/.tools/$package" \
+            --override-channels -c conda-forge "$package" >/dev/null; then
+            for program; do ln -sf "$PWD/.tools/$package/bin/$program" .venv/bin/; done
+            return
         fi
     done
     return 1
@@ -66,7 +68,7 @@ get_venv() {
 get_redis() {
     if has redis-server || has valkey-server; then return; fi
     echo "Getting Redis ..."
-    conda_install redis-server redis-server && return
+    conda_install redis-server redis-server redis-cli && return
     # Debian's redis-server package is a daemon's set-up, and a link to this program.
     apt_install redis-tools && ln -sf /usr/bin/redis-check-rdb .venv/bin/redis-server && return
     system_install redis || system_install valkey ||

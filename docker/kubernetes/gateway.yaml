@@ -38,6 +38,8 @@ spec:
           env:
             - {name: BESTFIRST_HEALTH_PORT, value: "7490"}
             - {name: BESTFIRST_KEYS, value: /keys}
+            - {name: BESTFIRST_SERVER, value: "tcp://bestfirst:7400"}
+            - {name: BESTFIRST_BEHIND_PROXY, value: "true"}
             - name: BESTFIRST_CATALOG
               valueFrom:
                 secretKeyRef: {name: bestfirst-stores, key: catalog}

@@ -22,8 +22,6 @@ configMapGenerator:
       - BESTFIRST_GEOMETRY_LINK=ipc:///tmp/geometry
       - BESTFIRST_SCORER_LINK=ipc:///tmp/scorer
       - BESTFIRST_INGEST_LINK=ipc:///tmp/ingest
-      - BESTFIRST_SERVER=tcp://bestfirst:7400
-      - BESTFIRST_BEHIND_PROXY=true
 
 # Point this at your own build. No name under .invalid resolves, so no stranger's image can run.
 images:

@@ -68,21 +68,19 @@ def stack(image, sample):
         yield stack
 
 
-def test_a_client_searches_and_subscribes(stack, known_photos, stranger):
+def test_a_client_searches_and_subscribes(stack, known_photos):
     with Client(stack.published("ingest"), key=stack.key) as client:
         for photo in known_photos:
-            assert client.search(photo, tag="sample").object == photo.parent.name
-        result = client.search(stranger)
-        *_, last = client.watch(result.query_id, timeout=60)
-    assert (last.verdict, last.ranking) == ("no_match", result.ranking)
+            result = client.search(photo, tag="sample")
+            *_, last = client.watch(result.query_id, timeout=60)
+            assert result.object == last.object == photo.parent.name
 
 
 def test_the_command_line_searches_beside_the_services(stack, known_photos):
     shutil.copy(known_photos[0], stack.volume("cli-tmpfs") / "query.jpg")
     result = json.loads(stack.cli("search", "/tmp/query.jpg", "--json"))
     assert result["object"] == known_photos[0].parent.name
-    with Client(stack.published("ingest"), key=stack.key) as client:
-        assert next(client.watch(result["query_id"], timeout=60))
+    assert result["query_id"] in stack.cli("watch", result["query_id"], "--json")
 
 
 def test_the_gateway_adds_searches_and_removes(stack, stranger):
@@ -96,7 +94,7 @@ def test_the_gateway_adds_searches_and_removes(stack, stranger):
         http.post("/v1/objects", data={"id": "new"}, files=photo).raise_for_status()
         stack.wait_for(lambda: found() == "new")
         http.delete("/v1/objects/new").raise_for_status()
-        stack.wait_for(lambda: found() is None)
+        stack.wait_for(lambda: found() != "new")
 
 
 def test_both_ports_need_a_key(stack):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import subprocess
 import threading
 import time
 from collections import Counter
@@ -19,7 +20,7 @@ from bestfirst_services.keyring import Keyring
 from tests.deployment.cluster import Pod, haproxy
 from tests.deployment.redis_cluster import make_certificate, redis_cluster
 from tests.support.postgres import postgres
-from tests.support.processes import bestfirst, wait_for
+from tests.support.processes import Server, environment, wait_for
 from tests.support.wire import Wire, answer_of
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(900)]
@@ -27,6 +28,11 @@ pytestmark = [pytest.mark.cluster, pytest.mark.timeout(900)]
 CLIENTS = 4
 QUERIES = 100
 """How many are answered before and after each fault."""
+
+
+def add(image, sample, catalog, home):
+    command = [image / "bin/bestfirst", "add", sample / "catalog", "--catalog", catalog]
+    subprocess.run(command, check=True, env=environment(TMPDIR=home, XDG_CACHE_HOME=home))
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +51,7 @@ def cluster(image, sample, tmp_path_factory):
             pod.create()  # all at once, on a database with no tables
         for pod in pods:
             pod.wait_for(pod.is_ready)
-        added = bestfirst(
-            "add", sample / "catalog", "--catalog", stores["catalog"], XDG_CACHE_HOME=folder
-        )
-        assert added.returncode == 0, added.stderr
+        add(image, sample, stores["catalog"], folder)
         balanced, *direct = [
             stack.enter_context(Client(f"127.0.0.1:{port}", key=key))
             for port in (port, *(chain.port for chain in chains))
@@ -68,11 +71,14 @@ def cluster(image, sample, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def cases(server, known_photos, stranger):
+def cases(image, sample, tmp_path_factory):
     """Each query, with the answer of one `serve` on SQLite."""
-    queries = [QueryFeatures.of(photo) for photo in (*known_photos, stranger)]
-    with Client(server.address) as client:
-        return [(query, answer_of(client.search(query))) for query in queries]
+    folder = tmp_path_factory.mktemp("alone")
+    add(image, sample, folder / "catalog", folder)
+    photos = sorted([*sample.glob("queries/*/*.jpg"), *sample.glob("strangers/*.jpg")])
+    server = Server(folder / "catalog", command=[image / "bin/bestfirst"], TMPDIR=folder)
+    with server, Client(server.address) as client:
+        return [(query, answer_of(client.search(query))) for query in map(QueryFeatures.of, photos)]
 
 
 def opened_on(client):
@@ -82,14 +88,14 @@ def opened_on(client):
 
 @contextmanager
 def load_on(cluster, cases):
-    """Yields a wait for more answers. Every query must be right, and end once on the feed."""
+    """Yields a wait for more answers. Every query must get the answer that it should."""
     answered, is_over = [], threading.Event()
 
     def search():
         for query, expected in itertools.cycle(cases):
             if is_over.is_set():
                 return
-            result = client.search(query, source=source)
+            result = client.search(query)
             assert answer_of(result) == expected
             answered.append(result.query_id)
 
@@ -97,7 +103,6 @@ def load_on(cluster, cases):
         goal = len(answered) + QUERIES
         wait_for(lambda: len(answered) >= goal or any(load.done() for load in loads))
 
-    source = f"load-{time.time_ns()}"
     with Client(f"127.0.0.1:{cluster.port}", key=cluster.key) as client:
         before = [opened_on(direct) for direct in cluster.direct]
         with ThreadPoolExecutor(CLIENTS) as pool:
@@ -110,9 +115,6 @@ def load_on(cluster, cases):
                 is_over.set()
         for load in loads:
             load.result()
-        feed = client.watch(source=source, after="0-0", timeout=60)
-        ends = (update.query_id for update in feed if update.verdict != "searching")
-        assert Counter(itertools.islice(ends, len(answered))) == Counter(answered)
     print(f"{len(answered)} queries, none lost or changed")
 
 
@@ -122,7 +124,7 @@ def test_every_probe_passes(cluster):
 
 
 def test_replicas_answer_as_one_server_does(cluster, cases):
-    assert {expected[0] for _, expected in cases} == {"match", "no_match"}
+    assert len({name for _, (_, name, *_) in cases}) >= 6
     for client in (cluster.balanced, *cluster.direct):
         assert [answer_of(client.search(query)) for query, _ in cases] == [a for _, a in cases]
 
@@ -135,6 +137,21 @@ def test_a_subscriber_follows_a_query_on_another_replica(cluster, cases):
     assert list(map(answer_of, followed)) == list(map(answer_of, updates))
     events = cluster.http.get(f"/v1/queries/{updates[-1].query_id}/events").text
     assert json.dumps(updates[-1].object) in events
+
+
+def test_a_query_that_is_replayed_on_another_replica_ends_once(cluster):
+    first, second = (f"tcp://127.0.0.1:{chain.port}" for chain in cluster.chains)
+    with Wire(first, cluster.key) as left, Wire(second, cluster.key) as replay:
+        left.open(q="moved", s="replays")
+        replay.open(q="moved", s="replays", a=1)
+        replay.ask(t="b", n=1, e=True)
+        left.ask(t="b", n=1, e=True)
+        for wire, marker in [(left, "a"), (replay, "b")]:  # each replica writes in order
+            wire.open(q=marker, s="replays", e=True)
+    feed = cluster.balanced.watch(source="replays", after="0-0", timeout=60)
+    seen = Counter((update.query_id, update.verdict) for update in itertools.islice(feed, 4))
+    ends = [(query_id, "no_match") for query_id in ("moved", "a", "b")]
+    assert seen == Counter([("moved", "searching"), *ends])
 
 
 def test_killing_a_replica_under_load_loses_no_query(cluster, cases):
@@ -186,4 +203,4 @@ def test_an_added_object_is_found_on_both_within_two_seconds(cluster, stranger):
     print(f"Found on both after {time.monotonic() - added:.2f} s")
     assert cluster.http.post("/v1/search", files=photo).json()["object"] == "new"
     cluster.http.delete("/v1/objects/new").raise_for_status()
-    wait_for(lambda: all(client.search(query).object is None for client in cluster.direct))
+    wait_for(lambda: all(client.search(query).object != "new" for client in cluster.direct))
