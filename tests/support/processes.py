@@ -62,7 +62,7 @@ class Server:
 
     def __enter__(self):
         try:
-            wait_for(lambda: "Ready" in self.output or self.process.poll() is not None, 280)
+            wait_for(lambda: "Ready:" in self.output or self.process.poll() is not None, 280)
             assert self.process.poll() is None, self.output
         except BaseException:
             self.__exit__()
