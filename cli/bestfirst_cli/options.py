@@ -9,7 +9,9 @@ DEFAULT_CATALOG = "bestfirst-catalog"
 CatalogOption = Annotated[
     str,
     typer.Option(
-        envvar="BESTFIRST_CATALOG", metavar="C", help="The catalog: a folder or a database URL."
+        envvar="BESTFIRST_CATALOG",
+        metavar="C",
+        help="A folder, a database URL or, to add, remove and list, a gateway's address.",
     ),
 ]
 ServerOption = Annotated[
