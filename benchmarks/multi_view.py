@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from statistics import median
 from typing import Any
 from unittest.mock import patch
 
@@ -80,10 +81,27 @@ def compare_readings() -> None:
     print_table(["`embedded`, pairs with 3D", *(f"{n}, `{e}`, {b} B" for n, e, b in columns)], rows)
 
 
+def verdicts() -> None:
+    rows = []
+    for name in PAIR_SETS:
+        found = [(pair, catalog(name).search(pair.ready())) for pair in pairs(name)]
+        right = sum(pair.is_right(outcome.answer) for pair, outcome in found)
+        wrong = sum(outcome.answer is not None for _, outcome in found) - right
+        accepted = 0
+        for pair in pairs(name):
+            others = catalog(name).without(list(filter(pair.is_right, catalog(name).names)))
+            accepted += others.search(pair.ready()).answer is not None
+        sent = round(median(outcome.bytes_sent for _, outcome in found))
+        rows.append([name, len(found), right, wrong, sent, accepted])
+    header = ["`auto`, early stop", "Pairs", "Right", "Wrong", "Median bytes"]
+    print_table([*header, "Matched with their object taken out"], rows)
+
+
 def main() -> None:
     for name in PAIR_SETS:
         compare_methods(name)
     compare_readings()
+    verdicts()
 
 
 if __name__ == "__main__":

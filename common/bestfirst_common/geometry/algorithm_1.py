@@ -15,7 +15,7 @@ LEAST_MAD = 0.01
 
 @dataclass(frozen=True)
 class Training:
-    length: int = 64
+    length: int = 16
     """T: how many of the first features train. Longer leaves fewer objects without a gate."""
     least_matches: int = 2
     """J: an object needs more matches than this. Lower lets chance matches open a gate."""

@@ -8,6 +8,8 @@ from bestfirst_common.scoring.object_scores import ObjectScores, shared_words
 
 SHORTLIST = 10
 """How many objects `rerank3d` fits. Each costs a RANSAC."""
+LEAST_INLIERS = 6
+"""Fewer count as none. Among all of a word's tracks, a few agree with some fit by chance."""
 RANSAC_TRIES = 200
 """Matches by word alone are mostly wrong, so many samples are needed."""
 
@@ -30,5 +32,6 @@ def reranked_in_3d(matches: Matches) -> ObjectScores:
         rows = np.flatnonzero(pairs["object"] == key)
         # A word that the object has many times is a poor guess at which of them is meant.
         weights = 1 / np.bincount(pairs["feature"][rows])[pairs["feature"][rows]]
-        scores[place] += len(helmert_inliers(matches, rows, weights, tries=RANSAC_TRIES))
+        inliers = len(helmert_inliers(matches, rows, weights, tries=RANSAC_TRIES))
+        scores[place] += inliers if inliers >= LEAST_INLIERS else 0
     return ObjectScores.summed(visual.objects, scores)
