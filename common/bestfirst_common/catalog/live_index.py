@@ -1,5 +1,6 @@
 """An index that follows a catalog, as a series of unchanging snapshots."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -32,8 +33,10 @@ CATCH_UP_SECONDS = 0.2
 MERGE_SHARE = 1 / 2
 """Files are merged with the one before them at this share of its size: fewer files to search,
 against more merging."""
+QUICK_MERGE_TRACKS = 200_000
+"""The largest merge that is done during a long job. Changes wait for it."""
 REBUILD_SHARE = 1 / 16
-"""The same for the first file, which is the cached one. It bounds what a restart must index."""
+"""MERGE_SHARE for the first file, which is the cached one. It bounds what a restart must index."""
 REST_FACTOR = 10
 """After a rebuild, one that can wait does so for this many times as long as that took."""
 NEGLECTED_TRACKS, NEGLECTED_GROWTH = 50_000, 3
@@ -128,16 +131,14 @@ class LiveIndex:
             erased = objects < len(files[0].table.objects)
             if sum(sizes) - tracks > REBUILD_SHARE * sizes[0] or (erased and self._recache):
                 return 0
-        for first in range(1, len(files) - 1):
-            if sum(sizes[first + 1 :]) >= MERGE_SHARE * sizes[first]:
-                return first
-        return None
+        return _first_to_merge(sizes)
 
     def _reindex(self, start: TreeIndex) -> None:
         """Put all the objects that came after `start` in one file."""
         began = time.monotonic()
         index, _ = self._while_following(lambda: self._extended(start))
-        self._publish(index)
+        # So much may have come meanwhile that it is a long job too.
+        self._publish(self._while_following(lambda: self._extended(index))[0])
         if not start.files:
             self._mapped = None
             self._while_following(lambda: index_cache.save(self._database, index))
@@ -164,10 +165,25 @@ class LiveIndex:
         return index.plus(file), backlog.mark if complete else None
 
     def _while_following(self, job: Callable[[], T]) -> T:
-        return run_meanwhile(job, self._catch_up, CATCH_UP_SECONDS)
+        def follow() -> None:
+            self._catch_up()
+            sizes = [len(file.postings) for file in self._snapshot.files] if self._snapshot else []
+            if (kept := _first_to_merge(sizes, QUICK_MERGE_TRACKS)) is not None:
+                self._publish(self.snapshot.first(kept))
+
+        return run_meanwhile(job, follow, CATCH_UP_SECONDS)
 
     def _damaged(self, part: str) -> CatalogError:
         return CatalogError(
             f"The catalog {self._database.name} has a damaged {part}: restore it from a backup, or "
             "export it and add the photos to a new catalog."
         )
+
+
+def _first_to_merge(sizes: list[int], most_tracks: float = math.inf) -> int | None:
+    """The earliest file but the first that is due to take in all the later ones."""
+    for first in range(1, len(sizes) - 1):
+        later = sum(sizes[first + 1 :])
+        if MERGE_SHARE * sizes[first] <= later <= most_tracks - sizes[first]:
+            return first
+    return None

@@ -82,13 +82,17 @@ def test_changes_take_effect_while_a_new_vocabulary_is_being_indexed(database, m
         return words(tree, rows)
 
     monkeypatch.setattr(Tree, "words", slow_words)
+    monkeypatch.setattr(live_index, "CATCH_UP_SECONDS", 0.01)
     refreshing = threading.Thread(target=live.refresh, daemon=True)
     refreshing.start()
     assert rebuilding.wait(60)
-    add(database, [21])
+    for seed in range(21, 41):
+        add(database, [seed])
+        wait_for(lambda: live.snapshot.change == database.change())
+    assert len(live.snapshot.files) <= 7
     remove(database, [0, 6])  # read once by the rebuild, and gone when it reads again
     wait_for(lambda: live.snapshot.change == database.change())
-    assert (live.snapshot.tree, live.snapshot.object_count) == (old_tree, 19)
+    assert (live.snapshot.tree, live.snapshot.object_count) == (old_tree, 38)
     may_finish.set()
     refreshing.join()
     assert live.snapshot.tree is not old_tree
