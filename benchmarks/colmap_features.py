@@ -1,5 +1,6 @@
 """The features that COLMAP's retrieval is given: from its own SIFT, or from ours."""
 
+import signal
 import threading
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,6 +21,8 @@ from bestfirst_proto.features import Features
 _PIXELS = 640
 
 pycolmap.logging.minloglevel = 2
+# Importing pycolmap makes this signal print a stack trace, and a process pool ends with it.
+signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @dataclass(frozen=True)
