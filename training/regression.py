@@ -49,32 +49,41 @@ def fit_contests(contests: Sequence[Contest], start: Floats, bounds: Bounds) -> 
         return -np.log(likelihoods + HOPELESS).sum(), gradient
 
     spreads = np.concatenate([rows[::7].std(axis=0), cues.std(axis=0)])
-    return _minimise(loss, start, bounds, spreads)
+    return _minimise(loss, start, bounds, spreads, steps=120)
 
 
 def fit_logistic(cues: Floats, right: Mask, weights: Floats, bounds: Bounds) -> Floats:
-    signs = np.where(right, 1.0, -1.0)
+    """The first cue is the constant."""
+    signs, means = np.where(right, 1.0, -1.0), np.average(cues, axis=0, weights=weights)
+    means[0] = 0
+    centred = cues - means  # or a cue that hardly varies competes with the constant
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
-        margins = signs * (cues @ coefficients)
-        return weights @ np.logaddexp(0, -margins), -(weights * signs * expit(-margins)) @ cues
+        margins = signs * (centred @ coefficients)
+        return weights @ np.logaddexp(0, -margins), -(weights * signs * expit(-margins)) @ centred
 
-    return _minimise(loss, np.zeros(cues.shape[1]), bounds, cues.std(axis=0))
+    found = _minimise(loss, np.zeros(cues.shape[1]), bounds, cues.std(axis=0), steps=3000)
+    found[0] -= found @ means
+    return found
 
 
 def _minimise(
-    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Bounds, spreads: Floats
+    loss: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    bounds: Bounds,
+    spreads: Floats,
+    steps: int,
 ) -> Floats:
     """Searches in units of each cue's spread, where L-BFGS needs far fewer steps."""
     scales = 1 / np.where(spreads > 1e-3, spreads, 1.0)
 
-    def scaled(steps: Floats) -> tuple[float, Floats]:
-        coefficients = steps * scales
+    def scaled(units: Floats) -> tuple[float, Floats]:
+        coefficients = units * scales
         value, gradient = loss(coefficients)
         penalty = RIDGE * float(coefficients @ coefficients)
         return value + penalty, (gradient + 2 * RIDGE * coefficients) * scales
 
-    options = {"maxiter": 150, "maxcor": 30, "ftol": 1e-6}
+    options = {"maxiter": steps, "maxcor": 30, "ftol": 1e-10}
     found = minimize(
         scaled, start / scales, jac=True, method="L-BFGS-B", bounds=bounds, options=options
     )

@@ -10,6 +10,8 @@ from bestfirst_proto.arrays import Floats, Ints, Records
 
 SHORTLIST = 64
 """Pairs of a query photo and a view whose geometry is tried. It also bounds `ties`."""
+LEAST_WEIGHT = 0.002
+"""A fainter match is not tested. In a small catalog that is most of them."""
 
 # A match as a correspondence between two photos. Points are complex numbers, x + iy.
 LINK = np.dtype(
@@ -38,7 +40,8 @@ def shortlist(matches: Matches, weighed: Weighed) -> tuple[Records, Ints]:
     pairs, features = read_only(matches.pairs), matches.features
     photos = features.photos[pairs["feature"]]
     groups = number((weighed.objects * 256 + pairs["view"]) * 256 + photos)
-    chosen = strongest(np.bincount(groups, weighed.weights).astype(np.float64), SHORTLIST)
+    totals = np.bincount(groups, weighed.weights * (weighed.weights >= LEAST_WEIGHT))
+    chosen = strongest(totals.astype(np.float64), min(SHORTLIST, np.count_nonzero(totals)))
     keypoints = read_only(features.keypoints)
     return _link(pairs, keypoints, weighed.weights, weighed.cues, groups, chosen)
 
@@ -49,14 +52,14 @@ def _link(
 ) -> tuple[Records, Ints]:
     sizes, places = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
     for row in range(len(pairs)):
-        sizes[groups[row]] += 1
+        sizes[groups[row]] += weights[row] >= LEAST_WEIGHT
     starts = np.zeros(len(chosen) + 1, np.int64)
     for candidate in range(len(chosen)):
         places[chosen[candidate]] = starts[candidate] + 1  # so that 0 marks the others
         starts[candidate + 1] = starts[candidate] + sizes[chosen[candidate]]
     links = np.empty(starts[-1], LINK)
     for row in range(len(pairs)):
-        if not places[groups[row]]:
+        if not (places[groups[row]] and weights[row] >= LEAST_WEIGHT):
             continue
         link, pair = links[places[groups[row]] - 1], pairs[row]
         places[groups[row]] += 1

@@ -13,10 +13,8 @@ COVERAGE_CUES = (
     "beyond_band",  # log of the gains outside the best band, across or down
     "inner",  # log of the gains away from the margins
     "beyond_mark",  # the least of those two and of the gains outside the best block
-    "cells",  # log of the number of cells that earn
     "agreeing",  # log of the share of the query's features that are inliers
     "unexplained",  # the share of them in cells that earn nothing
-    "overlap",  # the share of the view, or of the photo if that is more, which the other shows
 )
 
 # The overlap is cut into GRID × GRID bins. The shapes that a mark may have are given in bins:
@@ -55,19 +53,13 @@ def coverage_cues(
         if 0 <= x < GRID and 0 <= y < GRID:
             shown += 1
             unexplained += 1 / (1 + cells[y // CELL, x // CELL] ** 2)
-    filled = 0.0
-    for cell in cells.flat:
-        filled += min(cell / 2, 1.0)
     beyond_band, inner, beyond_block = _beyond_marks(grid)
-    _, sides = _overlap(query_from_view, photo_extent, view_extent)
     return (
         math.log(1 + beyond_band),
         math.log(1 + inner),
         math.log(1 + min(beyond_band, inner, beyond_block)),
-        math.log(1 + filled),
         math.log((agreeing + 0.5) / (shown + 4)),
         (unexplained + 1) / (shown + 2),
-        max(_share(span, view_extent), _share(sides, photo_extent)),
     )
 
 
@@ -95,21 +87,16 @@ def _best_box(sums: Floats, height: int, width: int, margin: int) -> float:
     return best
 
 
-@njit(cache=True, error_model="numpy")
-def _share(sides: complex, extent: Floats) -> float:
-    return min(float(sides.real * sides.imag / (extent[0] * extent[1])), 1.0)
-
-
 @njit(cache=True)
-def _overlap(here_from_there: Floats, here: Floats, there: Floats) -> tuple[complex, complex]:
-    """The corner and the sides of the box around what the other photo shows of this one."""
-    left, top, right, bottom = here[0], here[1], 0.0, 0.0
+def _overlap(view_from_query: Floats, view: Floats, photo: Floats) -> tuple[complex, complex]:
+    """The corner and the sides of the box around what the photo shows of the view."""
+    left, top, right, bottom = view[0], view[1], 0.0, 0.0
     for corner in range(4):
-        point = project(here_from_there, complex(there[0] * (corner % 2), there[1] * (corner // 2)))
+        point = project(view_from_query, complex(photo[0] * (corner % 2), photo[1] * (corner // 2)))
         left, right = min(left, point.real), max(right, point.real)
         top, bottom = min(top, point.imag), max(bottom, point.imag)
     left, top = max(left, 0.0), max(top, 0.0)
-    width, height = min(right, here[0]) - left, min(bottom, here[1]) - top
+    width, height = min(right, view[0]) - left, min(bottom, view[1]) - top
     return complex(left, top), complex(max(width, 1e-3), max(height, 1e-3))
 
 

@@ -9,7 +9,7 @@ from bestfirst_common.geometry.fits import Fits
 from bestfirst_common.geometry.match_weights import Weighed
 from bestfirst_common.geometry.outline import placed
 from bestfirst_common.geometry.primitives import strongest
-from bestfirst_common.geometry.sureness import NOT_SURE, sureness_of
+from bestfirst_common.geometry.sureness import is_premature, sureness_of, verdict_cues
 from bestfirst_common.geometry.tally import tally
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints
@@ -63,16 +63,39 @@ def gather_evidence(
     objects = fits.objects[best_fits]
     if len(objects) < min(options.top, matches.object_count) and len(objects):
         objects, scores = _with_unfitted(objects, scores, matches, weighed, options, calibration)
-    explainers, sureness, places = np.full(count, -1), [], []
-    for rank, (fit, score) in enumerate(zip(best_fits.tolist(), scores.tolist(), strict=False)):
-        sureness.append(sureness_of(matches, fits, fit, score, calibration))
-        if sureness[rank] > NOT_SURE:
-            leader = _claim(rank, fits, fit, explainers)
-            # A worse explanation of the same features cannot stand in for a doubtful better one.
-            if sureness[rank] > 0 and sureness[leader] > 0:
-                places.append(_place(rank, leader, fits, fit, options))
+    places, undecided = _sure_places(matches, fits, best_fits, scores, options, calibration)
     zeros = np.zeros(len(objects))
-    return Evidence(objects, scores, zeros, zeros.astype(np.int8), tuple(places), count)
+    return Evidence(objects, scores, zeros, zeros.astype(np.int8), places, count, undecided)
+
+
+def _sure_places(
+    matches: Matches,
+    fits: Fits,
+    best_fits: Ints,
+    scores: Floats,
+    options: Options,
+    calibration: Calibration,
+) -> tuple[tuple[Place, ...], bool]:
+    """The places of the sure objects, and whether it is too early to believe the first."""
+    places: dict[int, Place] = {}
+    explainers, votes, undecided = (
+        np.full(len(matches.features), -1),
+        fits.cues[best_fits, 0],
+        False,
+    )
+    most_votes = 1.0
+    for rank, (fit, score) in enumerate(zip(best_fits.tolist(), scores.tolist(), strict=False)):
+        cues = verdict_cues(matches, fits, fit, score, most_votes)
+        if cues is None:
+            continue
+        leader = _claim(rank, fits, fit, explainers)
+        # A worse explanation of the same features cannot stand in for a doubtful better one.
+        if (leader == rank or leader in places) and sureness_of(cues, calibration) > 0:
+            undecided = undecided or (not places and is_premature(cues, len(explainers)))
+            places[rank] = _place(rank, leader, fits, fit, options)
+            votes[rank] = 0
+            most_votes = float(votes.max())
+    return tuple(places.values()), undecided
 
 
 def _with_unfitted(

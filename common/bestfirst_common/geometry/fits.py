@@ -57,15 +57,16 @@ def fit_views(
 ) -> Fits:
     links, starts = shortlist(matches, weighed)
     seeds, supports = best_seeds(links, starts)
-    chosen = strongest(supports, max(REFITS, int((supports >= STRONG_SUPPORT).sum())))
+    votes = weighed.votes[weighed.objects[links["row"][seeds]]] / weighed.votes.max(initial=1e-9)
+    promise = votes + supports / supports.max(initial=1e-9)
+    chosen = strongest(promise, max(REFITS, np.count_nonzero(supports >= STRONG_SUPPORT)))
     transforms, inliers, bounds = refit(links, starts, seeds, chosen)
 
     rows = links["row"][seeds[chosen]]
     pairs = matches.pairs.take(rows)
     photos = matches.features.photos[pairs["feature"]]
     view_extents, photo_extents = pairs["extent"].astype(np.float64), extents(options)[photos]
-    votes = weighed.votes[weighed.objects[rows]] / weighed.votes.max(initial=1e-9)
-    cues = fit_cues(votes, transforms, view_extents, photo_extents)
+    cues = fit_cues(votes[chosen], transforms, view_extents, photo_extents)
     of_inliers = inlier_cues(
         links, inliers, bounds, log_tracks_of(matches), log_features_of(matches)
     )

@@ -15,6 +15,7 @@ INLIER_CUES = (
     "log_tracks",
     "log_features",  # more features give chance more tries
     "contrast",
+    "log_weight",
     "misalignment",
     "uncertainty",  # a loose fit is easy to agree with
     "zoom_error",
@@ -24,9 +25,10 @@ INLIER_CUES = (
 FIT_CUES = ("votes", "upright", "same_place")
 
 USUAL_FEATURES = 64
+USUAL_WEIGHT = 0.1
 USUAL_VARIANCE = 0.02**2
 CROWD_RADIUS = 0.1
-"""In longer sides of the query photo. Inliers this close are far from independent."""
+"""In longer sides. Inliers this close in both photos are far from independent."""
 _NEIGHBOURS = 48
 """An inlier's crowd is counted among this many others, which keeps the work linear."""
 
@@ -46,15 +48,16 @@ def inlier_cues(
                 if other != row:
                     neighbour, trust = links[inliers[other]["link"]], inliers[other]["trust"]
                     apart = squared(link["query"] - neighbour["query"])
+                    widest = max(apart, squared(link["view"] - neighbour["view"]))
                     share = 2 * step * trust / (trust + inlier["trust"])
                     overlap += share / (1 + apart / (link["size"] * neighbour["size"])) ** 2
-                    crowding += share / (1 + apart / CROWD_RADIUS**2) ** 2
+                    crowding += share / (1 + widest / CROWD_RADIUS**2) ** 2
             cues[row, 0], cues[row, 1], cues[row, 2] = 1.0, log_tracks, log_features
-            cues[row, 3] = link["contrast"]
-            cues[row, 4] = math.log(1 + inlier["misalignment"] / (4 * inlier["variance"]))
-            cues[row, 5] = math.log(inlier["variance"] / USUAL_VARIANCE)
-            cues[row, 6] = abs(inlier["zoom"])
-            cues[row, 7], cues[row, 8] = math.log(1 + overlap), math.log(1 + crowding)
+            cues[row, 3], cues[row, 4] = link["contrast"], math.log(link["weight"] / USUAL_WEIGHT)
+            cues[row, 5] = math.log(1 + inlier["misalignment"] / (4 * inlier["variance"]))
+            cues[row, 6] = math.log(inlier["variance"] / USUAL_VARIANCE)
+            cues[row, 7] = abs(inlier["zoom"])
+            cues[row, 8], cues[row, 9] = math.log(1 + overlap), math.log(1 + crowding)
     return cues
 
 

@@ -45,6 +45,8 @@ FRAMING_TURN = 0.25
 FRAMING_ZOOM = 0.5
 FRAMING_SHIFT = 0.25
 
+BURST_SHARPNESS = 10.0
+"""At 0 every match in a burst would count alike, and far above this only the nearest."""
 COPY_DISTANCE = 0.01
 """Keypoints of two objects this near in place and size, in longer sides, are of one picture."""
 
@@ -112,7 +114,7 @@ def _appearance(pairs: Records, log_tracks: float, reference: Floats, cues: Floa
                 if pair["object"] != first["object"] and not _is_copy(pair, first):
                     rival = pair["distance"]
                     break
-        log_distinct = log_tracks - _log(copies)
+        log_distinct = log_tracks - _log(float(copies))
         usual = math.exp(reference[0] + reference[1] * log_distinct)
         farthest = max(pairs[end - 1]["distance"], usual)
         for row in range(start, end):
@@ -130,27 +132,31 @@ def _is_copy(pair: np.void, first: np.void) -> bool:
     return bool(apart < COPY_DISTANCE)
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _bursts(pairs: Records, objects: Ints, keypoints: Ints, cues: Floats) -> None:
-    in_object, at_keypoint = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
+    """A match that stands out from the others of its feature or keypoint is no part of a burst."""
+    claims = np.empty(len(pairs), np.float64)
+    in_object, at_keypoint = np.zeros(len(pairs), np.float64), np.zeros(len(pairs), np.float64)
     for row in range(len(pairs)):
-        at_keypoint[keypoints[row]] += 1
+        claims[row] = math.exp(BURST_SHARPNESS * cues[row, CONTRAST])
+        at_keypoint[keypoints[row]] += claims[row]
     start = 0
     while start < len(pairs):
         end = start
         while end < len(pairs) and pairs[end]["feature"] == pairs[start]["feature"]:
-            in_object[objects[end]] += 1
+            in_object[objects[end]] += claims[end]
             end += 1
         for row in range(start, end):
-            cues[row, 4] = _log(in_object[objects[row]])
-            cues[row, 5] = _log(at_keypoint[keypoints[row]])
+            cues[row, 4] = _log(in_object[objects[row]] / claims[row])
+            cues[row, 5] = _log(at_keypoint[keypoints[row]] / claims[row])
         for row in range(start, end):
-            in_object[objects[row]] = 0
+            in_object[objects[row]] = 0.0
         start = end
 
 
 @njit(cache=True)
-def _log(count: int) -> float:
+def _log(count: float) -> float:
+    """Most counts are 1, and need no logarithm."""
     return math.log(count) if count > 1 else 0.0
 
 

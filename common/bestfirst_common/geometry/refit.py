@@ -29,7 +29,7 @@ ROUNDS = 2
 NOISE = 0.004
 NOISE_PER_SIZE = 0.15
 RELIEF = 0.05
-"""How far a solid object's points may lie off the homography and still be looked at."""
+"""How far a solid object's points may lie off the homography, where it fills the photo."""
 # Standard deviations of a right match's angle and log size.
 TURN_NOISE = 0.2
 ZOOM_NOISE = 0.25
@@ -101,13 +101,14 @@ def _test(link: np.void, trial: np.void, seed: np.void, factor: complex, fit: Fl
     source, target = _about(link, seed, factor)
     predicted, nearness = homography.transfer(fit, source)
     misalignment = squared(target - predicted)
-    if misalignment > RELIEF**2 + 0.1 * squared(target):
+    relief = RELIEF * min(seed["zoom"], 1.0)
+    if misalignment > relief**2 + 0.1 * squared(target):
         return
     unsure = homography.variance(fit, source, target)
     left_out = 1 / max(1 - precision * unsure, 1e-4)  # the usual identity for a linear fit
     misalignment *= left_out**2
     variance = _noise(link) + unsure * left_out
-    if not misalignment < RELIEF**2 + 9 * variance:
+    if not misalignment < relief**2 + 9 * variance:
         return
     turns, stretches = homography.derivative(fit, predicted, nearness)
     area = squared(turns) - squared(stretches)

@@ -21,31 +21,44 @@ VERDICT_CUES = (
 LEAST_EARNED = 3.0
 LEAST_INLIERS = 4
 """Below either of these there is no `match`, whatever the cues."""
-NOT_SURE = -100.0
+
+CONFINED = 1.0
+CONFINED_PATIENCE = 248
+"""With less than CONFINED nats beyond a mark, wait this many features: a logo's come first."""
+
+Cues = tuple[float, ...]
 
 
-def sureness_of(
-    matches: Matches, fits: Fits, fit: int, score: float, calibration: Calibration
-) -> float:
-    """By how many nats the object passes the harder of the two tests. `fit` is its best."""
-    cues = verdict_cues(matches, fits, fit, score)
-    if cues is None:
-        return NOT_SURE
+def sureness_of(cues: Cues, calibration: Calibration) -> float:
+    """By how many nats an object passes the harder of the two tests."""
     tests = calibration.not_chance, calibration.not_mark
     return float(min(sum(map(mul, cues, test.tolist())) for test in tests))
 
 
-def verdict_cues(matches: Matches, fits: Fits, fit: int, score: float) -> tuple[float, ...] | None:
-    """The VERDICT_CUES of the object, or None if it has too little to be worth testing."""
+def is_premature(cues: Cues, feature_count: int) -> bool:
+    """Whether too few features have come to tell a small object from a mark."""
+    is_confined = cues[VERDICT_CUES.index("beyond_mark")] < math.log1p(CONFINED)
+    return is_confined and feature_count < CONFINED_PATIENCE
+
+
+def verdict_cues(
+    matches: Matches, fits: Fits, fit: int, score: float, most_votes: float = 1.0
+) -> Cues | None:
+    """The VERDICT_CUES of the object whose best fit is `fit`, or None if it is not worth a test.
+
+    `most_votes` is the largest share of the votes among the objects not yet recognised.
+    """
     earned, rows, features = score - fits.priors[fit], fits.rows(fit), matches.features
     if earned < LEAST_EARNED or rows.stop - rows.start < LEAST_INLIERS:
         return None
+    votes, *pose = fits.cues[fit].tolist()
     return (
         1.0,
         log_features_of(matches),
         math.log(matches.object_count),
         math.log(earned),
-        *fits.cues[fit].tolist(),
+        votes / max(most_votes, 1e-9),
+        *pose,
         *coverage_cues(
             fits.query_from_view[fit],
             fits.view_extents[fit],

@@ -60,5 +60,5 @@ def _is_settled(evidence: Evidence, groups: list[list[Place]], scores: list[floa
     if evidence.feature_count >= PATIENCE:
         return True
     shares = (score / scores[answer.rank] for score in scores)
-    has_rival = any(RIVAL_SHARE < s and not COPY_SHARE < s < 1 / COPY_SHARE for s in shares)
+    has_rival = any(s > RIVAL_SHARE and not COPY_SHARE < s < 1 / COPY_SHARE for s in shares)
     return not has_rival and answer.off_centre == 0
