@@ -1,5 +1,6 @@
 """Running `add`'s pure functions on a Dask cluster. Workers need neither the files nor the SQL."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ def dask_workers(address: str) -> Iterator[Workers]:
         from distributed import Client, KilledWorker
     except ImportError:
         raise UnavailableError("--dask needs an extra: pip install 'bestfirst[dask]'.") from None
+    # It may log a traceback, at INFO, for a connection that we closed on purpose.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
 
     def run(function: Callable[..., Any], *arguments: Any) -> Any:
         # The scheduler keeps the arguments, so it gives a lost worker's task to another.
