@@ -31,7 +31,8 @@ class Node:
         self.port = free_port()
         if certificate:
             tls_port = free_port()
-            settings += ("--tls-port", tls_port, "--tls-auth-clients", "no", "--tls-cluster", "yes")
+            settings += ("--tls-port", tls_port, "--tls-auth-clients", "no")
+            settings += ("--tls-cluster", "yes", "--tls-replication", "yes")
             for part in ("cert", "key", "ca-cert"):
                 settings += (f"--tls-{part}-file", certificate)
             address = f"127.0.0.1:{tls_port}?ssl_ca_certs={certificate}"

@@ -197,10 +197,14 @@ def test_clients_leave_a_replica_that_one_slow_query_keeps_draining(cluster, cas
 
 def test_an_added_object_is_found_on_both_within_two_seconds(cluster, stranger):
     query, photo = QueryFeatures.of(stranger), {"photo": stranger.read_bytes()}
+    assert all(client.search(query).object != "new" for client in cluster.direct)
     cluster.http.post("/v1/objects", data={"id": "new"}, files=photo).raise_for_status()
     added = time.monotonic()
-    wait_for(lambda: all(client.search(query).object == "new" for client in cluster.direct), 2)
-    print(f"Found on both after {time.monotonic() - added:.2f} s")
+    wait_for(lambda: all(client.status().objects == 7 for client in cluster.direct))
+    seconds = time.monotonic() - added
+    print(f"In both indexes after {seconds:.2f} s")
+    assert [client.search(query).object for client in cluster.direct] == ["new", "new"]
+    assert seconds < 2
     assert cluster.http.post("/v1/search", files=photo).json()["object"] == "new"
     cluster.http.delete("/v1/objects/new").raise_for_status()
     wait_for(lambda: all(client.search(query).object != "new" for client in cluster.direct))

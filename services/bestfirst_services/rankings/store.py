@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 import redis
@@ -59,7 +60,7 @@ def connect(url: str, timeout: float) -> Any:
     except (redis.ConnectionError, redis.TimeoutError):
         if url not in _cluster_nodes:
             raise
-        others = [ClusterNode(*address) for address in _cluster_nodes[url]]
+        others = list(starmap(ClusterNode, _cluster_nodes[url]))
     client.close()
     client = redis.RedisCluster.from_url(url, startup_nodes=others, **options)
     _cluster_nodes[url] = [(node.host, node.port) for node in client.get_nodes()]
@@ -68,7 +69,7 @@ def connect(url: str, timeout: float) -> Any:
 
 def run_script(client: Any, digest: str, rounds: Sequence[Sequence[Run]]) -> None:
     """Run a loaded script many times. No run starts before those of earlier rounds have ended."""
-    if not isinstance(client, redis.RedisCluster):
+    if isinstance(client, redis.Redis):
         _run_on(client, digest, [run for runs in rounds for run in runs])
         return
     # A cluster's own pipeline would wait out a frozen node once for every command.
