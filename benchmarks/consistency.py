@@ -23,9 +23,11 @@ from bestfirst_common.catalog.editor import Workers
 from bestfirst_common.index.whole_sift import whole_sift_model
 from bestfirst_common.vision.modelling import model_of
 from bestfirst_common.vision.views import View
+from bestfirst_proto.packing import RECORD_BYTES
 
 WHOLE_SIFT: SearchOptions = {"encoding": "sift", "max_bytes": 64 * 1024}
 """About 480 features. The time of `pairwise` grows with them."""
+SAME_FEATURES_BYTES = WHOLE_SIFT["max_bytes"] * RECORD_BYTES["compact"] // RECORD_BYTES["sift"]
 PLOT = photo_sets.ROOT / "docs" / "img" / "retrieved.svg"
 
 Ranks = list[list[int]]
@@ -50,7 +52,7 @@ class Images:
     def compare(self) -> Iterator[tuple[str, str, Ranks]]:
         """A method, its index, and its ranks."""
         ours = Indexed.of({str(n): model_of([view]) for n, view in enumerate(self.views)})
-        yield "auto", "tree", self.ranks(ours)
+        yield "auto", "tree", self.ranks(ours, max_bytes=SAME_FEATURES_BYTES)
         whole = {
             str(n): whole_sift_model(view.features, view.photo.size)
             for n, view in enumerate(self.views)
