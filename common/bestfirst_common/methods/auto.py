@@ -29,8 +29,9 @@ def _verify(matches: Matches, options: Options) -> Evidence:
     evidence = gather_evidence(matches, weighed, fits, options, CALIBRATION)
     if np.isnan(matches.features.positions).all():
         return evidence
+    sure = [place.rank for place in evidence.places]
     solidity = weigh_in_3d(
-        matches, weighed.weights, fits.links["row"], evidence.objects, evidence.scores
+        matches, weighed.weights, fits.links["row"], evidence.objects, evidence.scores, sure
     )
     return replace(
         evidence,
