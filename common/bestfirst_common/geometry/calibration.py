@@ -13,7 +13,7 @@ CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
 
 @dataclass(frozen=True)
 class Calibration:
-    """Each field has one coefficient for each name in the `*_CUES` tuple that it is called after."""
+    """One coefficient for each name in a `*_CUES` tuple. The last two use `VERDICT_CUES`."""
 
     reference: Floats
     match: Floats

@@ -1,6 +1,6 @@
 """A homography that stays near the identity until the points say otherwise.
 
-The eight parameters h map x + iy to ((h0 x + h1 y + h2) + i (h3 x + h4 y + h5)) / (h6 x + h7 y + 1).
+Its parameters h map x + iy to ((h0 x + h1 y + h2) + i (h3 x + h4 y + h5)) / (h6 x + h7 y + 1).
 A Gaussian prior lets the same fit serve two points and two thousand, and tells how sure it is.
 """
 

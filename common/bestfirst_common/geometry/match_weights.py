@@ -25,8 +25,8 @@ MATCH_CUES = (
     "log_tracks",  # of the catalog: the nearest of many is a rarer thing than the nearest of few
     "contrast",  # how much nearer than the feature's farthest neighbour
     "lead",  # how much nearer than any other object
-    "feature_burst",  # log of the feature's matches in this object
-    "track_burst",  # log of the features that match this keypoint
+    "feature_burst",  # log of the feature's matches in this object, each by its contrast
+    "track_burst",  # the same for the features that match this keypoint
     "upright",  # the last four say how far the two photos are framed alike, from 0 to 1
     "same_size",
     "same_place",
@@ -51,6 +51,7 @@ COPY_DISTANCE = 0.01
 """Keypoints of two objects this near in place and size, in longer sides, are of one picture."""
 
 LEAST_SIZE = 1e-4
+# From a match's log-odds to a weight on the scale that the seeds and the refit expect.
 _WEIGHT_OFFSET = 1.5
 _WEIGHT_SCALE = 0.1
 
@@ -110,10 +111,10 @@ def _appearance(pairs: Records, log_tracks: float, reference: Floats, cues: Floa
             end += 1
         for row in range(start, end):
             pair = pairs[row]
-            if row == start or pair["rank"] != pairs[row - 1]["rank"]:
-                if pair["object"] != first["object"] and not _is_copy(pair, first):
-                    rival = pair["distance"]
-                    break
+            is_new_track = row == start or pair["rank"] != pairs[row - 1]["rank"]
+            if is_new_track and pair["object"] != first["object"] and not _is_copy(pair, first):
+                rival = pair["distance"]
+                break
         log_distinct = log_tracks - _log(float(copies))
         usual = math.exp(reference[0] + reference[1] * log_distinct)
         farthest = max(pairs[end - 1]["distance"], usual)

@@ -9,7 +9,7 @@ from bestfirst_proto.options import Options
 TIE_SHARE = 0.85
 """An object that explains the answer's features with this share of its score is a tie."""
 RIVAL_SHARE = 0.6
-"""While another object has this share of the answer's score, more features are worth their bytes."""
+"""While another object has this share of the answer's score, ask for more features."""
 COPY_SHARE = 0.999
 """But no feature will tell apart two objects that score this much alike."""
 PATIENCE = 248
