@@ -41,7 +41,7 @@ def shortlist(matches: Matches, weighed: Weighed) -> tuple[Records, Ints]:
     photos = features.photos[pairs["feature"]]
     groups = number((weighed.objects * 256 + pairs["view"]) * 256 + photos)
     totals = np.bincount(groups, weighed.weights * (weighed.weights >= LEAST_WEIGHT))
-    chosen = strongest(totals.astype(np.float64), min(SHORTLIST, np.count_nonzero(totals)))
+    chosen = strongest(totals.astype(np.float64), min(SHORTLIST, int((totals > 0).sum())))
     keypoints = read_only(features.keypoints)
     return _link(pairs, keypoints, weighed.weights, weighed.cues, groups, chosen)
 

@@ -59,7 +59,7 @@ def fit_views(
     seeds, supports = best_seeds(links, starts)
     votes = weighed.votes[weighed.objects[links["row"][seeds]]] / weighed.votes.max(initial=1e-9)
     promise = votes + supports / supports.max(initial=1e-9)
-    chosen = strongest(promise, max(REFITS, np.count_nonzero(supports >= STRONG_SUPPORT)))
+    chosen = strongest(promise, max(REFITS, int((supports >= STRONG_SUPPORT).sum())))
     transforms, inliers, bounds = refit(links, starts, seeds, chosen)
 
     rows = links["row"][seeds[chosen]]

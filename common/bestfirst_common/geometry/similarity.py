@@ -45,17 +45,21 @@ def linear_part(seed: np.void) -> complex:
     return complex(seed["zoom"] * math.cos(seed["turn"]), seed["zoom"] * math.sin(seed["turn"]))
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, error_model="numpy", inline="always")
 def agreement(link: np.void, seed: np.void, factor: complex) -> float:
     """From 1, where `link` lies just where `seed` puts it, to 0 at the tolerance and beyond."""
-    if abs(wrap(link["turn"] - seed["turn"])) > MAX_TURN:
-        return 0.0
-    if link["zoom"] > seed["zoom"] * MAX_ZOOM or seed["zoom"] > link["zoom"] * MAX_ZOOM:
-        return 0.0
     offset = link["query"] - seed["query"]
     misalignment = squared(offset - factor * (link["view"] - seed["view"]))
+    # A cheap bound first, which few links pass. The other tests are coin tosses for the processor.
+    if misalignment > 2 * (SLACK**2 + SLACK_PER_DISTANCE**2 * squared(offset)):
+        return 0.0
+    is_alike = (
+        (abs(wrap(link["turn"] - seed["turn"])) <= MAX_TURN)
+        & (link["zoom"] <= seed["zoom"] * MAX_ZOOM)
+        & (seed["zoom"] <= link["zoom"] * MAX_ZOOM)
+    )
     tolerance = SLACK + SLACK_PER_DISTANCE * math.sqrt(squared(offset))
-    return max(1 - misalignment / tolerance**2, 0.0)
+    return float(is_alike * max(1 - misalignment / tolerance**2, 0.0))
 
 
 @njit(cache=True, error_model="numpy")
