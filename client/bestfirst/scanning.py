@@ -20,7 +20,7 @@ from bestfirst_common.vision.sift import QUERY_PIXELS
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.updates import Update
 
-SCAN_BUDGET = 4096  # a frame that needs more is better replaced by the next
+SCAN_BUDGET = 8192  # a frame that needs more is better replaced by the next
 LOOK_SECONDS = 0.06  # between looks at a frame: CPU against missing a sharp moment
 STALE_SECONDS = 0.25  # how far behind a camera we may fall before we drop frames
 

@@ -7,7 +7,7 @@ import { showMessage, showSteps, showUpdate } from "./result.js";
 import { shrinkFile } from "./shrink.js";
 import { markMatch, showPhotos } from "./stage.js";
 
-const FRAME_BUDGET = 4096; // a frame that needs more is better replaced by the next
+const FRAME_BUDGET = 8192; // a frame that needs more is better replaced by the next
 const EVENTS_MS = 60_000; // outlasts any query
 
 let photos = [];
