@@ -48,10 +48,10 @@ def right_first(catalog: Indexed, name: str, budget: int) -> int:
 
 def main() -> None:
     rows, total = [], sum(len(photo_sets.queries(name)) for name in MULTI_VIEW_SETS)
-    for way, models_of in {"view by view": unlinked_models, "tracks": photo_sets.models}.items():
+    for way in ("view by view", "tracks"):
         sums = np.zeros(len(BUDGETS))
         for name in MULTI_VIEW_SETS:
-            models = models_of(name)
+            models = photo_sets.models(name) if way == "tracks" else unlinked_models(name)
             catalog, vectors = Indexed.of(models), sum(len(m.vectors) for m in models.values())
             right = np.array([right_first(catalog, name, budget) for budget in BUDGETS])
             sums += right
