@@ -58,6 +58,8 @@ def verdict() -> None:
             "look-alikes": labelled_trials(kind, present=False),
             "shared mark": labelled_trials(kind, present=False, sets=["branded"]),
         }
+        if kind == WHOLE_CATALOGS[1]:
+            del cases["shared mark"]  # the marks are drawn on distractors, which would match
         for case, its_trials in cases.items():
             trials = list(its_trials)
             accepted = [outcome.answer is not None for outcome in on_all_cores(_search, trials)]
