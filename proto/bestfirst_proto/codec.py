@@ -35,7 +35,8 @@ _CODES = np.abs(np.arange(-128, 128)[:, None] - _LEVELS[:, None, :]).argmin(axis
 def root_sift(descriptors: Ints) -> Floats:
     """RootSIFT (Arandjelović and Zisserman), as whole numbers from 0 to 255."""
     totals = np.maximum(descriptors.sum(axis=1, keepdims=True), 1)
-    return np.floor(np.sqrt(descriptors * 255.0**2 / totals)).astype(np.float32)
+    roots: Floats = np.floor(np.sqrt(descriptors * 255.0**2 / totals))
+    return roots.astype(np.float32)
 
 
 def project(descriptors: Ints) -> Ints:
@@ -45,12 +46,14 @@ def project(descriptors: Ints) -> Ints:
     hidden = np.floor(np.maximum(roots @ _HIDDEN_WEIGHTS + _HIDDEN_BIASES, 0) / HIDDEN_DIVISOR)
     sums = (np.hstack([roots, hidden]) @ _WEIGHTS + _BIASES).astype(np.float64)
     lengths = np.sqrt(np.maximum((sums * sums).sum(axis=1, keepdims=True), 1))
-    return np.clip(np.floor(LENGTH * sums / lengths + 0.5), -127, 127).astype(np.int8)
+    vectors: Floats = np.clip(np.floor(LENGTH * sums / lengths + 0.5), -127, 127)
+    return vectors.astype(np.int8)
 
 
 def quantize(vectors: Ints) -> Ints:
     """The code of the nearest level on each axis."""
-    return _CODES[_AXIS, vectors.astype(np.intp) + 128]
+    codes: Ints = _CODES[_AXIS, vectors.astype(np.intp) + 128]
+    return codes
 
 
 def restore(codes: Ints) -> Ints:

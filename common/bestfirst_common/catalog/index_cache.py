@@ -63,7 +63,8 @@ def save(database: Database, index: TreeIndex) -> None:
     arrays = [file.starts, file.vectors, file.postings]
     arrays += [table.objects, table.shared, table.observations, table.extents, table.slots]
     contents = msgpack.packb({"lengths": [len(array) for array in arrays], "tags": table.tags})
-    body, end = [contents], HEADER_BYTES + len(contents)
+    body: list[bytes | memoryview] = [contents]
+    end = HEADER_BYTES + len(contents)
     for array in arrays:
         body += [bytes(-end % ALIGNMENT), array.view(np.uint8).data]
         end += -end % ALIGNMENT + array.nbytes

@@ -62,6 +62,6 @@ def _contrasting(queries: Floats, vectors: Floats, observations: Records) -> Rec
     first = table[features, nearest] + lengths
     table[features, nearest] = np.inf
     passes = first < RATIO**2 * (table[features, table.argmin(axis=1)] + lengths)
-    pairs = observations.take(nearest[passes])
+    pairs: Records = observations.take(nearest[passes])
     pairs["feature"], pairs["distance"] = features[passes], np.sqrt(first[passes])
     return pairs

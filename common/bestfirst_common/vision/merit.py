@@ -25,11 +25,12 @@ def strength(detection: Detection) -> Floats:
 
 
 def promise(detection: Detection) -> Floats:
-    """The learned chance that each feature is matched rightly, and stands out when it is."""
+    """The log of the learned chance that each feature is matched rightly, and stands out."""
     inputs = cues(detection)
     hidden = np.maximum(inputs @ _HIDDEN_WEIGHTS + _HIDDEN_BIASES, 0)
     odds = np.hstack([inputs, hidden]) @ _WEIGHTS + _BIASES
-    return -np.logaddexp(0, -odds[:, 0])
+    log_chances: Floats = -np.logaddexp(0, -odds[:, 0])
+    return log_chances
 
 
 def cues(detection: Detection) -> Floats:
