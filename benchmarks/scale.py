@@ -1,7 +1,7 @@
 """Time, recall and memory from 1,000 to 100,000 objects, through `bestfirst serve`.
 
-Other sizes may be given as arguments. The largest takes about eight minutes, 7 GB of memory and 15 GB
-of disk, and 15 more CPU minutes the first time.
+Other sizes may be given as arguments. The largest takes about eight minutes, 7 GB of memory and
+15 GB of disk, and 15 more CPU minutes the first time.
 """
 
 import subprocess
