@@ -35,7 +35,8 @@ def queries(known_photos, stranger):
 
 @pytest.mark.parametrize("name", ["ingest", "quantizer", "geometry", "scorer"])
 def test_a_kill_under_load_changes_no_answer(victim, client, queries, name):
-    expected = [answer_of(client.search(query, **OPTIONS)) for query in queries]
+    # A source of the same length, since it takes from the budget.
+    expected = [answer_of(client.search(q, source=name.upper(), **OPTIONS)) for q in queries]
     results, is_over = [], threading.Event()
 
     def load(number):
