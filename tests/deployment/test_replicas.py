@@ -86,6 +86,15 @@ def opened_on(client):
     return float(re.search(r"^bestfirst_ingest_queries_total (\S+)", metrics, re.MULTILINE)[1])
 
 
+def balancer_reaches_both(cluster):
+    """It takes a moment to notice that a replica is back."""
+    before = [opened_on(direct) for direct in cluster.direct]
+    for _ in cluster.chains:
+        with Wire(f"tcp://127.0.0.1:{cluster.port}", cluster.key) as wire:
+            wire.open(e=True)
+    return all(opened_on(d) > n for d, n in zip(cluster.direct, before, strict=True))
+
+
 @contextmanager
 def load_on(cluster, cases):
     """Yields a wait for more answers. Every query must get the answer that it should."""
@@ -103,6 +112,7 @@ def load_on(cluster, cases):
         goal = len(answered) + QUERIES
         wait_for(lambda: len(answered) >= goal or any(load.done() for load in loads))
 
+    wait_for(lambda: balancer_reaches_both(cluster))
     with Client(f"127.0.0.1:{cluster.port}", key=cluster.key) as client:
         before = [opened_on(direct) for direct in cluster.direct]
         with ThreadPoolExecutor(CLIENTS) as pool:
