@@ -19,7 +19,7 @@ from tests.support.processes import Server
 from tests.support.wire import answer_of
 
 WHOLE_2KB: SearchOptions = {"max_bytes": 2048, "early_stop": False}
-CPU_QUERIES, CPU_ROUNDS = 500, 4
+CPU_QUERIES, CPU_ROUNDS = 200, 4
 
 
 def milliseconds(work: Callable[[], object]) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bestfirst_proto.arrays import Ints
+from bestfirst_proto.products import product
 
 
 class BitFields:
@@ -23,4 +24,4 @@ class BitFields:
 
     def unpack(self, data: bytes) -> Ints:
         bits = np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little")
-        return (bits.reshape(-1, len(self._worth)) @ self._worth).astype(np.intp)
+        return product(bits.reshape(-1, len(self._worth)), self._worth).astype(np.intp)

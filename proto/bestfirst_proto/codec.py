@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bestfirst_proto.arrays import Floats, Ints
+from bestfirst_proto.products import product
 
 VERSION = 1
 """Vectors made under different versions cannot be compared."""
@@ -43,8 +44,10 @@ def project(descriptors: Ints) -> Ints:
     """uint8 (n, 128) SIFT descriptors as int8 (n, AXES) vectors."""
     # Every sum is a whole number under 2**24, so float32 is exact in any order of addition.
     roots = root_sift(descriptors)
-    hidden = np.floor(np.maximum(roots @ _HIDDEN_WEIGHTS + _HIDDEN_BIASES, 0) / HIDDEN_DIVISOR)
-    sums = (np.hstack([roots, hidden]) @ _WEIGHTS + _BIASES).astype(np.float64)
+    hidden = np.floor(
+        np.maximum(product(roots, _HIDDEN_WEIGHTS) + _HIDDEN_BIASES, 0) / HIDDEN_DIVISOR
+    )
+    sums = (product(np.hstack([roots, hidden]), _WEIGHTS) + _BIASES).astype(np.float64)
     lengths = np.sqrt(np.maximum((sums * sums).sum(axis=1, keepdims=True), 1))
     vectors: Floats = np.clip(np.floor(LENGTH * sums / lengths + 0.5), -127, 127)
     return vectors.astype(np.int8)

@@ -8,6 +8,7 @@ import numpy as np
 from bestfirst_common.vision.detection import Detection
 from bestfirst_proto.arrays import Floats
 from bestfirst_proto.codec import root_sift
+from bestfirst_proto.products import product
 
 LARGEST_USEFUL_SIZE = 12.0
 """In pixels. Features larger than this are found again no more often."""
@@ -27,8 +28,8 @@ def strength(detection: Detection) -> Floats:
 def promise(detection: Detection) -> Floats:
     """The log of the learned chance that each feature is matched rightly, and stands out."""
     inputs = cues(detection)
-    hidden = np.maximum(inputs @ _HIDDEN_WEIGHTS + _HIDDEN_BIASES, 0)
-    odds = np.hstack([inputs, hidden]) @ _WEIGHTS + _BIASES
+    hidden = np.maximum(product(inputs, _HIDDEN_WEIGHTS) + _HIDDEN_BIASES, 0)
+    odds = product(np.hstack([inputs, hidden]), _WEIGHTS) + _BIASES
     log_chances: Floats = -np.logaddexp(0, -odds[:, 0])
     return log_chances
 
@@ -38,7 +39,9 @@ def cues(detection: Detection) -> Floats:
     keypoints = detection.features.keypoints
     points, sizes = keypoints[:, :2], keypoints[:, 2]
     contrast = 2 * np.log(detection.responses / 0.03)
-    _, place, angles = np.unique(points @ (1, 1j), return_inverse=True, return_counts=True)
+    _, place, angles = np.unique(
+        points[:, 0] + 1j * points[:, 1], return_inverse=True, return_counts=True
+    )
     margin = np.minimum(points, detection.extent - points).min(axis=1) / sizes
     columns = [
         root_sift(detection.features.descriptors) / 20 - 1,
