@@ -1,5 +1,6 @@
 """The entry point: lists the commands, and turns errors into one line and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -52,6 +53,8 @@ def _bestfirst(
 def main() -> None:
     # Our matrices are too small to share out, and idle BLAS threads take time to start and spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make objects that last, so tracing them at start-up and at exit finds nothing.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for an id that the locale lacks
     try:
@@ -62,3 +65,5 @@ def main() -> None:
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
         sys.exit(1)
+    finally:
+        gc.freeze()
