@@ -109,13 +109,13 @@ def frozen_redis(server: Server) -> Iterator[None]:
 
 
 def neighbours(server: Server) -> None:
-    queries = [ready(query) for query in photo_sets.queries(SET)]
+    queries = [ready(query) for query in photo_sets.queries(SET)[::2]]
 
     def search_ms() -> float:
         started = time.perf_counter()
-        for features in queries * 3:
+        for features in queries:
             client.search(features)
-        return 1000 * (time.perf_counter() - started) / len(queries) / 3
+        return 1000 * (time.perf_counter() - started) / len(queries)
 
     rows = []
     with Client(server.address) as client:
@@ -125,10 +125,11 @@ def neighbours(server: Server) -> None:
             ("200 stalled queries", beside(stalled, server.address)),
             ("A client that floods and never reads", beside(flooding, server.address)),
         ]:
-            time.sleep(1)  # for the last condition's backlog to clear
-            alone = search_ms()
+            before = search_ms()
             with condition:
                 troubled = search_ms()
+            time.sleep(1)  # for its backlog to clear
+            alone = (before + search_ms()) / 2
             rows.append([label, f"{alone:.2f}", f"{troubled:.2f}", f"{troubled / alone:.2f}"])
     print_table(["Beside one client's searches", "Alone, ms", "With it, ms", "Ratio"], rows)
 

@@ -1,25 +1,29 @@
 """A whole 2 KB query through the sockets and Redis: its recall, its time and its CPU."""
 
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
 import cv2
+import psutil
 
 from benchmarks import photo_sets
 from benchmarks.served import catalog_of, cpu_seconds, is_right, print_table, ready
+from benchmarks.set_photos import evenly
 from bestfirst import Catalog, Client
-from bestfirst.query import SearchOptions
+from bestfirst.query import Query, SearchOptions
 from bestfirst_common.vision.photo import read_photo
 from tests.support.processes import Server
-from tests.support.wire import answer_of
+from tests.support.wire import Wire, answer_of, frames_of
 
 WHOLE_2KB: SearchOptions = {"max_bytes": 2048, "early_stop": False}
-CPU_QUERIES, CPU_ROUNDS = 200, 4
+CPU_QUERIES, CPU_ROUNDS = 100, 3
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -28,20 +32,35 @@ def milliseconds(work: Callable[[], object]) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
-def recall_and_time(name: str, client: Client, catalog: Catalog) -> list[object]:
+def recall(name: str, client: Client, catalog: Catalog) -> list[object]:
     queries = photo_sets.queries(name)
     served = [client.search(ready(query), **WHOLE_2KB) for query in queries]
     local = [catalog.search(ready(query), **WHOLE_2KB) for query in queries]
     same = sum(answer_of(a) == answer_of(b) for a, b in zip(served, local, strict=True))
-    recall = mean(is_right(q, r.ranking[0].object) for q, r in zip(queries, served, strict=True))
-    sift = cv2.SIFT.create()
-    sift_ms, server_ms = [], []
-    for path, query in list(zip(query_photos(name), queries, strict=True))[:50]:
-        pixels = read_photo(path, longest=320).pixels
-        sift_ms.append(milliseconds(partial(sift.detectAndCompute, pixels, None)))
-        server_ms.append(milliseconds(partial(client.search, ready(query), **WHOLE_2KB)))
-    times = [median(server_ms), median(sift_ms), median(server_ms) / median(sift_ms)]
-    return [name, f"{recall:.3f}", f"{same} of {len(queries)}", *(f"{t:.2f}" for t in times)]
+    share = mean(is_right(q, r.ranking[0].object) for q, r in zip(queries, served, strict=True))
+    return [name, f"{share:.3f}", f"{same} of {len(queries)}"]
+
+
+def server_time(name: str, server: Server) -> list[object]:
+    """From the first frame sent to the verdict received. It takes turns with SIFT, in tens."""
+
+    def ask(frames: list[bytes]) -> None:
+        for frame in frames:
+            wire.socket.send(frame)
+        while wire.receive()["verdict"] == "searching":
+            pass
+
+    sift, sift_ms, server_ms = cv2.SIFT.create(), [], []
+    cases = evenly(list(zip(query_photos(name), photo_sets.queries(name), strict=True)), 50)
+    with Wire(server.address) as wire:
+        for start in [*range(0, len(cases), 10)] * 2:
+            turn = cases[start : start + 10]
+            photos = [read_photo(path, longest=320).pixels for path, _ in turn]
+            sift_ms += [milliseconds(partial(sift.detectAndCompute, p, None)) for p in photos]
+            packed = [frames_of(Query(ready(query), **WHOLE_2KB)) for _, query in turn]
+            server_ms += [milliseconds(partial(ask, frames)) for frames in packed]
+    ours, theirs = median(server_ms), median(sift_ms)
+    return [f"{value:.2f}" for value in (ours, theirs, ours / theirs)]
 
 
 def cpu_cost(name: str, server: Server, client: Client, catalog: Catalog) -> list[object]:
@@ -60,7 +79,7 @@ def cpu_cost(name: str, server: Server, client: Client, catalog: Catalog) -> lis
     seconds = [*parts, spent[client], spent[catalog]]
     each = [f"{1000 * value / CPU_QUERIES / CPU_ROUNDS:.2f}" for value in seconds]
     ratios = [sum(parts) / spent[catalog], (sum(parts) + spent[client]) / spent[catalog]]
-    return [name, *each, *(f"{ratio:.2f}" for ratio in ratios)]
+    return [*each, *(f"{ratio:.2f}" for ratio in ratios)]
 
 
 def cold_start(name: str, server: Server) -> list[object]:
@@ -79,20 +98,33 @@ def query_photos(name: str) -> list[Path]:
     return sorted((photo_sets.DATA / name).glob("queries/*/*.jpg"))
 
 
+def confine(server: Server, cores: set[int]) -> None:
+    """Run every thread of the server, and of this process, on these cores. Linux only."""
+    for process in (psutil.Process(), *server.children().values()):
+        for thread in process.threads():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread.id, cores)
+    cv2.setNumThreads(len(cores))
+
+
 def main() -> None:
-    recalls, costs, starts = [], [], []
+    recalls, times, costs, starts = [], [], [], []
+    all_cores = os.sched_getaffinity(0)
     for name in photo_sets.SETS:
         folder = catalog_of(name)
         with Server(folder) as server, Client(server.address) as client, Catalog(folder) as catalog:
-            recalls.append(recall_and_time(name, client, catalog))
-            costs.append(cpu_cost(name, server, client, catalog))
+            recalls.append(recall(name, client, catalog))
+            # On several cores each hop wakes an idle one, which is slow in a virtual machine.
+            for cores in ({min(all_cores)}, all_cores):
+                confine(server, cores)
+                times.append([name, len(cores), *server_time(name, server)])
+                costs.append([name, len(cores), *cpu_cost(name, server, client, catalog)])
             starts.append(cold_start(name, server))
-    print_table(
-        ["Set", "Recall", "Same as `Catalog.search`", "Query, ms", "SIFT at 320 px, ms", "Ratio"],
-        recalls,
-    )
+    print_table(["Set", "Recall", "Same as `Catalog.search`"], recalls)
+    print_table(["Set", "Cores", "Server, ms", "SIFT at 320 px, ms", "Ratio"], times)
     processes = ["ingest", "quantizer", "geometry", "scorer", "Redis", "`Client`"]
-    print_table(["CPU, ms", *processes, "`Catalog.search`", "Ratio", "With the client"], costs)
+    ratios = ["Ratio", "With the client"]
+    print_table(["CPU, ms", "Cores", *processes, "`Catalog.search`", *ratios], costs)
     print_table(["Cold start", "`search --server`, ms", "The imports, ms", "Ratio"], starts)
 
 

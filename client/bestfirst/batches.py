@@ -12,8 +12,8 @@ from bestfirst_proto.limits import CHECKPOINTS, MAX_FEATURES
 from bestfirst_proto.options import Encoding, Options
 from bestfirst_proto.packing import POSITION_BYTES, RECORD_BYTES, pack, pack_positions
 
-# With no verdict to wait for, fewer batches spend less on headers.
-_UNHURRIED_ENDS = (*CHECKPOINTS[2:-1:2], MAX_FEATURES)
+# With no verdict to wait for: a quick first ranking, then few batches, to save headers and refits.
+_UNHURRIED_ENDS = (CHECKPOINTS[0], *CHECKPOINTS[4:-1:2], MAX_FEATURES)
 # Room for the header of a later batch, with one position and one photo number.
 _HEADER_BYTES = 32
 

@@ -12,6 +12,7 @@ from bestfirst_proto.features import Features
 from bestfirst_proto.limits import MAX_FEATURES
 from bestfirst_proto.packing import RECORD_BYTES, unpack
 from bestfirst_proto.requests import parse
+from tests.support.wire import frames_of
 
 
 def features(count, placed=0):
@@ -29,13 +30,6 @@ def query_of(*tiers, **options):
     return Query(QueryFeatures([(640, 480)], tiers), **options)
 
 
-def all_frames(query):
-    sent = [query.next_frame()]
-    while not query.last_batch.last:
-        sent.append(query.next_frame())
-    return sent
-
-
 def counts(sent):
     return [len(parse(frame).features) // RECORD_BYTES["compact"] for frame in sent]
 
@@ -46,22 +40,22 @@ def update(query, sequence, verdict="searching", attempt=0):
 
 
 def test_batches_end_at_the_checkpoints():
-    assert counts(all_frames(query_of(features(130)))) == [16, 16, 32, 56, 10]
-    assert counts(all_frames(query_of(features(130), early_stop=False))) == [64, 66]
+    assert counts(frames_of(query_of(features(130)))) == [16, 16, 32, 56, 10]
+    assert counts(frames_of(query_of(features(130), early_stop=False))) == [16, 114]
 
 
 def test_a_query_with_no_features_is_one_empty_batch():
-    assert counts(all_frames(query_of())) == [0]
+    assert counts(frames_of(query_of())) == [0]
 
 
 def test_a_large_budget_stops_at_the_most_features():
-    assert sum(counts(all_frames(query_of(features(3000), max_bytes=10**6)))) == MAX_FEATURES
+    assert sum(counts(frames_of(query_of(features(3000), max_bytes=10**6)))) == MAX_FEATURES
 
 
 @given(st.integers(250, 9000), st.booleans(), st.sampled_from(["compact", "sift"]), st.booleans())
 def test_the_budget_is_kept_and_used(budget, early_stop, encoding, has_3d):
     made = features(900, placed=40 * has_3d)
-    sent = all_frames(query_of(made, max_bytes=budget, early_stop=early_stop, encoding=encoding))
+    sent = frames_of(query_of(made, max_bytes=budget, early_stop=early_stop, encoding=encoding))
     assert budget - RECORD_BYTES[encoding] - 40 < sum(map(len, sent)) <= budget
     batches = [parse(frame) for frame in sent]
     received = [unpack(b.features, encoding, b.positions, b.photos) for b in batches]

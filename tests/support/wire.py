@@ -16,6 +16,13 @@ def answer_of(update):
     return update.verdict, update.object, update.ranking, update.outline, update.ties
 
 
+def frames_of(query):
+    sent = [query.next_frame()]
+    while not query.last_batch.last:
+        sent.append(query.next_frame())
+    return sent
+
+
 def packed(photo, count):
     return pack(QueryFeatures.of(photo).first(count), "compact")
 

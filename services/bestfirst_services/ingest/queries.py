@@ -23,8 +23,8 @@ MAX_OPEN = 1024
 MAX_OPEN_FOR_A_KEY = 512
 MAX_IN_CHAIN = 128
 """Past this many parcels, new queries are refused. It bounds the wait of those let in."""
-PARCELS_FOR_A_CONNECTION = 1
-"""So a flooding connection waits behind its own batches, and nobody else does."""
+PARCELS_FOR_A_CONNECTION = 2
+"""A client's window. Past it, a flooding connection waits behind its own batches."""
 IDLE_SECONDS = 1.0
 """When the table is full, a query that has been silent this long gives way to a new one."""
 
@@ -129,7 +129,7 @@ class Queries:
         if not self.is_admitting:
             raise BusyError("The server is shutting down; try again shortly.")
         # A connection that opens query after query without waiting is flooding.
-        if len(self._chain) >= MAX_IN_CHAIN or peer.parcels_in_chain > 2 * PARCELS_FOR_A_CONNECTION:
+        if len(self._chain) >= MAX_IN_CHAIN or peer.parcels_in_chain > PARCELS_FOR_A_CONNECTION:
             raise BusyError("The server is busy; try again shortly.")
         is_greedy = owner and self._open_by_owner[owner] >= MAX_OPEN_FOR_A_KEY
         if is_greedy or len(self._sessions) >= MAX_OPEN:
