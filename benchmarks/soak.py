@@ -11,7 +11,8 @@ NAMES = ("ingest", "quantizer", "geometry", "scorer", "redis")
 
 def main() -> None:
     rows, answered = [], 0
-    with Server(catalog_of(SET)) as server, Traffic(server.address, 16, whole_queries()) as traffic:
+    frames = whole_queries(512)
+    with Server(catalog_of(SET)) as server, Traffic(server.address, 16, frames) as traffic:
         for goal in range(0, QUERIES + 1, STEP):
             while answered < goal:
                 answered += len(traffic.run(0.5).answers)
