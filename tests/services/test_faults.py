@@ -1,4 +1,5 @@
 import signal
+import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -118,6 +119,15 @@ def test_a_client_that_never_reads_holds_nobody_up(victim, client, queries):
         for _ in range(5000):
             deaf.send(t="unknown")
         assert client.search(queries[0]).verdict == "match"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is for Linux")
+def test_a_message_of_endless_parts_only_restarts_ingest(victim, client, queries):
+    ingest = victim.children()["ingest"]
+    with Wire(victim.address) as wire:
+        wire.socket.send_multipart([bytes(1_000_000)] * 2600, copy=False)
+        wait_for(lambda: victim.children().get("ingest", ingest) != ingest)
+    assert client.search(queries[0]).verdict == "match"
 
 
 def test_stalled_and_vanished_queries_end_at_the_deadline(sample_catalog):

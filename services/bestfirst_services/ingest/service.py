@@ -1,7 +1,5 @@
 """The ingest service: checks each frame, and hands it to the part that it concerns."""
 
-import resource
-import sys
 from typing import Any
 
 from prometheus_client import Counter, Gauge
@@ -11,6 +9,7 @@ from bestfirst_proto.requests import Cancel, More, Open, Status, Watch, parse
 from bestfirst_services.ingest.chain import Chain
 from bestfirst_services.ingest.checkup import Checkup
 from bestfirst_services.ingest.door import Door, Peer
+from bestfirst_services.ingest.memory_cap import cap_memory, check_memory
 from bestfirst_services.ingest.queries import Queries
 from bestfirst_services.ingest.session import Session
 from bestfirst_services.ingest.watchers import Watchers
@@ -21,8 +20,6 @@ from bestfirst_services.settings import tcp_address
 
 FRAMES_A_TURN = 16
 """Then the answers get their turn, so a flood at the door cannot hold them back."""
-MEMORY_CAP = 2 * 1024**3
-"""libzmq buffers any number of parts of one message. At this cap ingest dies, not the machine."""
 
 
 class IngestService(Service):
@@ -32,7 +29,7 @@ class IngestService(Service):
         settings = self.settings
         self.keyring = self.keyring or keyring_for(settings.host, None)
         allow_many_open_files()
-        _cap_memory()
+        cap_memory()
         address = tcp_address(settings.host, settings.port)
         self._door = Door(self.sockets, address, self.keyring, lambda p: self._watchers.remove(p))
         self._watchers: Watchers = Watchers(self._door, settings.redis.get_secret_value())
@@ -74,6 +71,7 @@ class IngestService(Service):
                 self._handle(*received)
 
     def tick(self, now: float) -> None:
+        check_memory()
         if self.keyring:
             self.keyring.refresh()
         self._queries.expire(now)
@@ -122,9 +120,3 @@ def _owner(holder: Holder, caller: str | None) -> str:
     if holder.role != "admin":
         raise AccessError("Only an admin key may act for another caller.")
     return caller
-
-
-def _cap_memory() -> None:
-    allowed, most = resource.getrlimit(resource.RLIMIT_DATA)
-    if sys.platform == "linux" and not 0 <= allowed <= MEMORY_CAP:
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, most))
