@@ -137,6 +137,7 @@ def test_an_admin_fills_an_empty_catalog_and_text_stays_text(
         page.get_by_label("title", exact=True).fill(MARKUP)
         page.get_by_role("button", name="Save").click()
         expect(page.locator("#editor")).to_be_hidden()
+        expect(page.locator("#shelf button")).to_have_count(1)
         settle()
 
         page.get_by_role("link", name="Live").click()
@@ -145,9 +146,11 @@ def test_an_admin_fills_an_empty_catalog_and_text_stays_text(
         expect(column.locator(".name").first).to_have_text(MARKUP)
         expect_pictures(page, "#sources")
 
-        admin.patch("/v1/objects/" + MARKUP.replace("/", "%2F"), json={"fields": {"year": 1987}})
+        expect(page.locator("#shelf button")).to_have_count(0)
+        address = "/v1/objects/" + MARKUP.replace("/", "%2F")
+        admin.patch(address, json={"fields": {"year": 1987}}).raise_for_status()
         page.get_by_role("link", name="Catalog").click()
-        page.locator("#shelf button").press("Enter")
+        page.locator("#shelf").get_by_role("button").press("Enter")
         page.get_by_label("year", exact=True).fill("1988")
         page.get_by_label("Tags, one a line").fill("loans\n")
         page.get_by_role("button", name=f"Remove {views[0].name}").click()

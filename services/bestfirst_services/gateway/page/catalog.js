@@ -12,7 +12,15 @@ const [shelf, filter, more, message] = ["shelf", "filter", "more", "catalog-erro
 let next = null;
 let loading = new AbortController();
 
-export const catalogView = { element: byId("catalog-view"), show: () => attempt(reload) };
+export const catalogView = {
+  element: byId("catalog-view"),
+  show: () => attempt(reload),
+  // Old cards would be shown on return, and lose the keyboard's focus when the new ones arrive.
+  hide() {
+    loading.abort();
+    fill(shelf);
+  },
+};
 
 async function attempt(job) {
   fill(message);
