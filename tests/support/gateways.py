@@ -40,12 +40,12 @@ def events(http, path, **headers):
 
 
 @contextmanager
-def lone_gateway(**settings):
+def lone_gateway(command=COMMAND, **settings):
     """`bestfirst service gateway`, as a container runs it. The process gets a `port`."""
     port = free_port()
     variables = {f"BESTFIRST_{name}".upper(): value for name, value in settings.items()}
     with subprocess.Popen(
-        [*COMMAND, "service", "gateway"],
+        [*command, "service", "gateway"],
         env=environment(BESTFIRST_HTTP_PORT=port, **variables),
         stderr=subprocess.PIPE,
         text=True,

@@ -7,6 +7,7 @@ MAX_VISITOR_UPLOAD_BYTES = 32 * MB  # a phone's JPEG of 48 megapixels
 MAX_HELD_BYTES = 2 * MAX_UPLOAD_BYTES  # of all uploads in memory; visitors get half
 MAX_JSON_BYTES = MB
 STALL_SECONDS = 30.0  # an upload that sends nothing for this long is dropped
+HEADER_SECONDS = 75  # to send a request's headers; longer than proxies keep an idle connection
 
 # In all, and for one visitor's address. More searches would only wait longer for a core.
 MAX_SEARCHES = (64, 8)

@@ -12,7 +12,9 @@ import uvicorn
 from prometheus_client import generate_latest
 
 from bestfirst_common.catalog.editor import Workers
+from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.app import create_app
+from bestfirst_services.gateway.connections import TimedConnection
 from bestfirst_services.gateway.exposure import check_exposure, listen
 from bestfirst_services.gateway.parts import Parts
 from bestfirst_services.health import serve_checks
@@ -30,13 +32,14 @@ class GatewayService(uvicorn.Server):
             create_app(self._parts),
             ssl_certfile=settings.tls_cert,
             ssl_keyfile=settings.tls_key,
+            http=TimedConnection,
             ws="none",
             lifespan="off",
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # longer than proxies keep an idle connection
+            timeout_keep_alive=limits.HEADER_SECONDS,
             timeout_graceful_shutdown=math.ceil(settings.query_seconds),
         )
         super().__init__(config)

@@ -1,8 +1,12 @@
 import json
 import secrets
+import select
+import socket
 import ssl
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from threading import Event
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -43,6 +47,52 @@ def test_a_gateway_with_nothing_behind_it_is_alive_and_not_ready(known_photos, t
         probes = pool.map(http.get, paths)
         assert refused(search(http, known_photos[0])) == (503, "unavailable")
         assert [probe.status_code for probe in probes] == [200, 200, 503, 503]
+
+
+IMPATIENT = """
+from bestfirst_cli.main import main
+from bestfirst_services.gateway import limits
+
+limits.HEADER_SECONDS = 2
+main()
+"""
+
+
+def test_a_connection_that_makes_no_whole_request_is_closed(server, known_photos):
+    request = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
+    with (
+        lone_gateway([sys.executable, "-c", IMPATIENT], server=server.address) as gateway,
+        browser_of(f"http://127.0.0.1:{gateway.port}") as http,
+        events(http, "/v1/queries/outlasting/events") as stream,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        openings = [
+            (b"", b""),
+            (request + b"Endless: ", b"x"),
+            (request + b"\r\n" + request + b"Endless: ", b"x"),
+            (request + b"Content-Length: 1000000\r\n\r\n", b"x"),  # answered without its body
+        ]
+        heard = pool.map(lambda one: _trickle_until_closed(gateway.port, *one), openings)
+        assert [text.count(b"200 OK") for text in heard] == [0, 0, 1, 1]
+        result = search(http, known_photos[0], query_id="outlasting").json()
+        assert list(stream)[-1][1]["object"] == result["object"] == known_photos[0].parent.name
+
+
+def _trickle_until_closed(port, opening, drop):
+    """What the server sent meanwhile."""
+    heard = bytearray()
+
+    def is_closed():
+        if not select.select([connection], [], [], 0)[0]:
+            connection.sendall(drop)
+            return False
+        heard.extend(data := connection.recv(4096))
+        return not data
+
+    with socket.create_connection(("127.0.0.1", port)) as connection, suppress(ConnectionError):
+        connection.sendall(opening)
+        wait_for(is_closed)
+    return heard
 
 
 def test_over_tls_only_keys_come_in_and_sigterm_finishes_a_search(stocked, known_photos, tmp_path):
