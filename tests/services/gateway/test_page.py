@@ -62,10 +62,13 @@ def expect_pictures(page, selector):
     page.locator(f"{selector} img").first.evaluate("image => image.decode()")
 
 
-def sign_in(page, key_file):
+@contextmanager
+def signing_in(page, name):
+    """The page names the key before it loads anew, and would lose what was done in between."""
     page.locator("#account").click()
-    choose(page, "Choose a key file", key_file)
-    expect(page.locator("#account")).to_have_text("Sign out desk")
+    with page.expect_event("load"):
+        yield
+    expect(page.locator("#account")).to_have_text(f"Sign out {name}")
 
 
 def test_photos_are_shrunk_recognised_and_outlined(browser, server, http, known_photos, stranger):
@@ -130,7 +133,8 @@ def test_an_admin_fills_an_empty_catalog_and_text_stays_text(
     with visiting(browser, emptied.url) as page:
         expect(page.locator("#empty")).to_contain_text(f"add MY-PHOTOS --catalog {emptied.url}")
         expect(page.locator("#catalog-link")).to_be_hidden()
-        sign_in(page, emptied.admin_key)
+        with signing_in(page, "desk"):
+            choose(page, "Choose a key file", emptied.admin_key)
         page.locator("#add-first").click()
         choose(page, "Add photos", *views)
         page.get_by_label("Id", exact=True).fill(MARKUP)
@@ -165,17 +169,33 @@ def test_an_admin_fills_an_empty_catalog_and_text_stays_text(
         expect(page.locator("#empty")).to_be_visible()
 
 
+def test_a_shelf_that_is_left_while_it_loads_stays_empty(browser, server):
+    with visiting(browser, f"{server.url}/docs") as page:
+        held = []
+        page.route("**/v1/tags", lambda request: held.append(request))
+        page.goto(f"{server.url}/#catalog")
+        expect(page.locator("#catalog-view")).to_be_visible()
+        page.get_by_role("link", name="Search").click()
+        expect(page.locator("#search-view")).to_be_visible()
+        wait_for(lambda: page.title() and len(held) == 2)  # events arrive only during a call
+        for request in held:
+            request.fulfill(json={"loans": 1})
+        page.wait_for_load_state("networkidle")
+        expect(page.locator("#filter option")).to_have_count(2)
+        expect(page.locator("#shelf li")).to_have_count(0)
+
+
 def test_a_revoked_key_is_asked_to_sign_in_again(browser, stocked, new_key):
     name, token = new_key()
     with visiting(browser, stocked.url) as page:
-        page.locator("#account").click()
-        page.get_by_label("Token").fill(token)
-        page.get_by_label("Token").press("Enter")
-        expect(page.locator("#account")).to_have_text(f"Sign out {name}")
+        with signing_in(page, name):
+            page.get_by_label("Token").fill(token)
+            page.get_by_label("Token").press("Enter")
+        page.goto(f"{stocked.url}/docs")  # or its regular check could be the one to drop the token
         stocked.keyring.revoke(name)
         with browser_of(stocked.url, token) as http:
             wait_for(lambda: http.get("/v1/status").status_code == 401)
-        page.reload()
+        page.goto(stocked.url)
         expect(page.locator("#sign-in")).to_contain_text("wrong or revoked")
 
 

@@ -35,14 +35,19 @@ export async function loadTags() {
   filter.hidden = !tags.length;
 }
 
+function startLoading() {
+  loading.abort();
+  return (loading = new AbortController()).signal;
+}
+
 async function reload() {
+  const signal = startLoading();
   await loadTags();
-  await loadPage(null);
+  if (!signal.aborted) await loadPage(null);
 }
 
 async function loadPage(after) {
-  loading.abort();
-  const { signal } = (loading = new AbortController());
+  const signal = startLoading();
   const query = new URLSearchParams({ limit: PAGE, after: after ?? "", tag: filter.value });
   const page = await requestJson(`v1/objects?${query}`, { signal });
   if (after === null) fill(shelf);
