@@ -24,9 +24,10 @@ def run(*arguments: object) -> None:
         sys.exit(status)
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+def two_free_ports() -> tuple[int, int]:
+    anywhere = ("127.0.0.1", 0)
+    with socket.create_server(anywhere) as one, socket.create_server(anywhere) as other:
+        return one.getsockname()[1], other.getsockname()[1]
 
 
 @contextmanager
@@ -38,8 +39,8 @@ def somewhere_to_search() -> Iterator[list[object]]:
         print(f"\n{error}\nThe demo goes on in one process, without the services.")
         yield ["--catalog", CATALOG]
         return
-    port = free_port()
-    command = echo("serve", "--catalog", CATALOG, "--port", port, "--http-port", free_port())
+    port, http_port = two_free_ports()
+    command = echo("serve", "--catalog", CATALOG, "--port", port, "--http-port", http_port)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             if not (server.stdout and (ready := server.stdout.readline())):

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 
 from tests.deployment.hosts import Host
 from tests.deployment.manifests import pod_container, pod_template, specs_of
-from tests.support.processes import free_port, wait_for
-from tests.support.redis_servers import is_listening
+from tests.support.processes import free_port, is_listening, wait_for
 
 _HAPROXY = """
 defaults

@@ -3,12 +3,13 @@
 import json
 import shutil
 
-import httpx
 import pytest
 
 from bestfirst import AccessError, Client
+from bestfirst_proto.credentials import Credentials
 from tests.deployment.hosts import Host
 from tests.deployment.manifests import compose_container, compose_services
+from tests.support.gateways import browser_of
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(900)]
 
@@ -48,9 +49,7 @@ class Stack(Host):
         return ended.stdout
 
     def http(self):
-        headers = {"Authorization": f"Bearer {json.loads(self.key.read_text())['token']}"}
-        url = f"http://{self.published('gateway')}"
-        return httpx.Client(base_url=url, headers=headers, timeout=60)
+        return browser_of(f"http://{self.published('gateway')}", Credentials.read(self.key).token)
 
 
 def files_in(folder):
@@ -64,7 +63,8 @@ def stack(image, sample):
         stack.up()
         shutil.copytree(sample / "catalog", stack.volume("cli-tmpfs") / "photos")
         stack.cli("add", "/tmp/photos", "--tag", "sample")
-        stack.wait_for(lambda: stack.http().get("/v1/status").json()["objects"] == 6)
+        with stack.http() as http:
+            stack.wait_for(lambda: http.get("/v1/status").json()["objects"] == 6)
         yield stack
 
 
@@ -98,7 +98,8 @@ def test_the_gateway_adds_searches_and_removes(stack, stranger):
 
 
 def test_both_ports_need_a_key(stack):
-    assert httpx.get(f"http://{stack.published('gateway')}/v1/objects").status_code == 401
+    with browser_of(f"http://{stack.published('gateway')}") as stranger:
+        assert stranger.get("/v1/objects").status_code == 401
     stack.cli("keys", "create", "guest", "--out", "/tmp/guest.key")
     stack.cli("keys", "revoke", "guest")
     key = stack.volume("cli-tmpfs") / "guest.key"

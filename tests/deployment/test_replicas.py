@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
-import httpx
 import pytest
 
 from bestfirst import Client, QueryFeatures
@@ -19,6 +18,7 @@ from bestfirst_proto.credentials import Credentials
 from bestfirst_services.keyring import Keyring
 from tests.deployment.cluster import Pod, haproxy
 from tests.deployment.redis_cluster import make_certificate, redis_cluster
+from tests.support.gateways import browser_of
 from tests.support.postgres import postgres
 from tests.support.processes import Server, environment, wait_for
 from tests.support.wire import Wire, answer_of
@@ -57,8 +57,7 @@ def cluster(image, sample, tmp_path_factory):
             for port in (port, *(chain.port for chain in chains))
         ]
         wait_for(lambda: all(client.status().objects == 6 for client in direct))
-        url, headers = f"http://127.0.0.1:{gateway.port}", {"Authorization": f"Bearer {key.token}"}
-        http = stack.enter_context(httpx.Client(base_url=url, headers=headers, timeout=60))
+        http = stack.enter_context(browser_of(f"http://127.0.0.1:{gateway.port}", key.token))
         yield SimpleNamespace(
             pods=pods,
             chains=chains,
@@ -129,8 +128,9 @@ def load_on(cluster, cases):
 
 
 def test_every_probe_passes(cluster):
-    assert all(pod.is_alive() and pod.is_ready() for pod in cluster.pods)
-    assert [client.status().problems for client in cluster.direct] == [[], []]
+    # On a busy machine, one answer of Redis or of a probe may come too late.
+    assert wait_for(lambda: all(pod.is_alive() and pod.is_ready() for pod in cluster.pods))
+    assert wait_for(lambda: not any(client.status().problems for client in cluster.direct))
 
 
 def test_replicas_answer_as_one_server_does(cluster, cases):

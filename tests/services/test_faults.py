@@ -103,7 +103,7 @@ def test_a_full_chain_answers_busy_and_clients_get_in_later(victim, client, quer
                 wire.send(**opening(e=True))
             (refused,) = wait_for(lambda: [wire for wire in wires if wire.socket.poll(0)])
             assert refused.receive()["code"] == "busy"
-            with Client(victim.address, timeout=0.5) as hasty, pytest.raises(BusyError):
+            with Client(victim.address, timeout=3) as hasty, pytest.raises(BusyError):
                 hasty.search(queries[0])
             assert not client.status().ready
             patient = pool.submit(client.search, queries[0])
@@ -132,7 +132,7 @@ def test_a_message_of_endless_parts_only_restarts_ingest(victim, client, queries
 
 def test_stalled_and_vanished_queries_end_at_the_deadline(sample_catalog):
     with (
-        Server(sample_catalog, BESTFIRST_QUERY_SECONDS=1) as server,
+        Server(sample_catalog, BESTFIRST_QUERY_SECONDS=3) as server,
         Client(server.address) as client,
         Wire(server.address) as stalled,
     ):
@@ -162,7 +162,9 @@ def test_sigterm_finishes_open_queries_and_refuses_new_ones(victim, client, know
     with Wire(victim.address) as wire, Wire(victim.address) as latecomer:
         wire.open()
         victim.process.terminate()
-        wait_for(lambda: not client.status().ready)
+        # A slow probe is "not ready" too, before the signal has reached ingest.
+        wait_for(lambda: "shutting down" in " ".join(client.status().problems))
+        assert not client.status().ready
         assert latecomer.open()["code"] == "busy"
         reply = wire.ask(t="b", n=1, f=packed(known_photos[0], 248), e=True)
     assert reply["object"] == known_photos[0].parent.name

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from tests.support.processes import COMMAND, environment, free_port, wait_for
-from tests.support.redis_servers import is_listening
+from tests.support.processes import COMMAND, environment, free_port, is_listening, wait_for
 
 
 def browser_of(url, token=None, headers=(), **options):

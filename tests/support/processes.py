@@ -14,10 +14,22 @@ import psutil
 
 COMMAND = [sys.executable, "-m", "bestfirst_cli"]
 
+_ports_given = set()
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Never the same twice: the system may offer a port again until its server has bound it."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port = listener.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def wait_for(condition, seconds=60):
@@ -62,7 +74,7 @@ class Server:
 
     def __enter__(self):
         try:
-            wait_for(lambda: "Ready:" in self.output or self.process.poll() is not None, 280)
+            wait_for(lambda: "Ctrl-C stops" in self.output or self.process.poll() is not None, 280)
             assert self.process.poll() is None, self.output
         except BaseException:
             self.__exit__()

@@ -1,6 +1,5 @@
 """A real Redis: in a container where a Docker engine answers, else the local binary."""
 
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from contextlib import contextmanager
 import docker
 
 from bestfirst_cli.supervisor.private_redis import find_redis
-from tests.support.processes import free_port, wait_for
+from tests.support.processes import free_port, is_listening, wait_for
 
 
 def docker_answers():
@@ -16,11 +15,6 @@ def docker_answers():
         return docker.from_env(timeout=3).ping()
     except (docker.errors.DockerException, OSError):
         return False
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import pytest
 
 from bestfirst_proto.credentials import Credentials
 from bestfirst_services.keyring import Keyring
-from tests.support.gateways import browser_of, uploads
+from tests.support.gateways import browser_of, search, uploads
 from tests.support.processes import Server, wait_for
 
 _numbers = itertools.count(1)
@@ -41,7 +41,6 @@ def guarded(other_site, redis_url, tmp_path_factory):
     options += ["--allow-origin", f"{other_site.upper()}/", "--redis", redis_url]
     admin_key = keyring.create("desk", "admin")
     with Server(folder / "catalog", *options, BESTFIRST_LOG_LEVEL="debug") as running:
-        wait_for(lambda: running.url in running.output)  # the services log "Ready" before it
         running.keyring, running.admin_key = keyring, admin_key
         running.catalog, running.token = folder / "catalog", Credentials.read(admin_key).token
         yield running
@@ -97,5 +96,6 @@ def stocked(guarded, admin, settle, known_photos, sample):
         settle()
         views = uploads(*sorted((sample / "catalog" / name).iterdir()))
         admin.post("/v1/objects", files=views, data={"id": name}).raise_for_status()
-        settle()
+    # A count of one could still be that of an object which has just been removed.
+    wait_for(lambda: search(admin, known_photos[0]).json().get("object") == name)
     return guarded

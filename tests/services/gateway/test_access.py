@@ -105,7 +105,8 @@ def test_callers_see_only_their_own_queries(kind, stocked, admin, new_key, known
     ):
         ones, others = (search(http, photo).json()["query_id"] for http in (one, other))
         assert next(others_feed)[1]["query_id"] == others
-        assert next(whole_feed)[1]["query_id"] == ones
+        # Late updates of earlier tests' queries may come first.
+        assert any(update["query_id"] == ones for _, update in whole_feed)
         path = f"/v1/queries/{ones}/events"
         with events(one, path) as stream:
             assert list(stream)[-1][1]["object"] == photo.parent.name

@@ -15,7 +15,7 @@ SPECK = {"photo": ("speck.jpg", saved(Image.new("RGB", (8, 8))))}
 def test_an_object_is_added_found_edited_and_removed(emptied, admin, settle, sample, known_photos):
     photo = known_photos[0]
     assert refused(search(admin, photo)) == (409, "empty_catalog")
-    assert admin.get("/readyz").is_success
+    wait_for(lambda: admin.get("/readyz").is_success)
     front, *others = sorted((sample / "catalog" / photo.parent.name).iterdir())
     fields = {"id": "box", "metadata": '{"room": 4, "big": 9007199254740993}', "tag": ["a", "b"]}
     assert admin.post("/v1/objects", files=uploads(front), data=fields).status_code == 201

@@ -13,8 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.examples import examples
 from tests.support.gateways import browser_of, events, lone_gateway, refused, search
-from tests.support.processes import bestfirst, free_port, wait_for
-from tests.support.redis_servers import is_listening
+from tests.support.processes import bestfirst, free_port, is_listening, wait_for
 
 
 def test_metrics_cover_every_service(http, server, known_photos):
@@ -112,7 +111,7 @@ def test_over_tls_only_keys_come_in_and_sigterm_finishes_a_search(stocked, known
             paths = ["/v1/events", "/v1/status", "/v1/thumbnails/x", "/v1/queries/x/events"]
             answers = [search(stranger, known_photos[0]), *map(stranger.get, paths)]
             assert {refused(answer) for answer in answers} == {(401, "unauthorized")}
-            assert stranger.get("/readyz").is_success
+            wait_for(lambda: stranger.get("/readyz").is_success)
         listed = bestfirst(
             "list", "--catalog", url, "--key", stocked.admin_key, SSL_CERT_FILE=files["tls_cert"]
         )
