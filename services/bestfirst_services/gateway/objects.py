@@ -8,8 +8,9 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import AfterValidator
 
 from bestfirst_common.catalog.descriptions import CatalogObject
+from bestfirst_services.gateway.admission import ADMINS_ONLY, Anyone
 from bestfirst_services.gateway.limits import MAX_PAGE
-from bestfirst_services.gateway.parts import ADMINS_ONLY, Anyone, parts_of
+from bestfirst_services.gateway.parts import parts_of
 
 router = APIRouter(tags=["The catalog"])
 

@@ -1,22 +1,18 @@
-"""What all the routes share, and how a route asks for it."""
+"""What all the routes share."""
 
 import asyncio
 import threading
-from typing import Annotated
 
-from fastapi import Depends, Request, Security
-from fastapi.security import HTTPBearer
+from fastapi import Request
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
 
 from bestfirst.async_client import AsyncClient
 from bestfirst.catalog import Catalog
-from bestfirst_proto.errors import AccessError, BestfirstError
+from bestfirst_proto.errors import BestfirstError
 from bestfirst_proto.updates import ServerStatus
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.access import Access
-from bestfirst_services.gateway.caller import Caller
 from bestfirst_services.gateway.quotas import Slots
-from bestfirst_services.gateway.refusals import SignInError
 from bestfirst_services.keyring import Keyring
 from bestfirst_services.settings import Settings
 
@@ -87,23 +83,3 @@ class Parts:
 def parts_of(request: Request) -> Parts:
     parts: Parts = request.app.state.parts
     return parts
-
-
-class _Admission(HTTPBearer):
-    """A dependency that gives the caller, and tells OpenAPI of the bearer token."""
-
-    def __init__(self, cost: float, *, admins_only: bool = False) -> None:
-        super().__init__(scheme_name="token", description="The `token` in a key file.")
-        self._cost, self._admins_only = cost, admins_only
-
-    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
-        caller = parts_of(request).access.identify(request, self._cost)
-        if self._admins_only and caller.role != "admin":
-            kind = SignInError if caller.role == "visitor" else AccessError
-            raise kind("This needs an admin key: `bestfirst keys create NAME --role admin`.")
-        return caller
-
-
-Searching = Annotated[Caller, Security(_Admission(1.0))]
-Anyone = Annotated[Caller, Security(_Admission(limits.SMALL_REQUEST_COST))]
-ADMINS_ONLY = [Depends(_Admission(limits.SMALL_REQUEST_COST, admins_only=True))]

@@ -15,7 +15,8 @@ from bestfirst_proto import limits
 from bestfirst_proto.options import Encoding, Options
 from bestfirst_proto.requests import Label
 from bestfirst_proto.updates import Update
-from bestfirst_services.gateway.parts import Searching, parts_of
+from bestfirst_services.gateway.admission import Searching
+from bestfirst_services.gateway.parts import parts_of
 from bestfirst_services.gateway.refusals import checked
 from bestfirst_services.gateway.uploads import Upload, documented_form, received_form
 
