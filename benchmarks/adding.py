@@ -24,7 +24,7 @@ from PIL import Image, ImageOps
 from benchmarks.photo_sets import DATA
 from benchmarks.served import print_table
 from bestfirst import Catalog
-from bestfirst_common.catalog.editor import Workers
+from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.vision.detection import CONTRAST_THRESHOLD, shrink
 from bestfirst_common.vision.sift import TILT_PIXELS, TILTS
 from tests.support.processes import COMMAND, environment

@@ -19,7 +19,7 @@ from bestfirst_cli.evaluation.figures import mean_best_rank, relevant_retrieved
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_cli.evaluation.plan import INDEXES
 from bestfirst_cli.evaluation.trial import relevant_ranks
-from bestfirst_common.catalog.editor import Workers
+from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.index.whole_sift import whole_sift_model
 from bestfirst_common.vision.modelling import model_of
 from bestfirst_common.vision.views import View

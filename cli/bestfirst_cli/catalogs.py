@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from bestfirst_common.catalog.checks import composed
 from bestfirst_common.catalog.descriptions import CatalogObject
 from bestfirst_common.catalog.entries import Entry, Outcome
 from bestfirst_proto.errors import NotFoundError
+from bestfirst_proto.spelling import composed
 
 
 class Editable(Protocol):

@@ -1,12 +1,13 @@
 """Cutting an entry into requests that a gateway takes, and putting their outcomes together."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from bestfirst_common.catalog.arrivals import Arrival
 from bestfirst_common.catalog.descriptions import CatalogObject
 from bestfirst_common.catalog.entries import Entry, Outcome
+from bestfirst_common.catalog.manifest import ExportedFile
 from bestfirst_proto.errors import PhotoError
 from bestfirst_services.gateway.limits import MAX_UPLOAD_BYTES
 
@@ -36,7 +37,7 @@ def parts_to_send(entry: Entry, known: CatalogObject | None, unsent: Outcome) ->
         if part.files and len(data) + sum(map(len, part.files)) > PART_BYTES:
             yield part
             part = Part({**part.entry, "photos": []}, [])
-        exported = source.exported and asdict(source.exported)
+        exported = source.exported and ExportedFile.of(source.exported).model_dump()
         described = {"name": arrival.name, "origin": arrival.origin, "exported": exported}
         part.entry["photos"].append(described)
         part.files.append(data)

@@ -12,8 +12,9 @@ from bestfirst.local import LocalSearch
 from bestfirst_common.catalog import records
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.descriptions import CatalogObject
-from bestfirst_common.catalog.editor import Editor, Workers
+from bestfirst_common.catalog.editor import Editor
 from bestfirst_common.catalog.entries import Entry, Outcome, Source
+from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.vision.photo import PhotoSource, read_photo
 from bestfirst_common.vision.sift import Detail
 from bestfirst_common.vision.stored_photo import encode_jpeg
@@ -113,7 +114,7 @@ class Catalog(LocalSearch):
         """The JPEG that a view, given by name or number, is stored as."""
         with self._database.reading() as connection:
             record = records.find_record(connection, id)
-            jpeg = records.read_jpeg(connection, record.id, record.find_view(view).view)
+            jpeg = records.read_jpeg(connection, record.id, record.find_view(view).view.digest)
         assert jpeg is not None  # the same snapshot lists the view
         return jpeg
 

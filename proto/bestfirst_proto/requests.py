@@ -1,6 +1,5 @@
 """Checking the frames that arrive from clients."""
 
-import unicodedata
 from typing import Annotated, Any, Self
 
 import msgpack
@@ -17,6 +16,7 @@ from pydantic import (
 from bestfirst_proto import frames, limits
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_proto.options import Encoding, Options
+from bestfirst_proto.spelling import composed
 
 Label = Annotated[str, Field(max_length=limits.MAX_LABEL)]
 QueryId = Annotated[
@@ -84,8 +84,7 @@ class Open(Carrier):
             self.early_stop,
             self.find_all,
             self.pairs,
-            # Spelled as the catalog stores tags.
-            self.tag and unicodedata.normalize("NFC", self.tag).strip(),
+            self.tag and composed(self.tag),
         )
 
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path, PureWindowsPath
 
 from bestfirst_cli.evaluation.labelled_set import Question
-from bestfirst_common.catalog.checks import composed
 from bestfirst_common.catalog.intake.spreadsheet import Row, Spreadsheet, read_table
 from bestfirst_proto.errors import RequestError
+from bestfirst_proto.spelling import composed
 
 Queries = dict[str, list[Path]]
 """The query photos, by the name of their folder."""

@@ -17,8 +17,8 @@ from bestfirst_cli.evaluation.labelled_set import LabelledSet, Question
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_cli.evaluation.plan import INDEXES, Plan
 from bestfirst_cli.evaluation.trial import Trial, run_trial
-from bestfirst_common.catalog.editor import Workers
 from bestfirst_common.catalog.preparing import model_of
+from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.vision.multi_view import in_sending_order
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_common.vision.photo import read_photo

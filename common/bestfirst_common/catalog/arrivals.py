@@ -8,11 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from bestfirst_common.catalog.checks import as_text, composed
+from bestfirst_common.catalog.checks import as_text
 from bestfirst_common.catalog.entries import Source
 from bestfirst_common.catalog.limits import MAX_NAME
 from bestfirst_common.vision.photo import Photo, PhotoSource, as_image
 from bestfirst_common.vision.photo_file import read_file, reading_photo
+from bestfirst_proto.spelling import composed
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,6 @@ class Backlog:
         """The added objects, but for any that a later change has removed by now."""
         for start in range(0, len(self.added), OBJECTS_AT_ONCE):
             with self.database.reading() as connection:
-                models = list(read_models(connection, self.added[start : start + OBJECTS_AT_ONCE]))
+                models = read_models(connection, self.added[start : start + OBJECTS_AT_ONCE])
             for key, model in models:
                 yield key, model, self.tags.get(key, [])

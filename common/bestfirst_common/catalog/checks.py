@@ -2,23 +2,18 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bestfirst_common.catalog import limits
 from bestfirst_proto.errors import LimitError, RequestError
+from bestfirst_proto.spelling import composed
 
 Metadata = dict[str, Any]
 
 # Control characters, line breaks, direction overrides, and bytes of a name that were not UTF-8.
 _NOT_TEXT = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _INTEGERS = range(-(2**63), 2**64)  # what msgpack can carry
-
-
-def composed(text: str) -> str:
-    """One spelling for the é that a keyboard types and the é in a macOS file name."""
-    return unicodedata.normalize("NFC", text).strip()
 
 
 def as_text(text: str) -> str:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from bestfirst_common.catalog.editor import Workers
 from bestfirst_common.catalog.revision import VERSIONS
+from bestfirst_common.catalog.workers import Workers
 from bestfirst_proto.errors import UnavailableError
 
 CONNECT_SECONDS = 10

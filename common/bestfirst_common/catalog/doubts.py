@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from sqlalchemy import Connection, bindparam, select, union_all
 
-from bestfirst_common.catalog.records import ViewRecord
+from bestfirst_common.catalog.records import ViewRecord, read_jpeg
 from bestfirst_common.catalog.revision import Revision
-from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, photos, views
+from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, views
 from bestfirst_common.vision.fingerprint import is_copy, miniature
 
 FEWEST_FEATURES = 120  # views with fewer are mostly missed; a higher bar would flag usable ones
@@ -25,7 +25,6 @@ _SUSPECTS = union_all(
         for band in _BANDS
     )
 )
-_JPEG = select(photos.c.jpeg).filter_by(object=bindparam("id"), digest=bindparam("digest"))
 
 
 def find_doubts(connection: Connection, revision: Revision) -> Iterator[str]:
@@ -52,7 +51,7 @@ def _find_twin(connection: Connection, revision: Revision, one: ViewRecord) -> s
         differing = sum((a ^ b).bit_count() for a, b in zip(bands, one.fingerprint, strict=True))
         if differing > MOST_DIFFERING_BITS:
             continue
-        other = connection.execute(_JPEG, {"id": id, "digest": digest}).scalar_one()
-        if is_copy(miniature(revision.jpegs[one.view.digest]), miniature(other)):
+        other = read_jpeg(connection, id, digest)
+        if other and is_copy(miniature(revision.jpegs[one.view.digest]), miniature(other)):
             return f"{name} of {id}"
     return None

@@ -1,51 +1,39 @@
 """Every change to a catalog. Each object is committed once, whole, or not at all."""
 
 import logging
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from operator import call
 from typing import TypeVar
 
-from bestfirst_common.catalog.checks import composed
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.doubts import find_doubts
 from bestfirst_common.catalog.entries import Entry, Outcome
-from bestfirst_common.catalog.merging import Run
 from bestfirst_common.catalog.preparing import plan, remodel
 from bestfirst_common.catalog.records import PAGE, Record, find_record, read_record, read_records
 from bestfirst_common.catalog.revision import OvertakenError, Revision, commit, delete
 from bestfirst_common.catalog.vocabulary import keep_trained
+from bestfirst_common.catalog.workers import Workers
 from bestfirst_proto.errors import RequestError
+from bestfirst_proto.spelling import composed
 
 log = logging.getLogger(__name__)
 
-MOST_THREADS = 16  # more would only wait for the GIL, each holding a photo
 OBJECTS_AHEAD = 4  # for each thread: memory against idling behind one slow object
 OBJECTS_BETWEEN_TRAININGS = 2000  # how stale a long run may leave a live server's vocabulary
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 _Item = TypeVar("_Item")
 _Prepared = tuple[Outcome, Revision | None]
 
 
 @dataclass(frozen=True)
-class Workers:
-    """Where the pure functions run. OpenCV and Pillow release the GIL, so threads suffice."""
-
-    run: Run = call
-    count: int = min(_CORES or 1, MOST_THREADS)
-
-
-@dataclass(frozen=True)
 class Editor:
     database: Database
-    workers: Workers = Workers()
+    workers: Workers = field(default_factory=Workers)
     dry_run: bool = False
 
     def add(self, entry: Entry) -> Outcome:

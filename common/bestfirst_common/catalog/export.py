@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from bestfirst_common.catalog.arrivals import digest_of
 from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.entries import Exported
 from bestfirst_common.catalog.manifest import (
     MANIFEST_FILE,
     METADATA_FILE,
@@ -51,11 +52,11 @@ def _write_object(connection: Connection, record: Record, folder: Path) -> None:
     manifest = Manifest(id=record.id, tags=list(record.tags))
     taken: dict[str, int] = {}
     for one in record.views:
-        jpeg = read_jpeg(connection, record.id, one.view)
+        jpeg = read_jpeg(connection, record.id, one.view.digest)
         assert jpeg is not None  # the same snapshot lists the view
         name = _free_name(one.view.name.rsplit(".", 1)[0], taken) + ".jpg"
         (folder / name).write_bytes(jpeg)
-        manifest.files[name] = ExportedFile.of(one.view, digest_of(jpeg))
+        manifest.files[name] = ExportedFile.of(Exported(one.view, digest_of(jpeg)))
     write_json(folder / METADATA_FILE, record.metadata)
     write_json(folder / MANIFEST_FILE, manifest.model_dump())
 

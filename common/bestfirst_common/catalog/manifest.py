@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -31,8 +31,8 @@ class ExportedFile(BaseModel):
     jpeg_digest: _Digest
 
     @classmethod
-    def of(cls, view: View, jpeg_digest: str) -> "ExportedFile":
-        return cls(**asdict(view), jpeg_digest=jpeg_digest)
+    def of(cls, exported: Exported) -> Self:
+        return cls(**asdict(exported.view), jpeg_digest=exported.jpeg_digest)
 
     def exported(self) -> Exported:
         view = View(as_text(self.name), self.digest, self.size, self.focal, self.detail)

@@ -1,10 +1,9 @@
 """Which of an entry's photos an object already has, which replace a view, and which are new."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import Any
 
 from bestfirst_common.catalog.arrivals import Arrival
 from bestfirst_common.catalog.descriptions import View
@@ -12,6 +11,7 @@ from bestfirst_common.catalog.entries import Entry, Outcome
 from bestfirst_common.catalog.limits import MAX_VIEWS
 from bestfirst_common.catalog.records import ViewRecord
 from bestfirst_common.catalog.revision import Revision
+from bestfirst_common.catalog.workers import Run
 from bestfirst_common.vision.fingerprint import fingerprint, miniature
 from bestfirst_common.vision.focal import focal_from_35mm
 from bestfirst_common.vision.photo import PhotoSource
@@ -19,9 +19,6 @@ from bestfirst_common.vision.photo_file import reading_photo
 from bestfirst_common.vision.sift import Detail
 from bestfirst_common.vision.stored_photo import StoredPhoto, shrink_for_storing
 from bestfirst_proto.errors import LimitError, PhotoError, RequestError
-
-Run = Callable[..., Any]
-"""Calls a pure function with arguments, here or on a cluster."""
 
 
 @dataclass

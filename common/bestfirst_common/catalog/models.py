@@ -1,15 +1,11 @@
 """Object models as the catalog stores them, and as its followers read them."""
 
-from collections.abc import Iterator
-
 import msgpack
 import numpy as np
 from sqlalchemy import Connection, func, select
 
 from bestfirst_common.catalog.schema import models, objects
 from bestfirst_common.vision.object_model import ObjectModel
-
-ROWS_AT_ONCE = 64  # memory against round trips, while models stream in
 
 
 def encode_model(model: ObjectModel) -> bytes:
@@ -29,13 +25,11 @@ def decode_model(data: bytes) -> ObjectModel:
         raise ValueError("the model is damaged") from error
 
 
-def read_models(connection: Connection, keys: list[int]) -> Iterator[tuple[int, ObjectModel]]:
-    """The models of some live keys, given in ascending order."""
+def read_models(connection: Connection, keys: list[int]) -> list[tuple[int, ObjectModel]]:
+    """The models of some live keys, in ascending order of key."""
     stored = select(objects.c.key, models.c.data).join(models, models.c.object == objects.c.id)
-    for start in range(0, len(keys), ROWS_AT_ONCE):
-        some = stored.where(objects.c.key.in_(keys[start : start + ROWS_AT_ONCE]))
-        for key, data in connection.execute(some.order_by(objects.c.key)).all():
-            yield key, decode_model(data)
+    rows = connection.execute(stored.where(objects.c.key.in_(keys)).order_by(objects.c.key)).all()
+    return [(key, decode_model(data)) for key, data in rows]
 
 
 def count_tracks(connection: Connection) -> int:

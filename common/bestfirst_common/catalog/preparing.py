@@ -7,9 +7,10 @@ from typing import get_args
 from bestfirst_common.catalog.checks import check_metadata, check_name, check_tags
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.entries import Entry, Outcome
-from bestfirst_common.catalog.merging import Merger, Run, detail_of
+from bestfirst_common.catalog.merging import Merger, detail_of
 from bestfirst_common.catalog.records import Record, read_jpeg
 from bestfirst_common.catalog.revision import OvertakenError, Revision
+from bestfirst_common.catalog.workers import Run
 from bestfirst_common.vision.modelling import build_model
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_common.vision.sift import Detail
@@ -42,7 +43,7 @@ def remodel(database: Database, revision: Revision, run: Run) -> None:
     for one in revision.views:
         if (jpeg := revision.jpegs.get(one.view.digest)) is None:
             with database.reading() as connection:
-                jpeg = read_jpeg(connection, revision.id, one.view)
+                jpeg = read_jpeg(connection, revision.id, one.view.digest)
         if jpeg is None:
             raise OvertakenError
         stored.append(StoredPhoto(jpeg, one.view.size, one.view.focal))

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Select, bindparam, func, select
 
 from bestfirst_common.catalog import schema
-from bestfirst_common.catalog.checks import Metadata, as_text, composed
+from bestfirst_common.catalog.checks import Metadata, as_text
 from bestfirst_common.catalog.descriptions import CatalogObject, View
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, models, objects, photos, tags
 from bestfirst_proto.errors import NotFoundError
+from bestfirst_proto.spelling import composed
 
 PAGE = 1000  # the most objects read at once
 
@@ -121,8 +122,8 @@ def count_tags(connection: Connection) -> dict[str, int]:
     return {row[0]: row[1] for row in connection.execute(counts)}
 
 
-def read_jpeg(connection: Connection, id: str, view: View) -> bytes | None:
-    jpeg: bytes | None = connection.scalar(_JPEG, {"id": id, "digest": view.digest})
+def read_jpeg(connection: Connection, id: str, digest: str) -> bytes | None:
+    jpeg: bytes | None = connection.scalar(_JPEG, {"id": id, "digest": digest})
     return jpeg
 
 

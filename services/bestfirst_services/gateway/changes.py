@@ -1,16 +1,13 @@
 """The bodies of the requests that change the catalog, and of their answers."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bestfirst_common.catalog.checks import check_name
-from bestfirst_common.catalog.descriptions import View
-from bestfirst_common.catalog.entries import Entry, Exported, Outcome, Source
+from bestfirst_common.catalog.entries import Entry, Outcome, Source
+from bestfirst_common.catalog.manifest import ExportedFile
 from bestfirst_common.vision.sift import Detail
 from bestfirst_proto.errors import RequestError, error_from
-from bestfirst_proto.requests import Side
 
 _Place = Annotated[str, Field(max_length=4096)]
 
@@ -52,27 +49,10 @@ class Removal(Body):
     ids: list[str]
 
 
-class _ExportedView(Body):
-    name: str
-    digest: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
-    size: tuple[Side, Side]
-    focal: Annotated[float, Field(gt=0)] | None
-    detail: Detail
-
-
-class _Exported(Body):
-    view: _ExportedView
-    jpeg_digest: str
-
-    def checked(self) -> Exported:
-        view = replace(View(**dict(self.view)), name=check_name(self.view.name, "view's name"))
-        return Exported(view, self.jpeg_digest)
-
-
 class _Source(Body):
     name: _Place | None = None
     origin: _Place | None = None
-    exported: _Exported | None = None
+    exported: ExportedFile | None = None
 
 
 class SentEntry(Edit):
@@ -89,7 +69,7 @@ class SentEntry(Edit):
         if len(files) != len(self.photos):
             raise RequestError(f"The entry lists {len(self.photos)} photos, not {len(files)}.")
         sources = [
-            Source(data, one.name, one.origin, one.exported.checked() if one.exported else None)
+            Source(data, one.name, one.origin, one.exported.exported() if one.exported else None)
             for data, one in zip(files, self.photos, strict=True)
         ]
         return Entry(**{**dict(self), "photos": sources})

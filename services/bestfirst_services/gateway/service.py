@@ -11,7 +11,7 @@ from types import FrameType
 import uvicorn
 from prometheus_client import generate_latest
 
-from bestfirst_common.catalog.editor import Workers
+from bestfirst_common.catalog.workers import Workers
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.app import create_app
 from bestfirst_services.gateway.connections import TimedConnection

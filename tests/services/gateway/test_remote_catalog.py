@@ -9,6 +9,8 @@ from bestfirst import AccessError, Catalog, Entry, RequestError, Source, Unavail
 from bestfirst_cli import remote_entries
 from bestfirst_cli.catalogs import open_catalog
 from bestfirst_cli.main import app
+from bestfirst_common.catalog.limits import MAX_NAME
+from tests.support.pictures import picture
 from tests.support.processes import free_port
 
 
@@ -50,6 +52,20 @@ def test_each_step_has_the_same_outcome(emptied, sample, tmp_path):
     assert run("add", tmp_path / "export", *remote)[0] == 0
     with Catalog(local) as here, open_catalog(emptied.url, emptied.admin_key) as there:
         assert there.list() == here.list()
+
+
+def test_an_export_with_the_longest_view_names_goes_through_a_gateway(emptied, tmp_path):
+    with Catalog(tmp_path / "local") as here:
+        here.add("vase", [Source(picture(seed), "v" * MAX_NAME) for seed in (1, 2)])
+        here.export(tmp_path / "export")
+        expected = here.list()
+    assert max(len(view.name) for view in expected[0].views) > MAX_NAME  # it was named apart
+    assert (
+        run("add", tmp_path / "export", "--catalog", emptied.url, "--key", emptied.admin_key)[0]
+        == 0
+    )
+    with open_catalog(emptied.url, emptied.admin_key) as there:
+        assert there.list() == expected
 
 
 def test_a_large_object_goes_in_parts_and_only_once(emptied, sample, monkeypatch):

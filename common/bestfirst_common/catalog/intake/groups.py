@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bestfirst_common.catalog.arrivals import origin_of
-from bestfirst_common.catalog.checks import check_metadata, composed
+from bestfirst_common.catalog.checks import check_metadata
 from bestfirst_common.catalog.entries import Entry, Source
 from bestfirst_common.catalog.intake.files import PhotoFile
 from bestfirst_common.catalog.manifest import METADATA_FILE, Manifest, read_json, read_manifest
 from bestfirst_proto.errors import BestfirstError, RequestError
+from bestfirst_proto.spelling import composed
 
 
 @dataclass

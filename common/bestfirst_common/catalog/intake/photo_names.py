@@ -5,10 +5,10 @@ from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
 from bestfirst_common.catalog.arrivals import origin_of
-from bestfirst_common.catalog.checks import composed
 from bestfirst_common.catalog.intake.files import PhotoFile
 from bestfirst_common.catalog.intake.groups import stem_of
 from bestfirst_proto.errors import RequestError
+from bestfirst_proto.spelling import composed
 
 _Parts = tuple[str, ...]
 

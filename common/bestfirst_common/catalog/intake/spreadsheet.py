@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from bestfirst_common.catalog.checks import composed
 from bestfirst_common.catalog.limits import MAX_SPREADSHEET_BYTES
 from bestfirst_proto.errors import LimitError, RequestError
+from bestfirst_proto.spelling import composed
 
 ID_COLUMNS = ("id", "object id", "object number", "accession number", "inventory number", "object")
 PHOTO_COLUMNS = ("photo", "photos", "file", "files", "filename", "file name", "image", "images")
