@@ -1,41 +1,28 @@
 """The asyncio client."""
 
 import asyncio
-import os
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
 from contextlib import aclosing, closing
+from functools import cached_property
 from typing import Self, Unpack
 
-from bestfirst.connection import Connection, Server
+from bestfirst.connection import Connection
 from bestfirst.conversation import Conversation
 from bestfirst.exchange import Exchange, Wait
 from bestfirst.query import Query, SearchOptions
 from bestfirst.query_features import Photos, QueryFeatures
+from bestfirst.remote import Remote
 from bestfirst.scanning import Change, Scanner, ScanOptions
-from bestfirst.subscription import Subscription
 from bestfirst_common.vision.photo import PhotoSource
 from bestfirst_proto import frames
-from bestfirst_proto.credentials import Credentials
-from bestfirst_proto.limits import LOCAL_SERVER, MAX_QUERY_SECONDS
 from bestfirst_proto.updates import ServerStatus, Update
 
 CONCURRENT_SEARCHES = 32
 """Each takes a connection. Further ones wait their turn."""
 
 
-class AsyncClient:
+class AsyncClient(Remote[AsyncGenerator[Update, None]]):
     """`Client` for asyncio, with the same methods. Photos are read on a thread."""
-
-    def __init__(
-        self,
-        address: str = LOCAL_SERVER,
-        *,
-        key: str | os.PathLike[str] | Credentials | None = None,
-        timeout: float = MAX_QUERY_SECONDS,
-    ) -> None:
-        self._server = Server(address, key)
-        self._timeout = timeout
-        self._turns = asyncio.Semaphore(CONCURRENT_SEARCHES)
 
     async def search(self, photos: Photos, **options: Unpack[SearchOptions]) -> Update:
         updates = [update async for update in self.stream(photos, **options)]
@@ -64,17 +51,6 @@ class AsyncClient:
             if photo and (change := scanner.conclude(await self.search(photo, **scanner.options))):
                 yield change
 
-    def watch(
-        self,
-        query_id: str | None = None,
-        *,
-        source: str | None = None,
-        after: str | None = None,
-        timeout: float | None = None,
-        caller: str | None = None,
-    ) -> AsyncGenerator[Update, None]:
-        return self._converse(Subscription(query_id, source, after, caller), timeout)
-
     async def cancel(self, query_id: str, *, caller: str | None = None) -> None:
         await self._ask(Conversation(frames.CANCEL, "ok", query_id=query_id, caller=caller))
 
@@ -90,6 +66,10 @@ class AsyncClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    @cached_property
+    def _turns(self) -> asyncio.Semaphore:
+        return asyncio.Semaphore(CONCURRENT_SEARCHES)
 
     async def _ask(self, talk: Conversation) -> frames.Frame:
         await anext(self._converse(talk, self._timeout), None)
