@@ -3,17 +3,13 @@
 import json
 from collections import Counter
 
-from bestfirst_cli.terminal import complain, printable
+from bestfirst_cli.terminal import complain, counted, printable
 from bestfirst_common.catalog.entries import Outcome
 from bestfirst_common.catalog.intake.report import Gathered, Notice
 
 NAMES_SHOWN = 20  # of each notice; --json gives them all
 _DID = ("added", "replaced", "updated")
 _WOULD = ("would add", "would replace", "would update")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class AddReport:

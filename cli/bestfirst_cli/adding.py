@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from bestfirst_cli.add_report import AddReport
 from bestfirst_cli.catalogs import Editable, open_catalog
@@ -13,10 +12,11 @@ from bestfirst_common.catalog.checks import check_metadata, check_tags, parse_js
 from bestfirst_common.catalog.database import MissingCatalogError
 from bestfirst_common.catalog.entries import Entry
 from bestfirst_common.catalog.intake.report import Gathered
+from bestfirst_common.vision.sift import Detail
 
 
 def with_options(
-    meta: str | None, tags: list[str], detail: Any, focal: float | None
+    meta: str | None, tags: list[str], detail: Detail | None, focal: float | None
 ) -> Callable[[Entry], Entry]:
     """A function that applies the options for all objects to one entry."""
     fields = {} if meta is None else check_metadata(parse_json(meta, "--meta"), "--meta")

@@ -17,7 +17,8 @@ from bestfirst_cli.commands.remove import remove
 from bestfirst_cli.commands.sample import sample
 from bestfirst_cli.commands.scan import scan
 from bestfirst_cli.commands.search import search
-from bestfirst_cli.commands.serve import serve, service
+from bestfirst_cli.commands.serve import serve
+from bestfirst_cli.commands.service import service
 from bestfirst_cli.commands.status import status
 from bestfirst_cli.commands.watch import watch
 from bestfirst_cli.terminal import complain

@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-DEFAULT_CATALOG = "bestfirst-catalog"
+# Named again here, since their tables load numba or OpenCV. A test keeps them in step.
+Method = Literal["auto", "embedded", "visual", "rerank3d", "vote", "rotation", "ransac", "pairwise"]
+Detail = Literal["normal", "high"]
 
 CatalogOption = Annotated[
     str,

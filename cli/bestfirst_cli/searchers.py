@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bestfirst_cli.options import DEFAULT_CATALOG
+from bestfirst_services import defaults
 
 if TYPE_CHECKING:
     from bestfirst.searcher import Searcher
@@ -14,7 +14,7 @@ SearchedCatalog = Annotated[
     typer.Option(
         envvar="BESTFIRST_CATALOG",
         metavar="C",
-        help=f"Search this catalog in this process.  [default: {DEFAULT_CATALOG}]",
+        help=f"Search this catalog in this process.  [default: {defaults.CATALOG}]",
     ),
 ]
 SearchedServer = Annotated[
@@ -39,4 +39,4 @@ def open_searcher(
         return Client(server, key=key)
     from bestfirst.catalog import Catalog
 
-    return Catalog(catalog or DEFAULT_CATALOG, create=False)
+    return Catalog(catalog or defaults.CATALOG, create=False)

@@ -1,4 +1,4 @@
-"""Writing users' text to a terminal as text."""
+"""Writing to a terminal, with users' text kept as text."""
 
 import sys
 import unicodedata
@@ -10,6 +10,10 @@ def printable(text: str) -> str:
         ascii(character)[1:-1] if unicodedata.category(character) in ("Cc", "Cs") else character
         for character in text
     )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def complain(sentence: str) -> None:

@@ -96,7 +96,10 @@ class Keyring:
                 raise RequestError(f"{path} exists; revoke that key or choose another name.")
         public, secret = (key.decode() for key in zmq.curve_keypair())
         token = secrets.token_hex(24)
-        _write_private(key_file, Credentials(self.own.public, public, secret, token))
+        try:
+            _write_private(key_file, Credentials(self.own.public, public, secret, token))
+        except OSError as error:  # which would name the draft
+            raise RequestError(f"Cannot write {key_file}: {error.strerror}.") from None
         _write_private(allowed, Holder(name, role, public, _hashed(token)))
         self.refresh()
         return key_file

@@ -6,7 +6,7 @@ from bestfirst_services.logs import log_as_json
 from bestfirst_services.settings import Settings
 
 # Named as text, so that each process loads only its own service.
-_SERVICES = {
+SERVICES = {
     "ingest": ("ingest.service", "IngestService"),
     "quantizer": ("quantizer", "QuantizerService"),
     "geometry": ("geometry", "GeometryService"),
@@ -18,5 +18,5 @@ _SERVICES = {
 def run_service(name: str) -> None:
     settings = Settings.load()
     log_as_json(name, settings.log_level)
-    module, class_name = _SERVICES[name]
+    module, class_name = SERVICES[name]
     getattr(import_module(f"bestfirst_services.{module}"), class_name)(settings).run()

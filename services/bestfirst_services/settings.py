@@ -9,15 +9,17 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.limits import LOCAL_SERVER, MAX_QUERY_SECONDS
+from bestfirst_services import defaults
 
 PREFIX = "BESTFIRST_"
 
+
+def _words(given: str | list[str]) -> list[str]:
+    return (given if isinstance(given, str) else " ".join(given)).replace(",", " ").split()
+
+
 Port = Annotated[int, Field(ge=1, le=65535)]
-Words = Annotated[
-    list[str],
-    NoDecode,
-    BeforeValidator(lambda text: text.replace(",", " ").split() if isinstance(text, str) else text),
-]
+Words = Annotated[list[str], NoDecode, BeforeValidator(_words)]
 
 
 class Settings(BaseSettings):
@@ -25,11 +27,11 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True)
 
-    catalog: SecretStr = SecretStr("bestfirst-catalog")
+    catalog: SecretStr = SecretStr(defaults.CATALOG)
     redis: SecretStr = SecretStr("redis://127.0.0.1:6379")
     keys: Path | None = None
-    host: str = "127.0.0.1"
-    port: Port = 7400
+    host: str = defaults.HOST
+    port: Port = defaults.PORT
     query_seconds: Annotated[float, Field(gt=0)] = MAX_QUERY_SECONDS
     retention_seconds: Annotated[int, Field(gt=0)] = 300
 
@@ -40,7 +42,7 @@ class Settings(BaseSettings):
     ingest_link: str = "tcp://127.0.0.1:7404"
 
     server: str = LOCAL_SERVER
-    http_port: Port = 7480
+    http_port: Port = defaults.HTTP_PORT
     allow_origin: Words = []
     public_search: bool = False
     tls_cert: Path | None = None

@@ -109,6 +109,8 @@ def test_without_redis_it_says_how_to_get_one(tmp_path, monkeypatch):
 
 def test_keys_are_created_listed_and_revoked(tmp_path):
     assert bestfirst("keys", "create", "desk", "--role", "admin", cwd=tmp_path).returncode == 0
+    astray = bestfirst("keys", "create", "phone", "--out", "nowhere/phone.key", cwd=tmp_path)
+    assert_one_sentence(astray, "nowhere/phone.key")
     listed = lines(bestfirst("keys", "list", "--json", cwd=tmp_path))
     assert listed == [{"name": "desk", "role": "admin"}]
     assert bestfirst("keys", "revoke", "desk", cwd=tmp_path).returncode == 0

@@ -1,24 +1,19 @@
-"""bestfirst add"""
+"""`bestfirst add`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bestfirst_cli.options import DEFAULT_CATALOG, CatalogOption, JsonOption, KeyOption
-
-
-class Level(StrEnum):
-    normal = "normal"
-    high = "high"
+from bestfirst_cli.options import CatalogOption, Detail, JsonOption, KeyOption
+from bestfirst_services import defaults
 
 
 def add(
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="PATH...", help="Photos, or folders of them.")
     ] = None,
-    catalog: CatalogOption = DEFAULT_CATALOG,
+    catalog: CatalogOption = defaults.CATALOG,
     id: Annotated[
         str | None, typer.Option("--id", metavar="ID", help="Make all the photos one object.")
     ] = None,
@@ -29,7 +24,7 @@ def add(
         list[str] | None, typer.Option("--tag", metavar="TAG", help="Tag each object. Repeatable.")
     ] = None,
     detail: Annotated[
-        Level | None, typer.Option(help="high finds small parts of large photos.")
+        Detail | None, typer.Option(help="high finds small parts of large photos.")
     ] = None,
     focal: Annotated[
         float | None,
@@ -78,7 +73,7 @@ def add(
     from bestfirst_common.catalog.intake.gathering import gather
     from bestfirst_common.catalog.intake.spreadsheet import Spreadsheet
 
-    amend = with_options(meta, tag or [], detail and detail.value, focal)
+    amend = with_options(meta, tag or [], detail, focal)
     sheet = Spreadsheet(csv, id_column, photo_column, encoding) if csv else None
     gathered = gather(paths or [], id=id, sheet=sheet, merge=merge)
     gathered.entries = [amend(entry) for entry in gathered.entries]

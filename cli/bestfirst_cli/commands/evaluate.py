@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
+from bestfirst_cli.options import Detail
 from bestfirst_cli.terminal import complain
 from bestfirst_proto.errors import RequestError
 
@@ -30,7 +31,7 @@ def evaluate(
     index: Annotated[
         Literal["tree", "multicurves", "exact"], Option(help="The nearest-neighbour index.")
     ] = "tree",
-    detail: Annotated[Literal["normal", "high"], Option(help="As in add.")] = "normal",
+    detail: Annotated[Detail, Option(help="As in add.")] = "normal",
     rank_photos: Annotated[
         bool, Option("--rank-photos", help="Rank the catalog's photos, not its objects.")
     ] = False,

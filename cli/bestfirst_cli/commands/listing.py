@@ -1,4 +1,4 @@
-"""bestfirst list"""
+"""`bestfirst list`."""
 
 import json
 from collections.abc import Iterator
@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bestfirst_cli.options import DEFAULT_CATALOG, CatalogOption, JsonOption, KeyOption
+from bestfirst_cli.options import CatalogOption, JsonOption, KeyOption
 from bestfirst_cli.terminal import complain, printable
+from bestfirst_services import defaults
 
 if TYPE_CHECKING:
     from bestfirst_cli.catalogs import Editable
@@ -21,7 +22,7 @@ def list_objects(
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="[ID...]", help="Show these, with their views.")
     ] = None,
-    catalog: CatalogOption = DEFAULT_CATALOG,
+    catalog: CatalogOption = defaults.CATALOG,
     tag: Annotated[
         str | None, typer.Option("--tag", metavar="TAG", help="Only objects with this tag.")
     ] = None,

@@ -1,16 +1,17 @@
-"""bestfirst remove"""
+"""`bestfirst remove`."""
 
 from typing import Annotated
 
 import typer
 
-from bestfirst_cli.options import DEFAULT_CATALOG, CatalogOption, KeyOption
+from bestfirst_cli.options import CatalogOption, KeyOption
 from bestfirst_cli.terminal import printable
+from bestfirst_services import defaults
 
 
 def remove(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The objects' ids.")],
-    catalog: CatalogOption = DEFAULT_CATALOG,
+    catalog: CatalogOption = defaults.CATALOG,
     view: Annotated[
         str | None, typer.Option(metavar="NAME", help="Remove only this view of one object.")
     ] = None,

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from bestfirst_cli.terminal import counted, printable
+from bestfirst_proto.errors import RequestError
+
 
 def sample(
     directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
@@ -13,7 +16,6 @@ def sample(
 ) -> None:
     """Render boxes and posters to try bestfirst on: a catalog, queries and strangers."""
     from bestfirst_cli.samples.dataset import write_sample
-    from bestfirst_proto.errors import RequestError
 
     try:
         if directory.exists() and any(directory.iterdir()):
@@ -24,7 +26,5 @@ def sample(
             f"Cannot write the sample to {directory}: {error.strerror}; name another folder."
         ) from error
     queries = sum(len(shots) for shots in written.queries.values())
-    typer.echo(
-        f"Wrote {objects} objects, {queries} queries and {len(written.strangers)} strangers "
-        f"to {directory}."
-    )
+    counts = f"{counted(objects, 'object')}, {queries} queries and {len(written.strangers)}"
+    print(printable(f"Wrote {counts} strangers to {directory}."))

@@ -1,21 +1,20 @@
 """`bestfirst search`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from bestfirst_cli.options import JsonOption, KeyOption
+from bestfirst_cli.options import JsonOption, KeyOption, Method
 from bestfirst_cli.searchers import SearchedCatalog, SearchedServer, open_searcher
 from bestfirst_cli.terminal import complain
 from bestfirst_proto.errors import PhotoError
 from bestfirst_proto.limits import DEFAULT_BUDGET, MAX_TOP, MIN_BUDGET
+from bestfirst_proto.options import Encoding, Options
 
 if TYPE_CHECKING:
     from bestfirst.query import SearchOptions
-
-Method = Literal["auto", "embedded", "visual", "rerank3d", "vote", "rotation", "ransac", "pairwise"]
 
 
 def search(
@@ -32,13 +31,13 @@ def search(
         int, Option(min=MIN_BUDGET, metavar="N", help="A query's budget.")
     ] = DEFAULT_BUDGET,
     early_stop: Annotated[bool, Option(help="Stop sending once the answer is sure.")] = True,
-    top: Annotated[int, Option(min=1, max=MAX_TOP, metavar="N", help="Objects to rank.")] = 5,
+    top: Annotated[
+        int, Option(min=1, max=MAX_TOP, metavar="N", help="Objects to rank.")
+    ] = Options.top,
     find_all: Annotated[bool, Option("--all", help="Find every known object in view.")] = False,
     pairs: Annotated[bool, Option("--pairs", help="Give the agreeing points in the JSON.")] = False,
     tag: Annotated[str | None, Option(help="Search only the objects with this tag.")] = None,
-    encoding: Annotated[
-        Literal["compact", "sift"], Option(help="How features travel.")
-    ] = "compact",
+    encoding: Annotated[Encoding, Option(help="How features travel.")] = Options.encoding,
     focal: Annotated[
         float | None, Option(min=1, metavar="MM", help="The 35 mm equivalent focal length.")
     ] = None,

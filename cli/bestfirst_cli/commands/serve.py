@@ -1,11 +1,12 @@
-"""`bestfirst serve` and `bestfirst service`."""
+"""`bestfirst serve`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from bestfirst_cli.options import DEFAULT_CATALOG, CatalogOption
+from bestfirst_cli.options import CatalogOption
+from bestfirst_services import defaults
 
 
 def _option(name: str, text: str, **settings: Any) -> Any:
@@ -18,12 +19,14 @@ def _port(name: str, text: str) -> Any:
 
 
 def serve(
-    catalog: CatalogOption = DEFAULT_CATALOG,
+    catalog: CatalogOption = defaults.CATALOG,
     host: Annotated[
         str, _option("host", "Beyond loopback, this needs --keys.", metavar="H")
-    ] = "127.0.0.1",
-    port: Annotated[int, _port("port", "The port for ZeroMQ clients.")] = 7400,
-    http_port: Annotated[int, _port("http-port", "The port of the HTTP API and the page.")] = 7480,
+    ] = defaults.HOST,
+    port: Annotated[int, _port("port", "The port for ZeroMQ clients.")] = defaults.PORT,
+    http_port: Annotated[
+        int, _port("http-port", "The port of the HTTP API and the page.")
+    ] = defaults.HTTP_PORT,
     redis: Annotated[
         str | None, _option("redis", "Use this Redis, not a private one.", metavar="URL")
     ] = None,
@@ -64,10 +67,3 @@ def serve(
         public_search=public_search,
     )
     run_server(settings, redis)
-
-
-def service(name: Literal["ingest", "quantizer", "geometry", "scorer", "gateway"]) -> None:
-    """Run one service in the foreground, set up by BESTFIRST_* variables. For containers."""
-    from bestfirst_services.launch import run_service
-
-    run_service(name)

@@ -3,6 +3,7 @@
 import typer
 
 from bestfirst_cli.options import JsonOption, KeyOption, ServerOption
+from bestfirst_cli.terminal import counted
 from bestfirst_proto.limits import LOCAL_SERVER
 
 _TIMEOUT_SECONDS = 5.0
@@ -22,7 +23,8 @@ def status(
         print(dumps({name: value for name, value in vars(state).items() if name != "metrics"}))
     elif state.ready:
         word = "ready, but degraded" if state.problems else "ready"
-        counts = f"{state.objects:,} objects, {state.open_queries} open queries"
+        queries = "query" if state.open_queries == 1 else "queries"
+        counts = f"{counted(state.objects or 0, 'object')}, {state.open_queries} open {queries}"
         print(f"{server} is {word}: {counts}.", *state.problems, sep="\n")
     else:
         print(f"{server} is not ready.", *state.problems, sep="\n")

@@ -25,18 +25,8 @@ HUES = {
 }
 NOUNS = (
     *("comet", "harbour", "garden", "tango", "meadow", "voyage", "lantern", "summit", "circus"),
-    *(
-        "river",
-        "echo",
-        "orchard",
-        "jazz",
-        "island",
-        "festival",
-        "canyon",
-        "waltz",
-        "market",
-        "dune",
-    ),
+    *("river", "echo", "orchard", "jazz", "island", "festival", "canyon", "waltz", "market"),
+    "dune",
 )
 
 

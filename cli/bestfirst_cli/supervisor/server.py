@@ -14,7 +14,7 @@ from pydantic import SecretStr
 from bestfirst.client import Client
 from bestfirst_cli.supervisor.family import Family
 from bestfirst_cli.supervisor.private_redis import find_redis, redis_command
-from bestfirst_cli.terminal import complain
+from bestfirst_cli.terminal import complain, counted
 from bestfirst_common.catalog.database import Database
 from bestfirst_proto.errors import DeadlineError, UnavailableError
 from bestfirst_proto.updates import ServerStatus
@@ -108,7 +108,8 @@ def _gateway_listens(settings: Settings) -> bool:
 
 
 def _announce(settings: Settings, state: ServerStatus) -> None:
-    print(f"Ready: {state.objects:,} objects on {tcp_address(settings.host, settings.port)}")
+    objects = counted(state.objects or 0, "object")
+    print(f"Ready: {objects} on {tcp_address(settings.host, settings.port)}")
     host = _WILDCARDS.get(settings.host, settings.host)
     url = tcp_address(host, settings.http_port).replace(
         "tcp", "https" if settings.tls_cert else "http", 1

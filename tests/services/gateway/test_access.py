@@ -42,8 +42,9 @@ def test_unsafe_settings_do_not_start(settings, error, words, tmp_path):
         check_exposure(Settings(**{"keys": Keyring.ensure(tmp_path).folder, **settings}))
 
 
-def test_origins_are_spelled_as_browsers_do():
-    settings = Settings(allow_origin="HTTPS://App.example.org:443/, http://localhost:3000")
+@pytest.mark.parametrize("given", [str, str.split], ids=["to a service", "through serve"])
+def test_origins_are_spelled_as_browsers_do(given):
+    settings = Settings(allow_origin=given("HTTPS://App.example.org:443/, http://localhost:3000"))
     assert allowed_origins(settings) == {"https://app.example.org", "http://localhost:3000"}
 
 
