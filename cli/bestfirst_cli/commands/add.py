@@ -28,7 +28,7 @@ def add(
     ] = None,
     focal: Annotated[
         float | None,
-        typer.Option(min=1, metavar="MM", help="The 35 mm focal length, where EXIF lacks it."),
+        typer.Option(min=1, metavar="MM", help="The 35 mm focal length, in place of EXIF's."),
     ] = None,
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A spreadsheet of ids and metadata.")

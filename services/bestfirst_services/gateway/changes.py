@@ -31,7 +31,7 @@ class Addition(Body):
     detail: Detail | None = None
     """`high` finds small parts of large photos."""
     focal: float | None = None
-    """The 35 mm equivalent focal length, if the photos do not give it."""
+    """The 35 mm equivalent focal length, in place of the photos' own."""
     only_new: bool = False
     """Refuse an id that exists."""
 

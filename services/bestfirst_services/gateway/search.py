@@ -44,7 +44,7 @@ class SearchFields(BaseModel):
     encoding: Encoding = Options.encoding
     """How the features travel."""
     focal: float | None = None
-    """The 35 mm equivalent focal length, if the photo does not give it."""
+    """The 35 mm equivalent focal length, in place of the photo's own."""
     source: Label | None = None
     """A label for subscribers."""
     query_id: Annotated[str, Field(pattern=limits.QUERY_ID_PATTERN)] | None = None
