@@ -16,7 +16,7 @@ from bestfirst_common.index.tree_index import Effort, TreeIndex
 from bestfirst_common.index.whole_sift import whole_sift_model
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.sift import view_features
+from bestfirst_common.vision.view_features import view_features
 from bestfirst_proto.arrays import Ints
 from bestfirst_proto.codec import project
 from bestfirst_proto.features import Received

@@ -16,7 +16,7 @@ from benchmarks.branding import MARKS, branded, photographed
 from bestfirst_common.vision.modelling import build_model
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_common.vision.photo import PhotoSource, read_photo
-from bestfirst_common.vision.sift import QUERY_PIXELS, query_features
+from bestfirst_common.vision.tiers import QUERY_PIXELS, query_features
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DEFAULT_BUDGET

@@ -16,8 +16,8 @@ from bestfirst_cli.samples.things import make_thing
 from bestfirst_common.geometry.helmert import fit_helmert
 from bestfirst_common.vision.photo import PhotoSource, read_photo
 from bestfirst_common.vision.reconstruction import Part, reconstruct
-from bestfirst_common.vision.sift import view_features
 from bestfirst_common.vision.tracks import link_tracks
+from bestfirst_common.vision.view_features import view_features
 from bestfirst_common.vision.views import View
 from bestfirst_proto.arrays import Floats
 

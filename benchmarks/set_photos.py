@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from benchmarks import photo_sets
 from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.sift import view_features
+from bestfirst_common.vision.view_features import view_features
 from bestfirst_common.vision.views import View
 
 PEERS_FOLDER = photo_sets.ROOT / "benchmarks" / "out" / "peers"

@@ -15,8 +15,8 @@ from benchmarks.served import print_table, ready
 from bestfirst_cli.evaluation.memory_catalog import Indexed, Outcome
 from bestfirst_common.vision.modelling import model_of
 from bestfirst_common.vision.photo import Photo, read_photo
-from bestfirst_common.vision.sift import view_features
 from bestfirst_common.vision.stored_photo import encode_jpeg, shrink_for_storing
+from bestfirst_common.vision.view_features import view_features
 from bestfirst_common.vision.views import View
 from bestfirst_proto.arrays import Array, Floats
 from bestfirst_proto.features import Features

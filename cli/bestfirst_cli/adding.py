@@ -12,7 +12,7 @@ from bestfirst_common.catalog.checks import check_metadata, check_tags, parse_js
 from bestfirst_common.catalog.database import MissingCatalogError
 from bestfirst_common.catalog.entries import Entry
 from bestfirst_common.catalog.intake.report import Gathered
-from bestfirst_common.vision.sift import Detail
+from bestfirst_common.vision.view_features import Detail
 
 
 def with_options(

@@ -16,8 +16,8 @@ from bestfirst_common.catalog.editor import Editor
 from bestfirst_common.catalog.entries import Entry, Outcome, Source
 from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.vision.photo import PhotoSource, read_photo
-from bestfirst_common.vision.sift import Detail
 from bestfirst_common.vision.stored_photo import encode_jpeg
+from bestfirst_common.vision.view_features import Detail
 from bestfirst_proto.errors import RequestError
 
 THUMBNAIL_PIXELS = 256

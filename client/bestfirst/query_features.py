@@ -8,14 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from bestfirst_common.vision.focal import focal_from_35mm
 from bestfirst_common.vision.photo import PhotoSource, read_photo
-from bestfirst_common.vision.sift import QUERY_PIXELS, query_features
+from bestfirst_common.vision.tiers import QUERY_PIXELS, query_features
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import MAX_PHOTOS
 from bestfirst_proto.options import Size
-
-_FILM_WIDTH_MM = 36.0
 
 
 class QueryFeatures:
@@ -34,7 +33,7 @@ class QueryFeatures:
     def of(cls, photos: PhotoSource | Sequence[PhotoSource], *, focal: float | None = None) -> Self:
         """The features of a photo, or of a list of photos of one object.
 
-        `focal` is the 35 mm equivalent focal length, for photos whose EXIF does not give it.
+        `focal` is the 35 mm equivalent focal length, in place of what EXIF says.
         """
         sources: Sequence[Any] = photos if isinstance(photos, list | tuple) else [photos]
         if not sources:
@@ -45,7 +44,7 @@ class QueryFeatures:
         if focal is not None:
             if not 0 < focal < math.inf:
                 raise RequestError(f"The focal length must be above 0 mm, not {focal}.")
-            read = [replace(photo, focal=focal / _FILM_WIDTH_MM) for photo in read]
+            read = [replace(photo, focal=focal_from_35mm(focal, photo.size)) for photo in read]
         if len(read) == 1:
             return cls([read[0].size], query_features(read[0]))
         # Only several photos need SciPy, which takes longer to load than a search.

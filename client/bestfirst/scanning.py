@@ -16,7 +16,7 @@ import numpy as np
 from bestfirst.glances import Glance
 from bestfirst.query import SearchOptions
 from bestfirst_common.vision.photo import Photo, PhotoSource, read_photo
-from bestfirst_common.vision.sift import QUERY_PIXELS
+from bestfirst_common.vision.tiers import QUERY_PIXELS
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.updates import Update
 

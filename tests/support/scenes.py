@@ -8,7 +8,7 @@ import numpy as np
 from bestfirst_cli.samples.scene import FOCAL, Camera, photograph
 from bestfirst_cli.samples.things import make_thing
 from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.sift import view_features
+from bestfirst_common.vision.view_features import view_features
 from bestfirst_common.vision.views import View
 
 BOX, POSTER, OTHER_BOX = range(3)

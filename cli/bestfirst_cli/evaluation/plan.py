@@ -9,7 +9,7 @@ from bestfirst_common.index.multicurves import Multicurves
 from bestfirst_common.index.objects import Entry
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.methods.table import METHODS
-from bestfirst_common.vision.sift import Detail
+from bestfirst_common.vision.view_features import Detail
 from bestfirst_proto.errors import RequestError
 
 BUDGETS = (256, 512, 1024, 2048, 4096, 8192)

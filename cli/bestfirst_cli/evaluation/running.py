@@ -22,9 +22,9 @@ from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.vision.multi_view import in_sending_order
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.sift import QUERY_PIXELS
 from bestfirst_common.vision.stored_photo import shrink_for_storing
 from bestfirst_common.vision.structure import find_structure
+from bestfirst_common.vision.tiers import QUERY_PIXELS
 from bestfirst_common.vision.views import View
 from bestfirst_proto.errors import PhotoError, RequestError
 

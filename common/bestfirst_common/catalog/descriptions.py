@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bestfirst_common.vision.sift import Detail
+from bestfirst_common.vision.view_features import Detail
 from bestfirst_proto.options import Size
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bestfirst_common.catalog.descriptions import View
 from bestfirst_common.vision.photo import PhotoSource
-from bestfirst_common.vision.sift import Detail
+from bestfirst_common.vision.view_features import Detail
 from bestfirst_proto.errors import BestfirstError
 
 

@@ -16,8 +16,8 @@ from bestfirst_common.vision.fingerprint import fingerprint, miniature
 from bestfirst_common.vision.focal import focal_from_35mm
 from bestfirst_common.vision.photo import PhotoSource
 from bestfirst_common.vision.photo_file import reading_photo
-from bestfirst_common.vision.sift import Detail
 from bestfirst_common.vision.stored_photo import StoredPhoto, shrink_for_storing
+from bestfirst_common.vision.view_features import Detail
 from bestfirst_proto.errors import LimitError, PhotoError, RequestError
 
 

@@ -13,8 +13,8 @@ from bestfirst_common.catalog.revision import OvertakenError, Revision
 from bestfirst_common.catalog.workers import Run
 from bestfirst_common.vision.modelling import build_model
 from bestfirst_common.vision.object_model import ObjectModel
-from bestfirst_common.vision.sift import Detail
 from bestfirst_common.vision.stored_photo import StoredPhoto
+from bestfirst_common.vision.view_features import Detail
 from bestfirst_proto.errors import RequestError
 
 

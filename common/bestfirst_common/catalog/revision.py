@@ -14,7 +14,7 @@ from bestfirst_common.catalog.models import encode_model
 from bestfirst_common.catalog.records import Record, ViewRecord, read_record
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, catalog, objects
 from bestfirst_common.vision.object_model import ObjectModel
-from bestfirst_common.vision.sift import EXTRACTOR_VERSION
+from bestfirst_common.vision.view_features import EXTRACTOR_VERSION
 from bestfirst_proto import codec
 
 VERSIONS = (EXTRACTOR_VERSION, codec.VERSION)

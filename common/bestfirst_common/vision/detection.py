@@ -1,11 +1,12 @@
 """OpenCV's SIFT at a chosen scale, in the keypoint conventions of proto/FEATURES.md."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from bestfirst_proto.arrays import Array, Floats
+from bestfirst_proto.arrays import Array, Floats, Ints
 from bestfirst_proto.features import Features
 
 CONTRAST_THRESHOLD = 0.02
@@ -13,6 +14,9 @@ CONTRAST_THRESHOLD = 0.02
 DIM_DEVIATIONS = (8.0, 32.0)
 """Across this range of the grey levels' standard deviation, the threshold falls in proportion,
 so that a dim photo keeps its features. Going lower finds only noise."""
+USUAL_BLUR = 1.6
+"""Lowe's σ for an octave's first level. With less, a smaller image gives features of the same
+sizes. The time falls with the square, and below 1.2 the features get worse."""
 
 # glibc returns SIFT's buffers to the kernel after every call, and faulting them in again costs
 # a quarter of the time. Once it has freed a block this large, it keeps twice as much in hand.
@@ -28,6 +32,7 @@ class Detection:
     """float32 (n,): each keypoint's contrast."""
     shape: tuple[int, ...]
     """Height and width in pixels of the image that SIFT saw."""
+    blur: float = USUAL_BLUR
 
     @property
     def extent(self) -> Floats:
@@ -35,8 +40,13 @@ class Detection:
         return np.array(self.shape[::-1], np.float32) / max(self.shape)
 
     @property
+    def side(self) -> float:
+        """The longer side in pixels at which USUAL_BLUR would give features of these sizes."""
+        return max(self.shape) * USUAL_BLUR / self.blur
+
+    @property
     def pixel_sizes(self) -> Floats:
-        return self.features.keypoints[:, 2] * max(self.shape)
+        return self.features.keypoints[:, 2] * self.side
 
 
 def shrink(pixels: Array, longest: int, squeeze: tuple[float, float] = (1, 1)) -> Array:
@@ -46,10 +56,28 @@ def shrink(pixels: Array, longest: int, squeeze: tuple[float, float] = (1, 1)) -
     return cv2.resize(pixels, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
 
 
-def detect(pixels: Array) -> Detection:
+def detect(pixels: Array, blur: float = USUAL_BLUR, most: int | None = None) -> Detection:
+    """Every feature, or the `most` that have the highest contrast."""
+    sift = _sift_for(pixels, blur, most)
+    return _detection(sift, pixels, *sift.detectAndCompute(pixels, None))
+
+
+def detect_chosen(pixels: Array, choose: Callable[[Detection], Ints]) -> Detection:
+    """The rows that `choose` picks by their keypoints. Describing takes half of SIFT's time."""
+    sift = _sift_for(pixels, USUAL_BLUR, None)
+    found = sift.detect(pixels)
+    chosen = [found[row] for row in choose(_detection(sift, pixels, found, None))]
+    return _detection(sift, pixels, chosen, sift.compute(pixels, chosen)[1] if chosen else None)
+
+
+def _sift_for(pixels: Array, blur: float, most: int | None) -> cv2.SIFT:
     dimness = np.clip(cv2.meanStdDev(pixels)[1].item(), *DIM_DEVIATIONS) / DIM_DEVIATIONS[1]
-    sift = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD * dimness)
-    found, descriptors = sift.detectAndCompute(pixels, None)
+    return cv2.SIFT.create(most or 0, contrastThreshold=CONTRAST_THRESHOLD * dimness, sigma=blur)
+
+
+def _detection(
+    sift: cv2.SIFT, pixels: Array, found: Sequence[cv2.KeyPoint], descriptors: Array | None
+) -> Detection:
     rows = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
     rows = rows.reshape(-1, 5)
     keypoints = rows[:, :4].copy()
@@ -57,6 +85,8 @@ def detect(pixels: Array) -> Detection:
     keypoints[:, :2] += 0.25
     keypoints[:, :3] /= max(pixels.shape)
     keypoints[:, 3] *= np.pi / 180
-    descriptors = descriptors.astype(np.uint8) if found else np.empty((0, 128), np.uint8)
-    features = Features.of_one_photo(keypoints, descriptors)
-    return Detection(features, rows[:, 4] / np.float32(dimness), pixels.shape)
+    if descriptors is None:
+        descriptors = np.zeros((len(rows), 128), np.uint8)
+    features = Features.of_one_photo(keypoints, descriptors.astype(np.uint8))
+    responses = rows[:, 4] * np.float32(CONTRAST_THRESHOLD / sift.getContrastThreshold())
+    return Detection(features, responses, pixels.shape, sift.getSigma())

@@ -6,8 +6,8 @@ import numpy as np
 
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_common.vision.photo import Photo
-from bestfirst_common.vision.sift import Detail, view_features
 from bestfirst_common.vision.structure import find_structure
+from bestfirst_common.vision.view_features import Detail, view_features
 from bestfirst_common.vision.views import View
 from bestfirst_proto.codec import project
 

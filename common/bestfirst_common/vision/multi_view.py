@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bestfirst_common.vision.photo import Photo
-from bestfirst_common.vision.sift import query_features
 from bestfirst_common.vision.structure import Structure, find_structure
+from bestfirst_common.vision.tiers import query_features
 from bestfirst_common.vision.views import View
 from bestfirst_proto.features import Features
 

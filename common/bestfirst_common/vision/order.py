@@ -27,7 +27,7 @@ def without_twins(detection: Detection, merits: Floats) -> Floats:
 
 def best_first(detection: Detection, merits: Floats, crowding: float) -> Ints:
     """The rows of `detection` in order. The higher `crowding`, the more evenly they spread."""
-    points = detection.features.keypoints[:, :2] * max(detection.shape)
+    points = detection.features.keypoints[:, :2] * detection.side
     merits = merits - crowding * np.log1p(_places(points // CELL_PIXELS, merits))
     return np.argsort(-merits, kind="stable")
 

@@ -7,7 +7,7 @@ from functools import partial
 from PIL import Image
 
 from bestfirst_common.vision.photo import Photo, PhotoSource, read_photo
-from bestfirst_common.vision.sift import Detail, view_pixels
+from bestfirst_common.vision.view_features import Detail, view_pixels
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.options import Size
 

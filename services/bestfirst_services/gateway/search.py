@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from bestfirst.query_features import QueryFeatures
 from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.sift import QUERY_PIXELS
+from bestfirst_common.vision.tiers import QUERY_PIXELS
 from bestfirst_proto import limits
 from bestfirst_proto.options import Encoding, Options
 from bestfirst_proto.requests import Label

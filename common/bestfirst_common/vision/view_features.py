@@ -1,41 +1,22 @@
-"""SIFT features of a query photo or a catalog view, best first."""
+"""The features that the catalog keeps of a view, best first."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from bestfirst_common.vision.detection import Detection, detect, shrink
+from bestfirst_common.vision.detection import Detection, detect, detect_chosen, shrink
 from bestfirst_common.vision.merit import promise, strength
-from bestfirst_common.vision.order import best_first, centrality, repeats, without_twins
+from bestfirst_common.vision.order import best_first
 from bestfirst_common.vision.photo import Photo
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.features import Features
-from bestfirst_proto.limits import MAX_FEATURES
 from bestfirst_proto.options import Size
 
 Detail = Literal["normal", "high"]
 
 EXTRACTOR_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Tier:
-    pixels: int
-    """The longer side that SIFT sees. Its time grows with the square."""
-    end: int
-    """How many features the query has after this tier, if the photo has enough."""
-    centring: float
-    """How much the centre is preferred."""
-    crowding: float
-
-
-# Most queries end within the first tier. One that reaches the last may be of something small
-# and off centre, so there every part of the photo gets its share.
-TIERS = (Tier(288, 120, 1.0, 0.5), Tier(288, 248, 0.3, 0.5), Tier(640, MAX_FEATURES, 0.0, 0.8))
-QUERY_PIXELS = TIERS[-1].pixels
 
 VIEW_PIXELS = 640
 VIEW_FEATURES = 350
@@ -57,23 +38,6 @@ PANORAMA_ASPECT = 2.0
 """A view this many times as long as it is wide gets high detail without being asked."""
 
 
-def query_features(photo: Photo) -> Iterator[Features]:
-    """A query's features in tiers, none empty, each extracted only when it is asked for."""
-    sent = np.empty((0, 4), np.float32)
-    seen = 0
-    for tier in TIERS:
-        if (longest := min(tier.pixels, max(photo.pixels.shape))) != seen:
-            detection, seen = detect(shrink(photo.pixels, longest)), longest
-            merits = without_twins(detection, promise(detection))
-        order = best_first(detection, merits + tier.centring * centrality(detection), tier.crowding)
-        order = order[: tier.end + len(sent)]
-        order = order[~repeats(detection.features.keypoints[order], sent)][: tier.end - len(sent)]
-        if len(order):
-            features = detection.features[order]
-            sent = np.vstack([sent, features.keypoints])
-            yield features
-
-
 def view_pixels(size: Size, detail: Detail) -> int:
     """The longer side that a view of this size is stored at."""
     if not _is_detailed(size, detail):
@@ -82,13 +46,12 @@ def view_pixels(size: Size, detail: Detail) -> int:
 
 
 def view_features(photo: Photo, detail: Detail) -> Features:
-    """The features that the catalog keeps of a view: its own, and then those of its tilts."""
+    """The view's own features, and then those of its tilts."""
     pixels = shrink(photo.pixels, view_pixels(photo.size, detail))
-    detection = detect(pixels)
     if _is_detailed(photo.size, detail):
-        own = _most_promising(detection, max(VIEW_FEATURES, pixels.size // PIXELS_PER_FEATURE))
+        own = _most_promising(pixels, max(VIEW_FEATURES, pixels.size // PIXELS_PER_FEATURE))
     else:
-        own = _strongest(detection, VIEW_FEATURES)
+        own = _strongest(pixels, VIEW_FEATURES).features
     return Features.join([own, *(_tilted_features(pixels, squeeze) for squeeze in TILTS)])
 
 
@@ -96,20 +59,23 @@ def _is_detailed(size: Size, detail: Detail) -> bool:
     return detail == "high" or max(size) >= PANORAMA_ASPECT * min(size)
 
 
-def _strongest(detection: Detection, count: int) -> Features:
-    return detection.features[best_first(detection, strength(detection), VIEW_CROWDING)[:count]]
+def _strongest(pixels: Array, count: int) -> Detection:
+    return detect_chosen(
+        pixels, lambda every: best_first(every, strength(every), VIEW_CROWDING)[:count]
+    )
 
 
-def _most_promising(detection: Detection, count: int) -> Features:
+def _most_promising(pixels: Array, count: int) -> Features:
     """Keeps the fine features that a small target is made of, and drops the uninformative."""
+    detection = detect(pixels)
     order = best_first(detection, promise(detection), HIGH_DETAIL_CROWDING)
     return detection.features[order[:count]]
 
 
 def _tilted_features(pixels: Array, squeeze: tuple[float, float]) -> Features:
     """Features of a squeezed copy, with their keypoints carried back to the view."""
-    detection = detect(shrink(pixels, TILT_PIXELS, squeeze))
-    features = _strongest(detection, TILT_FEATURES)
+    detection = _strongest(shrink(pixels, TILT_PIXELS, squeeze), TILT_FEATURES)
+    features = detection.features
     wider, higher = np.divide(pixels.shape[::-1], max(pixels.shape)) / detection.extent
     x, y, size, angle = features.keypoints.T
     # The angle is that of a gradient, which flattens along the direction that is stretched.
