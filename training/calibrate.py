@@ -26,7 +26,13 @@ from bestfirst_common.geometry.match_weights import (
     log_tracks_of,
     weigh_matches,
 )
-from bestfirst_common.geometry.sureness import VERDICT_CUES, Cues, is_premature, verdict_cues
+from bestfirst_common.geometry.sureness import (
+    VERDICT_CUES,
+    Cues,
+    is_premature,
+    verdict_cues,
+    worth_a_test,
+)
 from bestfirst_common.geometry.tally import tally
 from bestfirst_common.methods.auto import NEIGHBOURS
 from bestfirst_proto.arrays import Floats
@@ -190,8 +196,10 @@ def _stream(calibration: Calibration, trial: Trial) -> Stream:
         part = part_of(matches, np.arange(count))
         fits = fit_views(part, weigh_matches(part, options, calibration), options, calibration)
         best, scores = tally(fits.objects, fits.priors, fits.links, fits.gains, fits.bounds, count)
-        cues = verdict_cues(part, fits, best[0], scores[0]) if len(best) else None
-        if cues and (count == len(matches.features) or not is_premature(cues, count)):
+        if 0 not in worth_a_test(best, scores, fits.priors, fits.bounds):
+            continue
+        cues = verdict_cues(part, fits, best[0], scores[0])
+        if count == len(matches.features) or not is_premature(cues, count):
             stream.append((cues, fits.objects[best[0]] in answers))
     return stream
 

@@ -26,7 +26,7 @@ class Batches:
     ) -> None:
         if options.encoding not in RECORD_BYTES:
             raise RequestError(f"The encoding must be compact or sift, not {options.encoding!r}.")
-        self.stops_early = options.early_stop and not options.find_all
+        self.stops_early = options.stops_early
         self._source = features
         self._encoding: Encoding = options.encoding
         self._record = RECORD_BYTES[options.encoding]

@@ -31,10 +31,12 @@ class Matched:
 
 @dataclass(frozen=True)
 class Verified:
-    at_checkpoints: tuple[Any, ...]
-    """The method's evidence at each checkpoint that the batch reached."""
+    earlier: tuple[Any, ...]
+    """The method's evidence at the checkpoints before the batch's end that are still to test."""
     latest: Any
-    """The evidence at the batch's end, or None where that is the last checkpoint above."""
+    """The evidence at the batch's end."""
+    may_stop: bool
+    """Whether that end is a checkpoint of a query that stops early."""
     change: int
     last: bool
 
@@ -80,22 +82,24 @@ class Geometry:
     """Tests all the matches so far. The checkpoints double, so a feature's work is bounded."""
 
     def __init__(self, options: Options) -> None:
-        self._verify = method_named(options.method).verify
+        self._method = method_named(options.method)
         self._options = options
-        self._checkpoints = CHECKPOINTS if options.early_stop and not options.find_all else ()
         self._matches: Matches | None = None
 
     def __call__(self, matched: Matched) -> Verified:
         before = len(self._matches.features) if self._matches else 0
         matches = _joined(self._matches, matched.matches) if self._matches else matched.matches
         self._matches, count = matches, len(matches.features)
-        reached = [checkpoint for checkpoint in self._checkpoints if before < checkpoint <= count]
-        return Verified(
-            tuple(self._verify(_first(matches, size), self._options) for size in reached),
-            None if count in reached else self._verify(matches, self._options),
-            matched.change,
-            matched.last,
-        )
+        latest = self._method.verify(matches, self._options)
+        if self._options.stops_early:
+            passed = [size for size in CHECKPOINTS if before < size < count]
+        else:
+            # Weak features can drown a faint object, and more bytes must not lose a verdict.
+            looks_back = matched.last and self._method.is_unsure(latest)
+            passed = [size for size in CHECKPOINTS if size < count and looks_back]
+        earlier = tuple(self._method.verify(_first(matches, n), self._options) for n in passed)
+        may_stop = self._options.stops_early and before < count and count in CHECKPOINTS
+        return Verified(earlier, latest, may_stop, matched.change, matched.last)
 
 
 class Scorer:
@@ -106,17 +110,15 @@ class Scorer:
         self._options = options
 
     def __call__(self, verified: Verified) -> Scored:
-        for evidence in verified.at_checkpoints:
+        for evidence in verified.earlier:
             standing = self._score(evidence, self._options, False)
             if standing.sightings:
                 return Scored(standing, "match", verified.change)
-        if verified.latest is not None:
-            standing = self._score(verified.latest, self._options, verified.last)
-        elif verified.last:
-            standing = self._score(verified.at_checkpoints[-1], self._options, True)
-        if not verified.last:
-            return Scored(Standing(standing.objects, standing.scores), "searching", verified.change)
-        return Scored(standing, "match" if standing.sightings else "no_match", verified.change)
+        standing = self._score(verified.latest, self._options, verified.last)
+        if standing.sightings and (verified.may_stop or verified.last):
+            return Scored(standing, "match", verified.change)
+        verdict: Verdict = "no_match" if verified.last else "searching"
+        return Scored(Standing(standing.objects, standing.scores), verdict, verified.change)
 
 
 def _joined(earlier: Matches, later: Matches) -> Matches:
@@ -127,7 +129,5 @@ def _joined(earlier: Matches, later: Matches) -> Matches:
 
 
 def _first(matches: Matches, count: int) -> Matches:
-    if count == len(matches.features):
-        return matches
     end = np.searchsorted(matches.pairs["feature"], count)
     return replace(matches, features=matches.features[:count], pairs=matches.pairs[:end])

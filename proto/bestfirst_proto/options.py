@@ -24,3 +24,7 @@ class Options:
     """Report the point pairs that agree with the match."""
     tag: str | None = None
     """Search only the objects that have this tag."""
+
+    @property
+    def stops_early(self) -> bool:
+        return self.early_stop and not self.find_all

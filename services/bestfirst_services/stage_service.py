@@ -51,8 +51,7 @@ class StageService(Service):
         return Report()
 
     def deliver(self, parcels: list[Parcel]) -> None:
-        for parcel in parcels:
-            self.link.send(parcel)
+        self.link.send(parcels)
 
     def prepare(self) -> None:
         warm_up()

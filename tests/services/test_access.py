@@ -121,10 +121,10 @@ def test_a_tcp_link_admits_only_the_servers_own_key(keyring, keys):
         outsiders = [sockets.new(zmq.PUSH, options) for options in ({}, admin)]
         for outsider in outsiders:
             outsider.connect(address)
-            outsider.send(dumps(Parcel(0, (), None, None, "outsider")))
+            outsider.send(dumps([Parcel(0, (), None, None, "outsider")]))
         received = []
         while len(received) < 20:
-            link.send(Parcel(0, (), None, None, "service"))
+            link.send([Parcel(0, (), None, None, "service")])
             link.inbox.poll(20)
             received += link.receive()
         assert {parcel.body for parcel in received} == {"service"}

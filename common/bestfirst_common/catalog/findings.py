@@ -9,6 +9,7 @@ from bestfirst_common.scoring.standing import Sighting
 from bestfirst_common.stages import Scored
 from bestfirst_proto.frames import Frame
 from bestfirst_proto.options import Options
+from bestfirst_proto.updates import Rows
 
 
 def findings(scored: Scored, options: Options, directory: Directory) -> Frame:
@@ -32,21 +33,30 @@ def _found(sighting: Sighting, options: Options, directory: Directory, change: i
     description = directory.describe(sighting.object, change)
     view, (width, height) = description.views[sighting.view]
     query_side, view_side = max(options.sizes[sighting.photo]), max(width, height)
-    query_from_view = (
-        sighting.query_from_view * [[query_side], [query_side], [1.0]] / [view_side, view_side, 1.0]
-    )
-    corners = [[0, 0, 1], [width, 0, 1], [width, height, 1], [0, height, 1]] @ query_from_view.T
+    # In plain floats: for nine numbers, each call of numpy costs more than all the arithmetic.
+    query_from_view = [
+        [scale * x / view_side, scale * y / view_side, scale * shift]
+        for scale, (x, y, shift) in zip(
+            (query_side, query_side, 1), sighting.query_from_view.tolist(), strict=True
+        )
+    ]
+    corners = ((0, 0), (width, 0), (width, height), (0, height))
     found = {
         "object": description.id,
         "score": round(float(sighting.score), 3),
         "metadata": deepcopy(description.metadata),  # the cache keeps the original
-        "outline": (corners[:, :2] / corners[:, 2:]).round(1).tolist(),
+        "outline": [_mapped(query_from_view, *corner) for corner in corners],
         "shape": sighting.shape,
         "view": view,
         "query_photo": int(sighting.photo),
-        "query_from_view": query_from_view.tolist(),
+        "query_from_view": query_from_view,
     }
     if sighting.pairs is not None:
         sides = np.array([query_side, query_side, view_side, view_side], np.float64)
         found["pairs"] = (sighting.pairs * sides).round(1).tolist()
     return found
+
+
+def _mapped(transform: Rows, x: float, y: float) -> list[float]:
+    across, down, depth = (a * x + b * y + c for a, b, c in transform)
+    return [round(across / depth, 1), round(down / depth, 1)]

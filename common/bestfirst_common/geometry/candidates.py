@@ -4,8 +4,7 @@ import numpy as np
 from numba import njit
 
 from bestfirst_common.geometry.match_weights import CONTRAST, LEAST_SIZE, Weighed
-from bestfirst_common.geometry.primitives import number, read_only, strongest, wrap
-from bestfirst_common.index.matches import Matches
+from bestfirst_common.geometry.primitives import number, strongest, wrap
 from bestfirst_proto.arrays import Floats, Ints, Records
 
 SHORTLIST = 64
@@ -32,27 +31,34 @@ LINK = np.dtype(
 )
 
 
-def shortlist(matches: Matches, weighed: Weighed) -> tuple[Records, Ints]:
+@njit(cache=True, error_model="numpy")
+def shortlist(
+    pairs: Records, keypoints: Floats, photos: Ints, weighed: Weighed
+) -> tuple[Records, Ints]:
     """The LINKs of the candidates with most weight, and where each candidate's begin and end.
 
     A candidate's links are ordered by feature, then by distance.
     """
-    pairs, features = read_only(matches.pairs), matches.features
-    photos = features.photos[pairs["feature"]]
-    groups = number((weighed.objects * 256 + pairs["view"]) * 256 + photos)
-    totals = np.bincount(groups, weighed.weights * (weighed.weights >= LEAST_WEIGHT))
-    chosen = strongest(totals.astype(np.float64), min(SHORTLIST, int((totals > 0).sum())))
-    keypoints = read_only(features.keypoints)
-    return _link(pairs, keypoints, weighed.weights, weighed.cues, groups, chosen)
+    keys = np.empty(len(pairs), np.int64)
+    for row in range(len(pairs)):
+        view, photo = pairs[row]["view"], photos[pairs[row]["feature"]]
+        keys[row] = (weighed.objects[row] * 256 + view) * 256 + photo
+    groups, count = number(keys)
+    totals, sizes, tested = np.zeros(count, np.float64), np.zeros(count, np.int32), 0
+    for row, weight in enumerate(weighed.weights):
+        if weight >= LEAST_WEIGHT:
+            tested += sizes[groups[row]] == 0
+            totals[groups[row]] += weight
+            sizes[groups[row]] += 1
+    chosen = strongest(totals, min(SHORTLIST, tested))
+    return _link(pairs, keypoints, weighed, groups, sizes, chosen)
 
 
 @njit(cache=True, error_model="numpy")
 def _link(
-    pairs: Records, keypoints: Floats, weights: Floats, cues: Floats, groups: Ints, chosen: Ints
+    pairs: Records, keypoints: Floats, weighed: Weighed, groups: Ints, sizes: Ints, chosen: Ints
 ) -> tuple[Records, Ints]:
-    sizes, places = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
-    for row in range(len(pairs)):
-        sizes[groups[row]] += weights[row] >= LEAST_WEIGHT
+    weights, cues, places = weighed.weights, weighed.cues, np.zeros(len(sizes), np.int32)
     starts = np.zeros(len(chosen) + 1, np.int64)
     for candidate in range(len(chosen)):
         places[chosen[candidate]] = starts[candidate] + 1  # so that 0 marks the others

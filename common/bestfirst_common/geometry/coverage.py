@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from bestfirst_common.geometry.primitives import adjugate, project
-from bestfirst_proto.arrays import Floats, Records
+from bestfirst_proto.arrays import Floats, Ints, Records
 
 # All are measured in the overlap: the part of the view that the query photo shows.
 COVERAGE_CUES = (
@@ -35,8 +35,10 @@ def coverage_cues(
     inliers: Records,
     gains: Floats,
     keypoints: Floats,
+    photos: Ints,
+    photo: int,
 ) -> tuple[float, ...]:
-    """The COVERAGE_CUES of one fit. `keypoints` are all those of its query photo."""
+    """The COVERAGE_CUES of one fit. `keypoints` are all the query's, and `photo` is the fit's."""
     view_from_query = adjugate(query_from_view)
     low, span = _overlap(view_from_query, view_extent, photo_extent)
     grid, cells = np.zeros((GRID, GRID), np.float64), np.zeros((GRID, GRID), np.float64)
@@ -50,7 +52,7 @@ def coverage_cues(
     for row in range(len(keypoints)):
         point = project(view_from_query, complex(keypoints[row, 0], keypoints[row, 1]))
         x, y = _bin(point, low, span)
-        if 0 <= x < GRID and 0 <= y < GRID:
+        if photos[row] == photo and 0 <= x < GRID and 0 <= y < GRID:
             shown += 1
             unexplained += 1 / (1 + cells[y // CELL, x // CELL] ** 2)
     beyond_band, inner, beyond_block = _beyond_marks(grid)

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from bestfirst_common.geometry.calibration import Calibration
 from bestfirst_common.geometry.fits import Fits
 from bestfirst_common.geometry.match_weights import Weighed
 from bestfirst_common.geometry.outline import placed
 from bestfirst_common.geometry.primitives import strongest
-from bestfirst_common.geometry.sureness import is_premature, sureness_of, verdict_cues
+from bestfirst_common.geometry.sureness import is_premature, sureness_of, verdict_cues, worth_a_test
 from bestfirst_common.geometry.tally import tally
 from bestfirst_common.index.matches import Matches
-from bestfirst_proto.arrays import Floats, Ints
+from bestfirst_proto.arrays import Floats, Ints, Records
 from bestfirst_proto.options import Options
 
 SAME_PLACE = 0.3
@@ -78,23 +79,22 @@ def _sure_places(
 ) -> tuple[tuple[Place, ...], bool]:
     """The places of the sure objects, and whether it is too early to believe the first."""
     places: dict[int, Place] = {}
-    explainers, votes, undecided = (
-        np.full(len(matches.features), -1),
-        fits.cues[best_fits, 0],
-        False,
-    )
-    most_votes = 1.0
-    for rank, (fit, score) in enumerate(zip(best_fits.tolist(), scores.tolist(), strict=False)):
-        cues = verdict_cues(matches, fits, fit, score, most_votes)
-        if cues is None:
-            continue
-        leader = _claim(rank, fits, fit, explainers)
+    ranks = worth_a_test(best_fits, scores, fits.priors, fits.bounds).tolist()
+    if not ranks:
+        return (), False
+    explainers, votes = np.full(len(matches.features), -1), fits.cues[best_fits, 0].tolist()
+    most_votes, undecided = 1.0, False
+    for rank in ranks:
+        fit = int(best_fits[rank])
+        cues = verdict_cues(matches, fits, fit, scores[rank], most_votes)
+        rows = fits.rows(fit)
+        leader = _claim(rank, fits.links[rows], fits.gains[rows], explainers)
         # A worse explanation of the same features cannot stand in for a doubtful better one.
         if (leader == rank or leader in places) and sureness_of(cues, calibration) > 0:
             undecided = undecided or (not places and is_premature(cues, len(explainers)))
             places[rank] = _place(rank, leader, fits, fit, options)
             votes[rank] = 0
-            most_votes = float(votes.max())
+            most_votes = max(votes)
     return tuple(places.values()), undecided
 
 
@@ -116,13 +116,18 @@ def _with_unfitted(
     return np.concatenate([objects, keys[order]]), np.concatenate([scores, votes[order] * shrink])
 
 
-def _claim(rank: int, fits: Fits, fit: int, explainers: Ints) -> int:
+@njit(cache=True)
+def _claim(rank: int, links: Records, gains: Floats, explainers: Ints) -> int:
     """The object's `Place.leader`. `explainers` has each feature's, or -1, and is kept current."""
-    rows = fits.rows(fit)
-    features, gains = fits.links["feature"][rows], fits.gains[rows]
-    claims = np.bincount(explainers[features] + 1, gains, rank + 2)
-    best = int(claims[1:].argmax())
-    explainers[features] = leader = best if claims[best + 1] > SAME_PLACE * claims.sum() else rank
+    claims, total = np.zeros(rank + 1, np.float64), 0.0
+    for row in range(len(links)):
+        explainer, total = explainers[links[row]["feature"]], total + gains[row]
+        if explainer >= 0:
+            claims[explainer] += gains[row]
+    best = strongest(claims, 1)[0]
+    leader = int(best) if claims[best] > SAME_PLACE * total else rank
+    for row in range(len(links)):
+        explainers[links[row]["feature"]] = leader
     return leader
 
 

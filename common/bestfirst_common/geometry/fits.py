@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from bestfirst_common.geometry.calibration import Calibration
 from bestfirst_common.geometry.candidates import shortlist
-from bestfirst_common.geometry.gains import USUAL_FEATURES, fit_cues, inlier_cues
+from bestfirst_common.geometry.gains import USUAL_FEATURES, fit_cues, gains_of, inlier_cues
 from bestfirst_common.geometry.match_weights import Weighed, extents, log_tracks_of
-from bestfirst_common.geometry.primitives import combine, softplus, strongest
+from bestfirst_common.geometry.primitives import combine, strongest
 from bestfirst_common.geometry.refit import refit
 from bestfirst_common.geometry.similarity import best_seeds
 from bestfirst_common.index.matches import Matches
@@ -55,24 +56,21 @@ class Fits:
 def fit_views(
     matches: Matches, weighed: Weighed, options: Options, calibration: Calibration
 ) -> Fits:
-    links, starts = shortlist(matches, weighed)
+    pairs, features = matches.pairs, matches.features
+    links, starts = shortlist(pairs, features.keypoints, features.photos, weighed)
     seeds, supports = best_seeds(links, starts)
-    votes = weighed.votes[weighed.objects[links["row"][seeds]]] / weighed.votes.max(initial=1e-9)
-    promise = votes + supports / supports.max(initial=1e-9)
-    chosen = strongest(promise, max(REFITS, int((supports >= STRONG_SUPPORT).sum())))
+    chosen, votes = _worth_refitting(links, seeds, supports, weighed)
     transforms, inliers, bounds = refit(links, starts, seeds, chosen)
-
-    rows = links["row"][seeds[chosen]]
-    pairs = matches.pairs.take(rows)
-    photos = matches.features.photos[pairs["feature"]]
-    view_extents, photo_extents = pairs["extent"].astype(np.float64), extents(options)[photos]
+    objects, views, photos, view_extents, photo_extents = _sides(
+        pairs, features.photos, extents(options), links, seeds[chosen]
+    )
     cues = fit_cues(votes[chosen], transforms, view_extents, photo_extents)
     of_inliers = inlier_cues(
         links, inliers, bounds, log_tracks_of(matches), log_features_of(matches)
     )
     return Fits(
-        objects=pairs["object"].astype(np.int64),
-        views=pairs["view"],
+        objects=objects,
+        views=views,
         photos=photos,
         query_from_view=transforms,
         view_extents=view_extents,
@@ -83,9 +81,43 @@ def fit_views(
         links=links.take(inliers["link"]),
         inliers=inliers,
         inlier_cues=of_inliers,
-        gains=softplus(combine(of_inliers, calibration.inlier)),
+        gains=gains_of(of_inliers, calibration.inlier),
     )
 
 
 def log_features_of(matches: Matches) -> float:
     return math.log(max(len(matches.features), 1) / USUAL_FEATURES)
+
+
+@njit(cache=True, error_model="numpy")
+def _worth_refitting(
+    links: Records, seeds: Ints, supports: Floats, weighed: Weighed
+) -> tuple[Ints, Floats]:
+    """The most promising candidates, and for every one its object's share of the most votes."""
+    most_votes, most_support, strong = 1e-9, 1e-9, 0
+    for its_votes in weighed.votes:
+        most_votes = max(most_votes, its_votes)
+    for support in supports:
+        most_support, strong = max(most_support, support), strong + (support >= STRONG_SUPPORT)
+    votes, promise = np.empty(len(seeds), np.float64), np.empty(len(seeds), np.float64)
+    for candidate, seed in enumerate(seeds):
+        votes[candidate] = weighed.votes[weighed.objects[links[seed]["row"]]] / most_votes
+        promise[candidate] = votes[candidate] + supports[candidate] / most_support
+    chosen = strongest(promise, max(REFITS, strong))
+    return chosen, votes
+
+
+@njit(cache=True)
+def _sides(
+    pairs: Records, photos: Ints, photo_extents: Floats, links: Records, seeds: Ints
+) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+    """What each seed joins: the object, its view, the query photo, and the two extents."""
+    keys, sizes = np.empty((3, len(seeds)), np.int64), np.empty((2, len(seeds), 2), np.float64)
+    for fit, seed in enumerate(seeds):
+        pair = pairs[links[seed]["row"]]
+        photo = photos[pair["feature"]]
+        keys[0, fit], keys[1, fit], keys[2, fit] = pair["object"], pair["view"], photo
+        for axis in range(2):
+            sizes[0, fit, axis] = pair["extent"][axis]
+            sizes[1, fit, axis] = photo_extents[photo, axis]
+    return keys[0], keys[1], keys[2], sizes[0], sizes[1]

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from bestfirst_common.geometry.match_weights import framing
-from bestfirst_common.geometry.primitives import project, squared
+from bestfirst_common.geometry.primitives import combine, project, softplus, squared
 from bestfirst_proto.arrays import Floats, Ints, Records
 
 INLIER_CUES = (
@@ -59,6 +59,14 @@ def inlier_cues(
             cues[row, 7] = abs(inlier["zoom"])
             cues[row, 8], cues[row, 9] = math.log(1 + overlap), math.log(1 + crowding)
     return cues
+
+
+@njit(cache=True)
+def gains_of(cues: Floats, coefficients: Floats) -> Floats:
+    gains = combine(cues, coefficients)
+    for row in range(len(gains)):
+        gains[row] = softplus(gains[row])
+    return gains
 
 
 @njit(cache=True, error_model="numpy")

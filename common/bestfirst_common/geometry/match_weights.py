@@ -1,7 +1,7 @@
 """What each match says before any transform is fitted."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -10,7 +10,6 @@ from bestfirst_common.geometry.calibration import Calibration
 from bestfirst_common.geometry.primitives import (
     combine,
     number,
-    read_only,
     softplus,
     squared,
     wrap,
@@ -56,8 +55,7 @@ _WEIGHT_OFFSET = 1.5
 _WEIGHT_SCALE = 0.1
 
 
-@dataclass(frozen=True)
-class Weighed:
+class Weighed(NamedTuple):
     """All but `votes` have one row for each row of `Matches.pairs`."""
 
     cues: Floats
@@ -71,20 +69,9 @@ class Weighed:
 
 def weigh_matches(matches: Matches, options: Options, calibration: Calibration) -> Weighed:
     """A feature that looks like everything, as foliage and brick do, weighs almost nothing."""
-    pairs, features = read_only(matches.pairs), matches.features
-    objects = number(pairs["object"].astype(np.int64))
-    keypoints = number((objects << 40) + (pairs["track"].astype(np.int64) << 8) + pairs["view"])
-    cues = np.empty((len(pairs), len(MATCH_CUES)), np.float64)
-    _appearance(pairs, log_tracks_of(matches), calibration.reference, cues)
-    _bursts(pairs, objects, keypoints, cues)
-    _framing(
-        pairs, read_only(features.keypoints), read_only(features.photos), extents(options), cues
-    )
-    log_odds = combine(cues, calibration.match)
-    crowd = np.maximum(pairs["object_tracks"] * (1 / LARGE_OBJECT_TRACKS), 1.0)
-    weights = softplus(log_odds + _WEIGHT_OFFSET) * _WEIGHT_SCALE
-    votes = np.bincount(objects, softplus(log_odds - np.log(crowd))).astype(np.float64)
-    return Weighed(cues, objects, weights, votes)
+    features, coefficients = matches.features, (calibration.reference, calibration.match)
+    query = features.keypoints, features.photos, extents(options)
+    return Weighed(*_weigh(matches.pairs, *query, log_tracks_of(matches), *coefficients))
 
 
 def log_tracks_of(matches: Matches) -> float:
@@ -94,6 +81,41 @@ def log_tracks_of(matches: Matches) -> float:
 def extents(options: Options) -> Floats:
     """(photos, 2): each query photo's width and height, in units of its longer side."""
     return np.array([(w / max(w, h), h / max(w, h)) for w, h in options.sizes], np.float64)
+
+
+@njit(cache=True, error_model="numpy")
+def _weigh(
+    pairs: Records,
+    keypoints: Floats,
+    photos: Ints,
+    photo_extents: Floats,
+    log_tracks: float,
+    reference: Floats,
+    coefficients: Floats,
+) -> tuple[Floats, Ints, Floats, Floats]:
+    objects, catalog_keypoints, object_count = _owners(pairs)
+    cues = np.empty((len(pairs), len(MATCH_CUES)), np.float64)
+    _appearance(pairs, log_tracks, reference, cues)
+    _bursts(pairs, objects, catalog_keypoints, cues)
+    _framing(pairs, keypoints, photos, photo_extents, cues)
+    weights, votes = np.empty(len(pairs), np.float64), np.zeros(object_count, np.float64)
+    for row, log_odds in enumerate(combine(cues, coefficients)):
+        weights[row] = softplus(log_odds + _WEIGHT_OFFSET) * _WEIGHT_SCALE
+        crowd = _log(pairs[row]["object_tracks"] / LARGE_OBJECT_TRACKS)
+        votes[objects[row]] += softplus(log_odds - crowd)
+    return cues, objects, weights, votes
+
+
+@njit(cache=True)
+def _owners(pairs: Records) -> tuple[Ints, Ints, int]:
+    """A number for each match's object, one for its catalog keypoint, and the count of objects."""
+    keys = np.empty(len(pairs), np.int64)
+    for row in range(len(pairs)):
+        keys[row] = pairs[row]["object"]
+    objects, count = number(keys)
+    for row in range(len(pairs)):
+        keys[row] = (objects[row] << 40) + (pairs[row]["track"] << 8) + pairs[row]["view"]
+    return objects, number(keys)[0], count
 
 
 @njit(cache=True, error_model="numpy")

@@ -5,19 +5,12 @@ import math
 import numpy as np
 from numba import njit
 
-from bestfirst_proto.arrays import Array, Floats, Ints
-
-
-def read_only(array: Array) -> Array:
-    """Arrays from a socket are read-only, and numba would compile anew for those that are not."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
+from bestfirst_proto.arrays import Floats, Ints
 
 
 @njit(cache=True)
-def number(keys: Ints) -> Ints:
-    """Number the distinct keys from 0 as they appear. Hashing is several times a sort's speed."""
+def number(keys: Ints) -> tuple[Ints, int]:
+    """Number the distinct keys from 0 as they appear, and count them. A sort would be slower."""
     mask = 1
     while mask < 2 * len(keys):
         mask = 2 * mask + 1
@@ -32,7 +25,7 @@ def number(keys: Ints) -> Ints:
         else:
             first_rows[slot], numbers[row] = row + 1, used
             used += 1
-    return numbers
+    return numbers, used
 
 
 @njit(cache=True)
@@ -60,9 +53,10 @@ def combine(cues: Floats, coefficients: Floats) -> Floats:
     return sums
 
 
-def softplus(log_odds: Floats) -> Floats:
+@njit(cache=True)
+def softplus(log_odds: float) -> float:
     """log(1 + odds): what a match adds to a log-likelihood ratio when it may be an outlier."""
-    return np.log1p(np.exp(np.minimum(log_odds, 30.0)))
+    return math.log(1 + math.exp(min(log_odds, 30.0)))
 
 
 @njit(cache=True)

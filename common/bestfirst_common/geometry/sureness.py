@@ -3,11 +3,15 @@
 import math
 from operator import mul
 
+import numpy as np
+from numba import njit
+
 from bestfirst_common.geometry.calibration import Calibration
 from bestfirst_common.geometry.coverage import COVERAGE_CUES, coverage_cues
 from bestfirst_common.geometry.fits import Fits, log_features_of
 from bestfirst_common.geometry.gains import FIT_CUES
 from bestfirst_common.index.matches import Matches
+from bestfirst_proto.arrays import Floats, Ints
 
 VERDICT_CUES = (
     "constant",
@@ -41,16 +45,25 @@ def is_premature(cues: Cues, feature_count: int) -> bool:
     return is_confined and feature_count < CONFINED_PATIENCE
 
 
+@njit(cache=True)
+def worth_a_test(best_fits: Ints, scores: Floats, priors: Floats, bounds: Ints) -> Ints:
+    """The ranks of the objects that have earned enough, from enough inliers."""
+    ranks, count = np.empty(len(best_fits), np.int64), 0
+    for rank, fit in enumerate(best_fits):
+        earned, inliers = scores[rank] - priors[fit], bounds[fit + 1] - bounds[fit]
+        if earned >= LEAST_EARNED and inliers >= LEAST_INLIERS:
+            ranks[count], count = rank, count + 1
+    return ranks[:count]
+
+
 def verdict_cues(
     matches: Matches, fits: Fits, fit: int, score: float, most_votes: float = 1.0
-) -> Cues | None:
-    """The VERDICT_CUES of the object whose best fit is `fit`, or None if it is not worth a test.
+) -> Cues:
+    """The VERDICT_CUES of an object that is worth a test, and whose best fit is `fit`.
 
     `most_votes` is the largest share of the votes among the objects not yet recognised.
     """
     earned, rows, features = score - fits.priors[fit], fits.rows(fit), matches.features
-    if earned < LEAST_EARNED or rows.stop - rows.start < LEAST_INLIERS:
-        return None
     votes, *pose = fits.cues[fit].tolist()
     return (
         1.0,
@@ -66,6 +79,8 @@ def verdict_cues(
             fits.links[rows],
             fits.inliers[rows],
             fits.gains[rows],
-            features.keypoints.compress(features.photos == fits.photos[fit], axis=0),
+            features.keypoints,
+            features.photos,
+            fits.photos[fit],
         ),
     )

@@ -42,4 +42,4 @@ def _verify(matches: Matches, options: Options) -> Evidence:
     )
 
 
-AUTO = Method(_match, _verify, judge)
+AUTO = Method(_match, _verify, judge, is_unsure=lambda evidence: not evidence.places)

@@ -26,6 +26,8 @@ class Method(Generic[Evidence]):
     """The geometric test, on all the matches so far."""
     score: Callable[[Evidence, Options, bool], Standing]
     """The ranking and the verdict. The flag says that no more features will come."""
+    is_unsure: Callable[[Evidence], bool] = lambda _: False
+    """Whether a query that never stopped early might have been recognised at a checkpoint."""
     needs_3d: bool = False
     streams: bool = True
     """False for a method that runs only in `Catalog.search`."""

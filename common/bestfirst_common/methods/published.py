@@ -67,4 +67,4 @@ def published(
         )
         return replace(ranking, sightings=sightings, ties=check.ties if sightings else ())
 
-    return Method(match_both, verify_both, confirm, needs_3d, streams)
+    return Method(match_both, verify_both, confirm, needs_3d=needs_3d, streams=streams)

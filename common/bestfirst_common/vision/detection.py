@@ -18,6 +18,10 @@ USUAL_BLUR = 1.6
 """Lowe's σ for an octave's first level. With less, a smaller image gives features of the same
 sizes. The time falls with the square, and below 1.2 the features get worse."""
 
+# A keypoint in layer 1 of octave −1. Without one, `compute` would not double the image as
+# `detect` does, and its descriptors would differ.
+_DOUBLED = cv2.KeyPoint(0, 0, 2, 0, 0, 1 << 8 | 0xFF)
+
 # glibc returns SIFT's buffers to the kernel after every call, and faulting them in again costs
 # a quarter of the time. Once it has freed a block this large, it keeps twice as much in hand.
 np.empty(31 << 20, np.uint8)
@@ -67,7 +71,8 @@ def detect_chosen(pixels: Array, choose: Callable[[Detection], Ints]) -> Detecti
     sift = _sift_for(pixels, USUAL_BLUR, None)
     found = sift.detect(pixels)
     chosen = [found[row] for row in choose(_detection(sift, pixels, found, None))]
-    return _detection(sift, pixels, chosen, sift.compute(pixels, chosen)[1] if chosen else None)
+    descriptors = sift.compute(pixels, [*chosen, _DOUBLED])[1][:-1] if chosen else None
+    return _detection(sift, pixels, chosen, descriptors)
 
 
 def _sift_for(pixels: Array, blur: float, most: int | None) -> cv2.SIFT:

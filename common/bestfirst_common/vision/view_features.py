@@ -19,13 +19,13 @@ Detail = Literal["normal", "high"]
 EXTRACTOR_VERSION = 1
 
 VIEW_PIXELS = 640
-VIEW_FEATURES = 350
+VIEW_FEATURES = 420
 """Queries seldom send a weaker feature's partner, so more mostly add chance matches."""
 VIEW_CROWDING = 0.1
 TILTS = ((1.6, 1.0), (1.0, 1.6))
 """A view is also described as it would look from 50° to one side, and from 50° above."""
 TILT_PIXELS = 320
-TILT_FEATURES = 100
+TILT_FEATURES = 90
 """From each tilt. With VIEW_FEATURES, these set the index's memory."""
 
 HIGH_DETAIL_AREA = 2_000_000

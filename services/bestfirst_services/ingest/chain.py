@@ -20,6 +20,7 @@ class Chain(Generic[Sender]):
         self._serial = time.time_ns()  # above any that an earlier ingest left in the chain
         self._under_way: deque[tuple[int, Sender]] = deque()
         self._closed: list[int] = []
+        self._leaving: list[Parcel] = []
 
     def __len__(self) -> int:
         return len(self._under_way)
@@ -38,6 +39,11 @@ class Chain(Generic[Sender]):
         """Have the stages forget a query."""
         self._closed.append(ticket)
 
+    def flush(self) -> None:
+        """Send off what `send` and `probe` have gathered."""
+        self._link.send(self._leaving)
+        self._leaving = []
+
     def returns(self) -> Iterator[tuple[Sender | None, Any]]:
         """What became of each sender's parcel: its body, or `LOST`. A probe has no sender."""
         under_way = self._under_way
@@ -51,5 +57,5 @@ class Chain(Generic[Sender]):
     def _dispatch(self, opening: Opening | None, progress: Progress | None, body: Any) -> int:
         parcel = Parcel(self.next_number(), tuple(self._closed), opening, progress, body)
         self._closed.clear()
-        self._link.send(parcel)
+        self._leaving.append(parcel)
         return parcel.serial

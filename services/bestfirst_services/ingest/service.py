@@ -69,6 +69,7 @@ class IngestService(Service):
                 if not (received := self._door.receive()):
                     break
                 self._handle(*received)
+        self._chain.flush()
 
     def tick(self, now: float) -> None:
         check_memory()
@@ -76,12 +77,14 @@ class IngestService(Service):
             self.keyring.refresh()
         self._queries.expire(now)
         self._checkup.tick(now, self.is_stopping)
+        self._chain.flush()
 
     def is_finished(self, now: float) -> bool:
         if self._queries.has_clients():
             return False
         self._queries.abandon_all()
         self._chain.probe(wants_metrics=False)  # carries the last closing notices
+        self._chain.flush()
         return True
 
     def _handle(self, peer: Peer, data: bytes) -> None:

@@ -12,9 +12,10 @@ from bestfirst_services.transport.serialization import dumps, loads
 from bestfirst_services.transport.sockets import Sockets, is_readable
 
 QUEUE_LENGTH = 4096
-"""More than ingest lets into the chain, so only a frozen service fills it."""
+"""Messages. More than ingest lets into the chain, so only a frozen service fills it."""
 PARCELS_A_TURN = 16
-"""More would save Redis round trips under load, and hold back the first parcel's answer."""
+"""A turn's parcels leave as one message. More would save messages and Redis round trips under
+load, and hold back the first parcel's answer."""
 
 
 class Link:
@@ -36,13 +37,14 @@ class Link:
         """The parcels that are waiting."""
         parcels: list[Parcel] = []
         while len(parcels) < PARCELS_A_TURN and is_readable(self.inbox):
-            parcels.append(loads(self.inbox.recv()))
+            parcels += loads(self.inbox.recv())
         return parcels
 
-    def send(self, parcel: Parcel) -> None:
-        # With the next service away the parcel is dropped. Ingest notices, and the client replays.
-        with suppress(zmq.Again):
-            self._outbox.send(dumps(parcel), zmq.DONTWAIT)
+    def send(self, parcels: list[Parcel]) -> None:
+        # With the next service away they are dropped. Ingest notices, and the clients replay.
+        for first in range(0, len(parcels), PARCELS_A_TURN):
+            with suppress(zmq.Again):
+                self._outbox.send(dumps(parcels[first : first + PARCELS_A_TURN]), zmq.DONTWAIT)
 
 
 def _key_for(address: str, keyring: Keyring | None) -> Keyring | None:

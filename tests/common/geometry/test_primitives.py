@@ -8,7 +8,9 @@ from bestfirst_common.geometry.primitives import number, strongest
 @given(st.lists(st.integers(0, 9) | st.integers(0, 2**62), max_size=60))
 def test_keys_are_numbered_as_they_first_appear(keys):
     distinct = list(dict.fromkeys(keys))
-    assert number(np.array(keys, np.int64)).tolist() == [distinct.index(key) for key in keys]
+    numbers, count = number(np.array(keys, np.int64))
+    assert numbers.tolist() == [distinct.index(key) for key in keys]
+    assert count == len(distinct)
 
 
 @given(st.lists(st.integers(-3, 3), max_size=30), st.integers(0, 40))

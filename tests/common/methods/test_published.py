@@ -19,6 +19,7 @@ def test_the_ranking_is_the_methods_own_and_only_its_first_can_match(monkeypatch
 
     monkeypatch.setitem(METHODS, "visual", published(match_words, rank, already_scored))
     models = {"box": model_of(views_of(BOX, 20)), "poster": model_of(views_of(POSTER, 20))}
-    outcome = Indexed.of(models).search(QueryFeatures.of(view_of(BOX, 35).photo), method="visual")
+    features = QueryFeatures.of(view_of(BOX, 35).photo)
+    outcome = Indexed.of(models).search(features, method="visual", max_bytes=2048)
     assert (outcome.standing.objects, outcome.standing.scores) == (order, [2, 1])
     assert outcome.answer == answer

@@ -28,7 +28,8 @@ def test_less_blur_in_a_smaller_image_gives_the_same_keypoints(scene):
 
 
 def test_chosen_features_are_described_as_among_all(scene):
-    every, rows = detect(scene), np.arange(900, 0, -7)
+    every = detect(scene)
+    rows = np.argsort(-every.pixel_sizes)[:50]
     chosen = detect_chosen(scene, lambda _: rows)
     assert np.array_equal(chosen.features.keypoints, every.features.keypoints[rows])
     assert np.array_equal(chosen.features.descriptors, every.features.descriptors[rows])
