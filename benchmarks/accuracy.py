@@ -89,7 +89,11 @@ def _counts(trials: Sequence[Trial], flags: Sequence[bool]) -> list[str]:
     return cells
 
 
-if __name__ == "__main__":
+def main() -> None:
     for table in (recall, verdict):
         if sys.argv[1:] in ([], [table.__name__]):
             table()
+
+
+if __name__ == "__main__":
+    main()

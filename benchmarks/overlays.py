@@ -111,5 +111,9 @@ def _spread(errors: list[float]) -> str:
     return " / ".join(f"{error:.1%}" for error in np.quantile(errors, [0.5, 0.9]))
 
 
-if __name__ == "__main__":
+def main() -> None:
     print_table(["Measure", "Figure"], [*rendered_rows(), *wall_rows()])
+
+
+if __name__ == "__main__":
+    main()

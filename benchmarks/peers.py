@@ -1,5 +1,6 @@
 """From photo to answer, against COLMAP and exhaustive OpenCV matching. Each uses one thread."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -33,23 +34,29 @@ def timed(work: Callable[[Path], object], paths: Sequence[Path]) -> list[float]:
     return [milliseconds(partial(work, path)) for path in paths]
 
 
-def ours(name: str) -> tuple[Share, list[float]]:
-    """Under the default options, so with the slow queries that need the finer features too."""
+def ours_and_colmap(name: str) -> tuple[Share, list[float], list[Row]]:
+    """Our recall and times under the default options, so with the slow queries too.
+
+    Our searches take turns with COLMAP's extraction, so that the machine's drift hits both alike.
+    """
+    sifts = {**OWN_SIFTS, "our features": OurSift()}
+    peers = {label: Colmap(name, sift) for label, sift in sifts.items()}
+    paths, ours, extracting = photos(name, "queries"), [], defaultdict(list)
     with Server(catalog_of(name)) as server, Client(server.address) as client:
         results = [(query, client.search(ready(query))) for query in photo_sets.queries(name)]
         recall = Share.of(r.ranking and is_right(q, r.ranking[0].object) for q, r in results)
-        return recall, timed(client.search, photos(name, "queries"))
+        for turn, sample in enumerate(evenly(paths, TIMED_PHOTOS)):
+            ours += timed(client.search, paths[turn::TIMED_PHOTOS])
+            for label, peer in peers.items():
+                extract = partial(peer.sift.extract, count=peer.chosen.features)
+                extracting[label] += timed(extract, [sample])
+    return recall, ours, [colmap_row(n, peer, mean(extracting[n])) for n, peer in peers.items()]
 
 
-def colmap_rows(name: str) -> Iterator[Row]:
-    sample = evenly(photos(name, "queries"), TIMED_PHOTOS)
-    for label, sift in {**OWN_SIFTS, "our features": OurSift()}.items():
-        colmap = Colmap(name, sift)
-        retrieved = colmap.run(colmap.chosen)
-        extract = partial(sift.extract, count=colmap.chosen.features)
-        search = 1000 * retrieved.seconds / len(retrieved.firsts)
-        label = f"COLMAP, {label}: {colmap.chosen}"
-        yield label, colmap.recall(retrieved), mean(timed(extract, sample)), search
+def colmap_row(label: str, colmap: Colmap, extract: float) -> Row:
+    retrieved = colmap.run(colmap.chosen)
+    search = 1000 * retrieved.seconds / len(retrieved.firsts)
+    return f"COLMAP, {label}: {colmap.chosen}", colmap.recall(retrieved), extract, search
 
 
 def opencv_row(name: str) -> Row:
@@ -66,11 +73,11 @@ def opencv_row(name: str) -> Row:
 
 
 def compare(name: str) -> Iterator[list[object]]:
-    recall, each = ours(name)
+    recall, each, colmap_rows = ours_and_colmap(name)
     total, usual = mean(each), median(each)
     in_all = f"{total:.1f} (median {usual:.1f})"
     yield [name, "**bestfirst**, through the sockets", _text(recall), "", "", in_all, ""]
-    for peer, its_recall, extract, search in [*colmap_rows(name), opencv_row(name)]:
+    for peer, its_recall, extract, search in [*colmap_rows, opencv_row(name)]:
         times = (f"{value:.1f}" for value in (extract, search, extract + search))
         ratios = f"{(extract + search) / total:.1f} ({(extract + search) / usual:.1f})"
         yield [name, peer, _text(its_recall), *times, ratios]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from benchmarks import photo_sets
-from benchmarks.colmap_features import OWN_SIFTS, OurSift, OwnSift
+from benchmarks.colmap_features import OWN_SIFTS, OurSift
 from benchmarks.colmap_settings import Colmap, fastest
 from benchmarks.photo_sets import Query
 from benchmarks.served import catalog_of, is_right, print_table, ready
@@ -20,16 +20,9 @@ from tests.support.processes import Server
 from tests.support.wire import Wire, opening
 
 CLIENTS, SECONDS = 32, 3.0
-COLMAP_RUNS = 3
+TURNS, TURN_SECONDS = 5, 1.0
+"""The two sides take turns, and each counts with its best."""
 FEATURE_COUNTS = (16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
-
-
-def colmap_rate(name: str, sifts: Sequence[OwnSift | OurSift]) -> tuple[str, float, float]:
-    """The fastest settings with any of these features, their recall, and the best of some runs."""
-    colmap, how = fastest([Colmap(name, sift) for sift in sifts])
-    runs = [colmap.run(how, threads=os.cpu_count() or 1) for _ in range(COLMAP_RUNS)]
-    rate = len(colmap.queries) / min(run.seconds for run in runs)
-    return f"{colmap.sift}: {how}", colmap.recall(runs[0]).value, rate
 
 
 def one_frame(query: Query, count: int) -> dict[str, Any]:
@@ -69,14 +62,19 @@ async def streaming_rate(queries: Sequence[Query], address: str) -> tuple[float,
 
 def compare(name: str) -> Iterator[list[object]]:
     queries = photo_sets.queries(name)
-    peers = [colmap_rate(name, sifts) for sifts in (list(OWN_SIFTS.values()), [OurSift()])]
     with Server(catalog_of(name)) as server:
         streaming = asyncio.run(streaming_rate(queries, server.address))
-        for settings, its_recall, its_rate in peers:
+        for sifts in (OWN_SIFTS.values(), [OurSift()]):
+            colmap, how = fastest([Colmap(name, sift) for sift in sifts])
+            settings, its_recall = f"{colmap.sift}: {how}", colmap.recall(colmap.run(how)).value
             count, recall = fewest_features(queries, server.address, its_recall)
             frames = [one_frame(query, count) for query in queries]
+            rate = its_rate = 0.0
             with Traffic(server.address, CLIENTS, frames) as traffic:
-                rate = traffic.run(SECONDS).rate
+                for _ in range(TURNS):
+                    retrieved = colmap.run(how, threads=os.cpu_count() or 1)
+                    its_rate = max(its_rate, len(queries) / retrieved.seconds)
+                    rate = max(rate, traffic.run(TURN_SECONDS).rate)
             yield [
                 *(name, settings, f"{its_recall:.3f}", f"{its_rate:.0f}"),
                 *(count, f"{recall:.3f}", f"{rate:.0f}", f"**{rate / its_rate:.1f}**"),

@@ -1,6 +1,6 @@
 """Fit the coefficients of `auto` on the tuning half: `python -m training.calibrate`.
 
-Run it whenever the features, the codec or a cue changes. Each step builds on the one before.
+Run it whenever the codec or a cue changes. Each step builds on the one before.
 """
 
 import json

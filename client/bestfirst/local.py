@@ -37,16 +37,14 @@ class LocalSearch(Searcher):
 
     def _run(self, query: Query) -> Generator[Update, None, None]:
         from bestfirst_common.catalog.findings import findings
-        from bestfirst_common.stages import Geometry, Quantizer, Scorer
+        from bestfirst_common.stages import in_a_row
         from bestfirst_proto.requests import Open, parse
 
         opening = cast(Open, parse(query.next_frame()))  # the same checks as a server makes
         options = opening.options()
-        quantizer = Quantizer(self._snapshot(), options)
-        geometry, scorer = Geometry(options), Scorer(options)
+        stages = in_a_row(self._snapshot(), options)
         while True:
-            scored = scorer(geometry(quantizer(query.last_batch)))
-            frame = findings(scored, options, self._directory)
+            frame = findings(stages(query.last_batch), options, self._directory)
             frame.update(t="update", query_id=query.id, source=opening.source, time=time.time())
             yield from query.receive(frame | query.progress())
             if query.done:

@@ -3,6 +3,7 @@
 The services run one stage each, and `Catalog.search` runs all three in a row.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -119,6 +120,12 @@ class Scorer:
             return Scored(standing, "match", verified.change)
         verdict: Verdict = "no_match" if verified.last else "searching"
         return Scored(Standing(standing.objects, standing.scores), verdict, verified.change)
+
+
+def in_a_row(snapshot: Any, options: Options) -> Callable[[Batch], Scored]:
+    """All three stages of one query, in this process."""
+    quantizer, geometry, scorer = Quantizer(snapshot, options), Geometry(options), Scorer(options)
+    return lambda batch: scorer(geometry(quantizer(batch)))
 
 
 def _joined(earlier: Matches, later: Matches) -> Matches:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.methods.table import METHODS
-from bestfirst_common.stages import Geometry, Quantizer, Scorer
+from bestfirst_common.stages import in_a_row
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_proto.features import Features
 from bestfirst_proto.frames import Batch
@@ -28,7 +28,7 @@ def warm_up() -> None:
         for name, method in METHODS.items():
             if method.streams:
                 options = Options(sizes, method=name, early_stop=False, pairs=True, tag="tag")
-                Scorer(options)(Geometry(options)(Quantizer(index, options)(batch)))
+                in_a_row(index, options)(batch)
 
 
 def _planted_object() -> tuple[ObjectModel, Batch]:

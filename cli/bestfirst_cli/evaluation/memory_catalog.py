@@ -9,7 +9,7 @@ from bestfirst.query_features import QueryFeatures
 from bestfirst_common.index.objects import Entry
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.scoring.standing import Standing
-from bestfirst_common.stages import Geometry, Quantizer, Scorer
+from bestfirst_common.stages import in_a_row
 from bestfirst_common.vision.object_model import ObjectModel
 from bestfirst_proto.requests import Open, parse
 
@@ -49,13 +49,8 @@ class Indexed:
     def search(self, features: QueryFeatures, **options: Unpack[SearchOptions]) -> Outcome:
         """What `Catalog.search` would find, for the same bytes."""
         query = Query(features, **options)
-        stated = cast(Open, parse(query.next_frame())).options()
-        quantizer, geometry, scorer = (
-            Quantizer(self.index, stated),
-            Geometry(stated),
-            Scorer(stated),
-        )
-        while (scored := scorer(geometry(quantizer(query.last_batch)))).verdict == "searching":
+        stages = in_a_row(self.index, cast(Open, parse(query.next_frame())).options())
+        while (scored := stages(query.last_batch)).verdict == "searching":
             query.next_frame()
         standing = scored.standing
         return Outcome(

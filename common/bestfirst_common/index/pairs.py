@@ -28,6 +28,20 @@ def pairs_of(neighbours: Ints, count: int, tables: Sequence[ObjectTable]) -> Rec
     return pairs
 
 
+@njit(cache=True, nogil=True, inline="always")
+def _locate(posting: int, slots: Ints, objects: Records, shared: Records) -> tuple[int, int, int]:
+    """A track's first observation, how many it has in this table, and its SHARED row or -1."""
+    key, track = posting >> 32, posting & 0xFFFFFFFF
+    first, size, row = 0, 0, -1
+    if key < len(slots) and slots[key] >= 0:
+        owner = objects[slots[key]]
+        first, size = track + owner["offset"], 1
+        if track < owner["shared"]:
+            row = owner["first_shared"] + track
+            first, size = shared[row]["first"], shared[row]["count"]
+    return first, size, row
+
+
 @njit(cache=True, nogil=True)
 def _count_observations(
     neighbours: Ints,
@@ -40,17 +54,10 @@ def _count_observations(
 ) -> None:
     for feature in range(len(neighbours)):
         for rank in range(found(neighbours, feature, count)):
-            posting = neighbours[feature, rank, POSTING]
-            key, track = posting >> 32, posting & 0xFFFFFFFF
-            if key >= len(slots) or slots[key] < 0:
-                continue
-            owner = objects[slots[key]]
-            first, size = track + owner["offset"], 1
-            if track < owner["shared"]:
-                row = shared[owner["first_shared"] + track]
-                first, size = row["first"], row["count"]
-            prefetch(observations, first)
-            sizes[feature * neighbours.shape[1] + rank] = size
+            first, size, _ = _locate(neighbours[feature, rank, POSTING], slots, objects, shared)
+            if size:
+                prefetch(observations, first)
+                sizes[feature * neighbours.shape[1] + rank] = size
 
 
 @njit(cache=True, nogil=True)
@@ -68,16 +75,15 @@ def _write_pairs(
     for feature in range(len(neighbours)):
         for rank in range(found(neighbours, feature, count)):
             posting = neighbours[feature, rank, POSTING]
-            key, track = posting >> 32, posting & 0xFFFFFFFF
-            if key >= len(slots) or slots[key] < 0:
+            first, size, shared_row = _locate(posting, slots, objects, shared)
+            if not size:
                 continue
-            owner = objects[slots[key]]
-            first, size, part = track + owner["offset"], 1, -1
+            key, track = posting >> 32, posting & 0xFFFFFFFF
+            owner, part = objects[slots[key]], -1
             x = y = z = np.float32(np.nan)
-            if track < owner["shared"]:
-                row = shared[owner["first_shared"] + track]
-                first, size, part = row["first"], row["count"], row["part"]
-                x, y, z = row["position"][0], row["position"][1], row["position"][2]
+            if shared_row >= 0:
+                part, position = shared[shared_row]["part"], shared[shared_row]["position"]
+                x, y, z = position[0], position[1], position[2]
             start = ends[feature * neighbours.shape[1] + rank] - size
             for step in range(size):
                 pair, seen = pairs[start + step], observations[first + step]
