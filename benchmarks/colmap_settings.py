@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.colmap_features import OurSift, OwnSift, Sifted
 from benchmarks.colmap_retrieval import Retrieval, Retrieved, retrieve, write_index
-from benchmarks.set_photos import PEERS_FOLDER, photos, right_names
+from benchmarks.set_photos import photos, right_names
 from bestfirst_cli.evaluation.intervals import Share
 
 POINT = 0.01
@@ -58,7 +58,7 @@ class Colmap:
 
     @cached_property
     def tried(self) -> list[Tried]:
-        path = PEERS_FOLDER / f"{self.photo_set}-{self.sift}-settings.json"
+        path = self.index.with_name(f"{self.photo_set}-{self.sift}-settings.json")
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(self._search()))

@@ -34,7 +34,7 @@ MATCH_CUES = (
 CONTRAST = MATCH_CUES.index("contrast")
 
 USUAL_TRACKS = 100_000
-MOST_TRACKS = 500_000
+MOST_TRACKS = 3_000_000
 """The index reads so small a part of a larger catalog that its neighbours are no rarer."""
 LARGE_OBJECT_TRACKS = 2500
 """A larger object draws more chance matches, so each of its votes counts for less."""

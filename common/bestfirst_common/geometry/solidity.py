@@ -45,6 +45,8 @@ class _Contender:
     """Their shape in the query."""
     known: int
     """Their shape in the catalog."""
+    has_depth: bool
+    """Whether the catalog has 3D points for any of them."""
 
 
 def weigh_in_3d(
@@ -73,7 +75,7 @@ def weigh_in_3d(
     shapes[twins] = seen
     if seen != UNKNOWN:
         totals = (scores + gains)[twins]
-        suits = np.array([_suits(contenders[place].known, seen) for place in twins])
+        suits = np.array([_suits(contenders[place], seen) for place in twins])
         ceiling = totals[suits.argmax()] / 2
         preferences[twins] = np.where(suits < suits.max(), np.minimum(ceiling - totals, 0), 0)
 
@@ -89,11 +91,13 @@ def _overlap(one: _Contender, other: _Contender) -> bool:
     return bool(2 * shared > min(len(one.features), len(other.features)))
 
 
-def _suits(known: int, seen: int) -> int:
+def _suits(contender: _Contender, seen: int) -> int:
     """How well an object's shape suits what was seen. One scan of a poster has no known shape."""
-    if known == SOLID:
-        return 1 if seen == SOLID else -1
-    return -1 if (known, seen) == (FLAT, SOLID) else 0
+    if contender.known == FLAT:
+        return -1 if seen == SOLID else 0
+    # Points that are not plainly flat speak a little for a solid.
+    solidity = 2 if contender.known == SOLID else int(contender.has_depth)
+    return solidity if seen == SOLID else -solidity
 
 
 def _examine(matches: Matches, weights: Floats, inliers_2d: Ints, key: int) -> _Contender:
@@ -112,4 +116,9 @@ def _examine(matches: Matches, weights: Floats, inliers_2d: Ints, key: int) -> _
     # Catalog views over a short baseline may show little relief, yet fit a query that shows it.
     if known == UNKNOWN and shape_of(positions[pairs["feature"][inliers_3d]]) == SOLID:
         known = SOLID
-    return _Contender(gain, features, shape_of(positions[features]), known)
+    # A wrong match is a true point of the object too, though perhaps not of the part in view.
+    points = pairs["position"][(pairs["object"] == key) & (pairs["part"] == part)]
+    if known == UNKNOWN:
+        known = shape_of(points)
+    has_depth = len(points) > 0
+    return _Contender(gain, features, shape_of(positions[features]), known, has_depth)

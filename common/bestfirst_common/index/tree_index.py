@@ -40,8 +40,8 @@ class Effort:
 EFFORTS = {
     0: Effort(beam=16, cell=128, scan=768),
     200_000: Effort(beam=24, cell=128, scan=1024),
-    2_000_000: Effort(beam=32, cell=192, scan=2048),
-    20_000_000: Effort(beam=32, cell=384, scan=4096),
+    2_000_000: Effort(beam=32, cell=256, scan=3072),
+    20_000_000: Effort(beam=32, cell=768, scan=8192),
 }
 """From each number of tracks on. A true match is harder to find among more."""
 
