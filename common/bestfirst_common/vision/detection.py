@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bestfirst_proto.arrays import Array, Floats, Ints
+from bestfirst_proto.arrays import Array, Floats, Ints, keep_freed_memory
 from bestfirst_proto.features import Features
 
 CONTRAST_THRESHOLD = 0.02
@@ -22,9 +22,7 @@ sizes. The time falls with the square, and below 1.2 the features get worse."""
 # `detect` does, and its descriptors would differ.
 _DOUBLED = cv2.KeyPoint(0, 0, 2, 0, 0, 1 << 8 | 0xFF)
 
-# glibc returns SIFT's buffers to the kernel after every call, and faulting them in again costs
-# a quarter of the time. Once it has freed a block this large, it keeps twice as much in hand.
-np.empty(31 << 20, np.uint8)
+keep_freed_memory()
 
 
 @dataclass(frozen=True)
