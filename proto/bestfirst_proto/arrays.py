@@ -1,4 +1,4 @@
-"""Names for the kinds of array that cross module boundaries."""
+"""Names for the kinds of array that cross module boundaries, and how their memory is kept."""
 
 from typing import Any
 

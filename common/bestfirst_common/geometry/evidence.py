@@ -10,7 +10,7 @@ from bestfirst_common.geometry.fits import Fits
 from bestfirst_common.geometry.match_weights import Weighed
 from bestfirst_common.geometry.outline import placed
 from bestfirst_common.geometry.primitives import strongest
-from bestfirst_common.geometry.sureness import is_premature, sureness_of, verdict_cues, worth_a_test
+from bestfirst_common.geometry.sureness import is_premature, passes, verdict_cues, worth_a_test
 from bestfirst_common.geometry.tally import tally
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints, Records
@@ -83,18 +83,24 @@ def _sure_places(
     if not ranks:
         return (), False
     explainers, votes = np.full(len(matches.features), -1), fits.cues[best_fits, 0].tolist()
-    most_votes, undecided = 1.0, False
+    most_votes, undecided, central = 1.0, False, []
     for rank in ranks:
         fit = int(best_fits[rank])
         cues = verdict_cues(matches, fits, fit, scores[rank], most_votes)
         rows = fits.rows(fit)
         leader = _claim(rank, fits.links[rows], fits.gains[rows], explainers)
         # A worse explanation of the same features cannot stand in for a doubtful better one.
-        if (leader == rank or leader in places) and sureness_of(cues, calibration) > 0:
+        if not ((leader == rank or leader in places) and passes(cues, calibration.not_chance)):
+            continue
+        place = _place(rank, leader, fits, fit, options)
+        central.append(place.off_centre == 0)
+        if passes(cues, calibration.not_mark):
             undecided = undecided or (not places and is_premature(cues, len(explainers)))
-            places[rank] = _place(rank, leader, fits, fit, options)
-            votes[rank] = 0
+            places[rank], votes[rank] = place, 0
             most_votes = max(votes)
+    # The user may be aiming at the doubtful object, so one beside it is no answer.
+    if any(central) and all(place.off_centre for place in places.values()) and not options.find_all:
+        return (), False
     return tuple(places.values()), undecided
 
 

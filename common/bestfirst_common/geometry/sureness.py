@@ -6,7 +6,6 @@ from operator import mul
 import numpy as np
 from numba import njit
 
-from bestfirst_common.geometry.calibration import Calibration
 from bestfirst_common.geometry.coverage import COVERAGE_CUES, coverage_cues
 from bestfirst_common.geometry.fits import Fits, log_features_of
 from bestfirst_common.geometry.gains import FIT_CUES
@@ -33,10 +32,9 @@ CONFINED_PATIENCE = 248
 Cues = tuple[float, ...]
 
 
-def sureness_of(cues: Cues, calibration: Calibration) -> float:
-    """By how many nats an object passes the harder of the two tests."""
-    tests = calibration.not_chance, calibration.not_mark
-    return float(min(sum(map(mul, cues, test.tolist())) for test in tests))
+def passes(cues: Cues, test: Floats) -> bool:
+    """`test` is the calibration's `not_chance` or `not_mark`."""
+    return bool(sum(map(mul, cues, test.tolist())) > 0)
 
 
 def is_premature(cues: Cues, feature_count: int) -> bool:

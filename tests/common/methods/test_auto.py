@@ -109,6 +109,16 @@ def test_of_several_objects_the_most_central_is_the_answer(index):
     assert (standing.objects[0], answers(standing), standing.ties) == (4, [5, 4, 6], ())
 
 
+def test_an_object_beside_a_doubtful_central_one_is_no_answer(index):
+    x, y = VIEWS[5].keypoints.T[:2]
+    doubtful = seen(VIEWS[5][(abs(x - 0.5) > 0.4) | (abs(y - 0.5) > 0.4)], similarity(0.5))
+    beside = seen(VIEWS[4][:120], similarity(0.25, centre=(0.13, 0.2)))
+    assert answers(standing_of(index, beside)) == [4]
+    query = shuffled(doubtful, beside)
+    assert answers(standing_of(index, query)) == []
+    assert answers(standing_of(index, query, replace(SQUARE, find_all=True))) == [4]
+
+
 def test_each_photo_has_its_own_fit_and_they_add_up(index):
     first, second = seen(VIEWS[2][:20]), seen(VIEWS[2][20:60], similarity(0.7, 1.0), photo=1)
     options = replace(SQUARE, sizes=SQUARE.sizes * 2)
