@@ -1,6 +1,6 @@
 """Time, recall and memory from 1,000 to 100,000 objects, through `bestfirst serve`.
 
-Other sizes may be given as arguments. The largest takes about eight minutes, 7 GB of memory and
+Other sizes may be given as arguments. The largest takes about 15 minutes, 7 GB of memory and
 15 GB of disk, and 15 more CPU minutes the first time.
 """
 

@@ -105,3 +105,13 @@ def test_the_result_counts_what_was_on_its_way_and_replays():
     assert query.receive(update(query, 1, "match", attempt=0)) == []
     (result,) = query.receive(update(query, 1, "match", attempt=1))
     assert (result.bytes_sent, result.features_sent) == (sum(map(len, sent)), 32)
+
+
+def test_a_stated_focal_length_means_what_it_does_in_exif(monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        "bestfirst_common.vision.multi_view.multi_view_features",
+        lambda photos: seen.extend(photos) or (),
+    )
+    QueryFeatures.of([np.zeros((300, 400), np.uint8)] * 2, focal=math.hypot(36, 24))
+    assert [photo.focal for photo in seen] == pytest.approx([500 / 400] * 2)
