@@ -93,14 +93,15 @@ class Geometry:
         self._matches, count = matches, len(matches.features)
         latest = self._method.verify(matches, self._options)
         if self._options.stops_early:
-            passed = [size for size in CHECKPOINTS if before < size < count]
-        else:
+            due = [size for size in CHECKPOINTS if before < size <= count]
+        elif matched.last and self._method.is_unsure(latest):
             # Weak features can drown a faint object, and more bytes must not lose a verdict.
-            looks_back = matched.last and self._method.is_unsure(latest)
-            passed = [size for size in CHECKPOINTS if size < count and looks_back]
-        earlier = tuple(self._method.verify(_first(matches, n), self._options) for n in passed)
-        may_stop = self._options.stops_early and before < count and count in CHECKPOINTS
-        return Verified(earlier, latest, may_stop, matched.change, matched.last)
+            due = [size for size in CHECKPOINTS if size < count]
+        else:
+            due = []
+        parts = (_first(matches, size) for size in due if size < count)
+        earlier = tuple(self._method.verify(part, self._options) for part in parts)
+        return Verified(earlier, latest, count in due, matched.change, matched.last)
 
 
 class Scorer:

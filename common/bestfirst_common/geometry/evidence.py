@@ -83,7 +83,7 @@ def _sure_places(
     if not ranks:
         return (), False
     explainers, votes = np.full(len(matches.features), -1), fits.cues[best_fits, 0].tolist()
-    most_votes, undecided, central = 1.0, False, []
+    most_votes, undecided, any_central = 1.0, False, False
     for rank in ranks:
         fit = int(best_fits[rank])
         cues = verdict_cues(matches, fits, fit, scores[rank], most_votes)
@@ -93,13 +93,13 @@ def _sure_places(
         if not ((leader == rank or leader in places) and passes(cues, calibration.not_chance)):
             continue
         place = _place(rank, leader, fits, fit, options)
-        central.append(place.off_centre == 0)
+        any_central |= place.off_centre == 0
         if passes(cues, calibration.not_mark):
             undecided = undecided or (not places and is_premature(cues, len(explainers)))
             places[rank], votes[rank] = place, 0
             most_votes = max(votes)
     # The user may be aiming at the doubtful object, so one beside it is no answer.
-    if any(central) and all(place.off_centre for place in places.values()) and not options.find_all:
+    if any_central and all(place.off_centre for place in places.values()) and not options.find_all:
         return (), False
     return tuple(places.values()), undecided
 

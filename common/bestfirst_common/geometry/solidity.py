@@ -46,7 +46,7 @@ class _Contender:
     known: int
     """Their shape in the catalog."""
     has_depth: bool
-    """Whether the catalog has 3D points for any of them."""
+    """Whether the catalog has a 3D point for any match of the object, right or wrong."""
 
 
 def weigh_in_3d(
@@ -102,8 +102,8 @@ def _suits(contender: _Contender, seen: int) -> int:
 
 def _examine(matches: Matches, weights: Floats, inliers_2d: Ints, key: int) -> _Contender:
     pairs, positions = matches.pairs, matches.features.positions
-    rows = np.flatnonzero(pairs["object"] == key)
-    inliers_3d = helmert_inliers(matches, rows, weights[rows], tries=RANSAC_TRIES)
+    own = np.flatnonzero(pairs["object"] == key)
+    inliers_3d = helmert_inliers(matches, own, weights[own], tries=RANSAC_TRIES)
     # The heaviest few may be the sample that made the fit, and prove nothing.
     gain = INLIER_GAIN * float(weights[inliers_3d[SAMPLE_SIZE:]].sum())
 
@@ -117,8 +117,7 @@ def _examine(matches: Matches, weights: Floats, inliers_2d: Ints, key: int) -> _
     if known == UNKNOWN and shape_of(positions[pairs["feature"][inliers_3d]]) == SOLID:
         known = SOLID
     # A wrong match is a true point of the object too, though perhaps not of the part in view.
-    points = pairs["position"][(pairs["object"] == key) & (pairs["part"] == part)]
+    points = pairs["position"][own[pairs["part"][own] == part]]
     if known == UNKNOWN:
         known = shape_of(points)
-    has_depth = len(points) > 0
-    return _Contender(gain, features, shape_of(positions[features]), known, has_depth)
+    return _Contender(gain, features, shape_of(positions[features]), known, len(points) > 0)
