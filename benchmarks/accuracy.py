@@ -17,7 +17,7 @@ from benchmarks.trials import (
     on_all_cores,
     stranger_trials,
 )
-from bestfirst_cli.evaluation.intervals import Share
+from bestfirst_cli.evaluation.figures import Share
 from bestfirst_cli.evaluation.memory_catalog import Outcome
 
 BUDGETS = (512, 1024, 2048, 4096)

@@ -25,8 +25,8 @@ from benchmarks.photo_sets import DATA
 from benchmarks.served import print_table
 from bestfirst import Catalog
 from bestfirst_common.catalog.workers import Workers
-from bestfirst_common.vision.detection import CONTRAST_THRESHOLD, shrink
-from bestfirst_common.vision.view_features import TILT_PIXELS, TILTS
+from bestfirst_common.features.sift import CONTRAST_THRESHOLD, shrink
+from bestfirst_common.features.view import TILT_PIXELS, TILTS
 from tests.support.processes import COMMAND, environment
 
 PHOTOS = 1000

@@ -13,7 +13,7 @@ import pycolmap
 from benchmarks import photo_sets
 from benchmarks.set_photos import PEERS_FOLDER, cached_for_peer, catalog_views, photos
 from bestfirst import QueryFeatures
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.codec import root_sift
 from bestfirst_proto.features import Features

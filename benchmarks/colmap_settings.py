@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.colmap_features import OurSift, OwnSift, Sifted
 from benchmarks.colmap_retrieval import Retrieval, Retrieved, retrieve, write_index
 from benchmarks.set_photos import photos, right_names
-from bestfirst_cli.evaluation.intervals import Share
+from bestfirst_cli.evaluation.figures import Share
 
 POINT = 0.01
 FEATURE_COUNTS = (90, 180, 360, 720, 1440)

@@ -17,12 +17,11 @@ from bestfirst.query import SearchOptions
 from bestfirst_cli.evaluation import plots
 from bestfirst_cli.evaluation.figures import mean_best_rank, relevant_retrieved
 from bestfirst_cli.evaluation.memory_catalog import Indexed
-from bestfirst_cli.evaluation.plan import INDEXES
-from bestfirst_cli.evaluation.trial import relevant_ranks
+from bestfirst_cli.evaluation.trial import INDEXES, relevant_ranks
 from bestfirst_common.catalog.workers import Workers
-from bestfirst_common.index.whole_sift import whole_sift_model
-from bestfirst_common.vision.modelling import model_of
-from bestfirst_common.vision.views import View
+from bestfirst_common.index.vectors import whole_sift_model
+from bestfirst_common.sfm.cameras import View
+from bestfirst_common.sfm.object_model import model_of
 from bestfirst_proto.packing import RECORD_BYTES
 
 WHOLE_SIFT: SearchOptions = {"encoding": "sift", "max_bytes": 64 * 1024}

@@ -11,9 +11,9 @@ from benchmarks import photo_sets
 from benchmarks.synthetic_objects import HEIGHT, WIDTH, synthetic_models
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.database import Database, change_of
-from bestfirst_common.catalog.models import encode_model
+from bestfirst_common.catalog.records import encode_model
 from bestfirst_common.catalog.revision import VERSIONS
-from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.sfm.object_model import ObjectModel
 
 OBJECTS_AT_ONCE = 1000
 

@@ -10,9 +10,8 @@ from unittest.mock import patch
 from benchmarks.pair_sets import PAIR_SETS, Pair, first_photos, pair_models, pairs
 from benchmarks.served import print_table
 from bestfirst_cli.evaluation.memory_catalog import Indexed
-from bestfirst_common.geometry.algorithm_1 import Training
-from bestfirst_common.methods.table import METHODS
-from bestfirst_common.methods.wu_li_flierl import embedded
+from bestfirst_common.methods.wu_li_flierl import Training, embedded
+from bestfirst_common.pipeline import METHODS
 
 BUDGETS = (512, 1024, 3000, 6000, 12200)
 COMPARED = ("visual", "rerank3d", "embedded", "auto")

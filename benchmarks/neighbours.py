@@ -9,14 +9,14 @@ import numpy as np
 
 from benchmarks import photo_sets
 from benchmarks.served import print_table
+from bestfirst_common.features.view import view_features
+from bestfirst_common.imaging.photo import read_photo
 from bestfirst_common.index.matches import Index
 from bestfirst_common.index.multicurves import PROBE_DEPTH, Multicurves
 from bestfirst_common.index.objects import Entry
 from bestfirst_common.index.tree_index import Effort, TreeIndex
-from bestfirst_common.index.whole_sift import whole_sift_model
-from bestfirst_common.vision.object_model import ObjectModel
-from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.view_features import view_features
+from bestfirst_common.index.vectors import whole_sift_model
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.arrays import Ints
 from bestfirst_proto.codec import project
 from bestfirst_proto.features import Received

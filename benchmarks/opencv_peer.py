@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from benchmarks.set_photos import cached_for_peer, photos
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto.arrays import Floats
 
 FEATURES, RATIO, LEAST_MATCHES, TOLERANCE_PIXELS = 1000, 0.75, 10, 5.0

@@ -11,11 +11,11 @@ from benchmarks import photo_sets
 from benchmarks.photo_sets import DATA, Query, cached, make_model, make_query, photos_in
 from benchmarks.served import print_table, ready
 from benchmarks.trials import whole_catalog
-from bestfirst_cli.evaluation.intervals import Share
+from bestfirst_cli.evaluation.figures import Share
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_cli.samples.dataset import Shot, write_sample
-from bestfirst_common.scoring.standing import Sighting
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.scoring.verdict import Sighting
 from bestfirst_proto.arrays import Floats
 
 WALLS = 60

@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks import photo_sets
 from benchmarks.photo_sets import DATA, TWINS, cached, make_model, photos_in
 from bestfirst import QueryFeatures
-from bestfirst_common.vision.object_model import ObjectModel
-from bestfirst_common.vision.photo import PhotoSource
+from bestfirst_common.imaging.photo import PhotoSource
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import MAX_FEATURES
 from bestfirst_proto.options import Size

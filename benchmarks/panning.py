@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto.arrays import Array
 
 FPS, WIDTH, HEIGHT = 30, 640, 480

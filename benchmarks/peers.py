@@ -16,7 +16,7 @@ from benchmarks.served import catalog_of, is_right, print_table, ready
 from benchmarks.set_photos import cached_for_peer, evenly, photos, right_names
 from benchmarks.streaming import milliseconds
 from bestfirst import Client
-from bestfirst_cli.evaluation.intervals import Share
+from bestfirst_cli.evaluation.figures import Share
 from tests.support.processes import Server
 
 TIMED_PHOTOS = 15

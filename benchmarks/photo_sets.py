@@ -13,10 +13,9 @@ from typing import Any, TypeVar
 import cv2
 
 from benchmarks.branding import MARKS, branded, photographed
-from bestfirst_common.vision.modelling import build_model
-from bestfirst_common.vision.object_model import ObjectModel
-from bestfirst_common.vision.photo import PhotoSource, read_photo
-from bestfirst_common.vision.tiers import QUERY_PIXELS, query_features
+from bestfirst_common.features.query import QUERY_PIXELS, query_features
+from bestfirst_common.imaging.photo import PhotoSource, read_photo
+from bestfirst_common.sfm.object_model import ObjectModel, build_model
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DEFAULT_BUDGET
@@ -125,7 +124,11 @@ def cache_folder() -> Path:
     if "BENCHMARK_CACHE" in os.environ:
         return Path(os.environ["BENCHMARK_CACHE"])
     sources = [
-        *sorted((ROOT / "common/bestfirst_common/vision").glob("*.*")),
+        *(
+            path
+            for folder in ("imaging", "features", "sfm")
+            for path in sorted((ROOT / "common/bestfirst_common" / folder).glob("*.*"))
+        ),
         *sorted((ROOT / "proto/bestfirst_proto").glob("codec.*")),
     ]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

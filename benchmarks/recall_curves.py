@@ -10,7 +10,7 @@ from benchmarks.colmap_settings import EFFORTS, Colmap
 from benchmarks.served import print_table, ready
 from benchmarks.trials import Trial, labelled_trials, on_all_cores
 from bestfirst_cli.evaluation import plots
-from bestfirst_common.methods.table import METHODS
+from bestfirst_common.pipeline import METHODS
 from bestfirst_proto.packing import RECORD_BYTES
 
 BUDGETS = (256, 512, 1024, 2048, 4096)

@@ -11,14 +11,14 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.photo_sets import DATA, SETS, make_model, photos_in
 from benchmarks.served import print_table
+from bestfirst_cli.samples.dataset import make_thing
 from bestfirst_cli.samples.scene import Camera, photograph
-from bestfirst_cli.samples.things import make_thing
+from bestfirst_common.features.view import view_features
 from bestfirst_common.geometry.helmert import fit_helmert
-from bestfirst_common.vision.photo import PhotoSource, read_photo
-from bestfirst_common.vision.reconstruction import Part, reconstruct
-from bestfirst_common.vision.tracks import link_tracks
-from bestfirst_common.vision.view_features import view_features
-from bestfirst_common.vision.views import View
+from bestfirst_common.imaging.photo import PhotoSource, read_photo
+from bestfirst_common.sfm.cameras import View
+from bestfirst_common.sfm.matching import link_tracks
+from bestfirst_common.sfm.reconstruction import Part, reconstruct
 from bestfirst_proto.arrays import Floats
 
 TIMED_OBJECTS = 20

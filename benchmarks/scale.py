@@ -28,8 +28,8 @@ from bestfirst import Catalog, Client
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.database import Database
-from bestfirst_common.catalog.live_index import LiveIndex
-from bestfirst_common.catalog.vocabulary import keep_trained
+from bestfirst_common.indexing.live_index import LiveIndex
+from bestfirst_common.indexing.vocabulary import keep_trained
 from tests.support.processes import COMMAND, Server, wait_for
 
 SIZES = (1000, 10_000, 100_000)

@@ -14,7 +14,7 @@ import cv2
 from benchmarks import panning, photo_sets
 from benchmarks.served import print_table
 from bestfirst import Catalog, Change, Entry, Source, Update
-from bestfirst_cli.evaluation.intervals import Share
+from bestfirst_cli.evaluation.figures import Share
 from bestfirst_cli.video import Video
 
 EVERY = 61  # frames between those searched for the baseline; it shares no factor with a shot's

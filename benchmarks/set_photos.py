@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchmarks import photo_sets
-from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.view_features import view_features
-from bestfirst_common.vision.views import View
+from bestfirst_common.features.view import view_features
+from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.sfm.cameras import View
 
 PEERS_FOLDER = photo_sets.ROOT / "benchmarks" / "out" / "peers"
 

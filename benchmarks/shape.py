@@ -10,7 +10,7 @@ from benchmarks.photo_sets import DATA, cached, make_model, photos_in
 from benchmarks.served import print_table
 from benchmarks.staged_pairs import poster_photos, turned_photos
 from bestfirst_cli.evaluation.memory_catalog import Indexed
-from bestfirst_common.vision.photo import Photo
+from bestfirst_common.imaging.photo import Photo
 
 SHAPES = ("solid", "flat", "unknown", "no match")
 OTHER_SEEDS = 1000

@@ -9,7 +9,7 @@ from benchmarks.large_catalogs import write_catalog
 from benchmarks.served import cpu_seconds, print_table, ready
 from bestfirst import Client
 from bestfirst_common.catalog.database import Database
-from bestfirst_common.catalog.vocabulary import keep_trained
+from bestfirst_common.indexing.vocabulary import keep_trained
 from tests.support.processes import Server
 
 OBJECTS, STRANGERS = 1000, 60

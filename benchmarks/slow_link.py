@@ -18,7 +18,7 @@ from benchmarks.served import catalog_of, print_table
 from benchmarks.set_photos import evenly, photos, right_names
 from benchmarks.shaping_proxy import Link, shaped
 from bestfirst import Client
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.imaging.photo import read_photo
 from tests.support.processes import Server
 
 PHOTOS = 19

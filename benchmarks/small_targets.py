@@ -13,11 +13,11 @@ from benchmarks.mosaics import MOSAICS, Mosaic, mosaics
 from benchmarks.photo_sets import DATA, Query, cached, make_query, photos_in
 from benchmarks.served import print_table, ready
 from bestfirst_cli.evaluation.memory_catalog import Indexed, Outcome
-from bestfirst_common.vision.modelling import model_of
-from bestfirst_common.vision.photo import Photo, read_photo
-from bestfirst_common.vision.stored_photo import encode_jpeg, shrink_for_storing
-from bestfirst_common.vision.view_features import view_features
-from bestfirst_common.vision.views import View
+from bestfirst_common.features.view import view_features
+from bestfirst_common.imaging.photo import Photo, read_photo
+from bestfirst_common.imaging.stored_photo import encode_jpeg, shrink_for_storing
+from bestfirst_common.sfm.cameras import View
+from bestfirst_common.sfm.object_model import model_of
 from bestfirst_proto.arrays import Array, Floats
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DEFAULT_BUDGET

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from bestfirst_cli.samples.scene import FOCAL, PHOTO_SIZE, Camera, photograph, poster
-from bestfirst_common.vision.photo import Photo, read_photo
+from bestfirst_common.imaging.photo import Photo, read_photo
 from bestfirst_proto.arrays import Array
 
 SENSOR_NOISE = 3

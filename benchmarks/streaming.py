@@ -18,7 +18,7 @@ from benchmarks.served import catalog_of, cpu_seconds, is_right, print_table, re
 from benchmarks.set_photos import evenly
 from bestfirst import Catalog, Client
 from bestfirst.query import Query, SearchOptions
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.imaging.photo import read_photo
 from tests.support.processes import Server
 from tests.support.wire import Wire, answer_of, frames_of
 

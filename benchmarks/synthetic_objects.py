@@ -18,10 +18,10 @@ import cv2
 import numpy as np
 
 from benchmarks import photo_sets
-from bestfirst_common.index.whole_sift import whole_sift_model
-from bestfirst_common.vision.detection import CONTRAST_THRESHOLD, shrink
-from bestfirst_common.vision.object_model import ObjectModel
-from bestfirst_common.vision.view_features import TILT_FEATURES, TILTS, VIEW_FEATURES
+from bestfirst_common.features.sift import CONTRAST_THRESHOLD, shrink
+from bestfirst_common.features.view import TILT_FEATURES, TILTS, VIEW_FEATURES
+from bestfirst_common.index.vectors import whole_sift_model
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.codec import AXES, project
 from bestfirst_proto.features import Features

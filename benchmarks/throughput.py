@@ -14,7 +14,7 @@ from benchmarks.photo_sets import Query
 from benchmarks.served import catalog_of, is_right, print_table, ready
 from benchmarks.traffic import Traffic
 from bestfirst import AsyncClient
-from bestfirst_cli.evaluation.intervals import Share
+from bestfirst_cli.evaluation.figures import Share
 from bestfirst_proto.packing import pack
 from tests.support.processes import Server
 from tests.support.wire import Wire, opening

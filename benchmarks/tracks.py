@@ -6,7 +6,7 @@ from benchmarks import photo_sets
 from benchmarks.photo_sets import DATA, cached, photos_in
 from benchmarks.served import print_table, ready
 from bestfirst_cli.evaluation.memory_catalog import Indexed
-from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.sfm.object_model import ObjectModel
 
 MULTI_VIEW_SETS = ("stockholm", "vyronas", "ukbench")
 BUDGETS = (1024, 2048, 4096)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bestfirst_cli.supervisor.private_redis import find_redis
+from bestfirst_cli.supervisor import find_redis
 from bestfirst_proto.errors import UnavailableError
 
 COMMAND = [sys.executable, "-m", "bestfirst_cli"]

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bestfirst_common.vision import merit
-from bestfirst_common.vision.detection import detect
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.features import selection as merit
+from bestfirst_common.features.sift import detect
+from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto import codec
 from training.examples import make_examples
 from training.links import find_links

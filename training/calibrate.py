@@ -17,23 +17,22 @@ from benchmarks.trials import (
     Trial,
     on_all_cores,
 )
-from bestfirst_common.geometry.calibration import CALIBRATION_FILE, Calibration
-from bestfirst_common.geometry.fits import fit_views, log_features_of
-from bestfirst_common.geometry.gains import FIT_CUES, INLIER_CUES
-from bestfirst_common.geometry.match_weights import (
-    MATCH_CUES,
-    REFERENCE_CUES,
-    log_tracks_of,
-    weigh_matches,
-)
-from bestfirst_common.geometry.sureness import (
+from bestfirst_common.geometry.evidence import (
     VERDICT_CUES,
     Cues,
     is_premature,
     verdict_cues,
     worth_a_test,
 )
-from bestfirst_common.geometry.tally import tally
+from bestfirst_common.geometry.fits import FIT_CUES, INLIER_CUES, fit_views, log_features_of, tally
+from bestfirst_common.geometry.match_weights import (
+    CALIBRATION_FILE,
+    MATCH_CUES,
+    REFERENCE_CUES,
+    Calibration,
+    log_tracks_of,
+    weigh_matches,
+)
 from bestfirst_common.methods.auto import NEIGHBOURS
 from bestfirst_proto.arrays import Floats
 from bestfirst_proto.limits import CHECKPOINTS

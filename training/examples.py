@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from bestfirst_common.vision.detection import Detection, detect, shrink
+from bestfirst_common.features.sift import Detection, detect, shrink
 from bestfirst_proto.arrays import Array, Floats, Ints, Mask
 from bestfirst_proto.codec import root_sift
 from training.disturbance import disturb

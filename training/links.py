@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bestfirst_common.vision.detection import Detection
-from bestfirst_common.vision.merit import strength
+from bestfirst_common.features.selection import strength
+from bestfirst_common.features.sift import Detection
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.codec import root_sift
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bestfirst_common.vision.detection import Detection
-from bestfirst_common.vision.merit import strength
+from bestfirst_common.features.selection import strength
+from bestfirst_common.features.sift import Detection
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.codec import HIDDEN_DIVISOR, LENGTH, root_sift
 from training.examples import Example

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bestfirst_common.vision.detection import Detection
-from bestfirst_common.vision.merit import cues
+from bestfirst_common.features.selection import cues
+from bestfirst_common.features.sift import Detection
 from bestfirst_proto.arrays import Floats, Ints
 from training.examples import Example
 from training.network import Network, schedule

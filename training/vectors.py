@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bestfirst_common.vision.detection import detect
+from bestfirst_common.features.sift import detect
 from bestfirst_proto.arrays import Ints
 from bestfirst_proto.codec import project
 from bestfirst_proto.features import Features

@@ -1,18 +1,20 @@
 """Running `bestfirst add`, with its progress bar."""
 
+import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
-from bestfirst_cli.add_report import AddReport
-from bestfirst_cli.catalogs import Editable, open_catalog
+from bestfirst_cli.opening import Editable, open_catalog
+from bestfirst_cli.terminal import complain, counted, printable
 from bestfirst_common.catalog.checks import check_metadata, check_tags, parse_json
 from bestfirst_common.catalog.database import MissingCatalogError
-from bestfirst_common.catalog.entries import Entry
-from bestfirst_common.catalog.intake.report import Gathered
-from bestfirst_common.vision.view_features import Detail
+from bestfirst_common.catalog.entries import Entry, Outcome
+from bestfirst_common.features.view import Detail
+from bestfirst_common.importing.report import Gathered, Notice
 
 
 def with_options(
@@ -91,3 +93,90 @@ def _progress(entries: list[Entry]) -> Iterator[Callable[[int], None]]:
     ) as bar:
         task = bar.add_task("Adding", total=sum(map(_weight, entries)))
         yield lambda count: bar.advance(task, count)
+
+
+NAMES_SHOWN = 20  # of each notice; --json gives them all
+_DID = ("added", "replaced", "updated")
+_WOULD = ("would add", "would replace", "would update")
+
+
+class AddReport:
+    def __init__(self, gathered: Gathered, *, dry_run: bool, as_json: bool) -> None:
+        self._gathered = gathered
+        self._dry_run = dry_run
+        self._as_json = as_json
+        self._objects: Counter[str] = Counter()
+        self._photos = Counter(added=0, replaced=0, skipped=0)
+        self._warnings = 0
+        self._errors = len(gathered.errors)
+        for error in gathered.errors:
+            complain(str(error))
+
+    def show(self, outcome: Outcome) -> None:
+        self._objects[outcome.status] += 1
+        self._photos.update({kind: len(getattr(outcome, kind)) for kind in self._photos})
+        self._warnings += len(outcome.warnings)
+        self._errors += len(outcome.errors)
+        for error in outcome.errors:
+            complain(str(error))
+        for warning in outcome.warnings:
+            complain(f"Warning: {warning}")
+        if outcome.status == "no_photos" and self._gathered.has_rows:
+            self._gathered.note(Notice.ROWS_WITHOUT_PHOTOS, [outcome.id])
+        if self._as_json:
+            print(
+                json.dumps(vars(outcome) | {"errors": list(map(str, outcome.errors))}), flush=True
+            )
+        elif outcome.status == "updated" or (self._dry_run and outcome.status == "added"):
+            print(printable(self._change(outcome)), flush=True)
+
+    def interrupted(self) -> None:
+        done = counted(self._objects.total(), "object")
+        complain(f"Stopped after {done}. Run the same command again to carry on.")
+
+    def finish(self) -> bool:
+        """Print the summary. False if anything failed, or if there was nothing to add."""
+        for notice, items in self._gathered.notices.items():
+            more = f", and {len(items) - NAMES_SHOWN:,} more (see --json)" * (
+                len(items) > NAMES_SHOWN
+            )
+            what, remedy = notice.value
+            complain(f"{what} ({len(items):,}): {', '.join(items[:NAMES_SHOWN])}{more}. {remedy}")
+        has_objects = any(self._objects[status] for status in ("added", "updated", "unchanged"))
+        if self._as_json:
+            print(json.dumps({"summary": self._totals()}))
+        elif has_objects:
+            print(self._summary())
+        if not has_objects and not self._errors:
+            others = counted(self._gathered.passed_over, "other file")
+            complain(f"Found no photo to add ({others} passed over): check the path.")
+        return has_objects and not self._errors
+
+    def _change(self, outcome: Outcome) -> str:
+        add, replace, update = _WOULD if self._dry_run else _DID
+        views = ((add, outcome.added), (replace, outcome.replaced))
+        parts = [f"{verb} {', '.join(names)}" for verb, names in views if names]
+        return f"{outcome.id}: {'; '.join(parts) or f'{update} its details'}"
+
+    def _totals(self) -> dict[str, object]:
+        statuses = ("added", "updated", "unchanged", "no_photos", "failed")
+        return {
+            "dry_run": self._dry_run,
+            "objects": {status: self._objects[status] for status in statuses},
+            "photos": self._photos,
+            "passed_over": self._gathered.passed_over,
+            "warnings": self._warnings,
+            "errors": self._errors,
+            **{notice.name.lower(): items for notice, items in self._gathered.notices.items()},
+        }
+
+    def _summary(self) -> str:
+        objects = [f"{self._objects[s]:,} {s}" for s in ("added", "updated", "unchanged")]
+        photos = [f"{count:,} {kind}" for kind, count in self._photos.items()]
+        lines = [f"Objects: {', '.join(objects)}.", f"Photos: {', '.join(photos)}."]
+        if self._gathered.passed_over:
+            lines.append(f"Passed over {counted(self._gathered.passed_over, 'other file')}.")
+        for count, noun in ((self._warnings, "warning"), (self._errors, "error")):
+            if count:
+                lines.append(f"{counted(count, noun)} above.")
+        return " ".join(["Dry run, nothing was changed."] * self._dry_run + lines)

@@ -8,19 +8,11 @@ from typing import Annotated
 
 import typer
 
-from bestfirst_cli.commands.add import add
-from bestfirst_cli.commands.evaluate import evaluate
-from bestfirst_cli.commands.export import export
+from bestfirst_cli.commands.catalog import add, export, list_objects, remove
+from bestfirst_cli.commands.evaluate import evaluate, sample
 from bestfirst_cli.commands.keys import keys
-from bestfirst_cli.commands.listing import list_objects
-from bestfirst_cli.commands.remove import remove
-from bestfirst_cli.commands.sample import sample
-from bestfirst_cli.commands.scan import scan
-from bestfirst_cli.commands.search import search
-from bestfirst_cli.commands.serve import serve
-from bestfirst_cli.commands.service import service
-from bestfirst_cli.commands.status import status
-from bestfirst_cli.commands.watch import watch
+from bestfirst_cli.commands.search import scan, search, watch
+from bestfirst_cli.commands.serve import serve, service, status
 from bestfirst_cli.terminal import complain
 from bestfirst_proto.errors import BestfirstError
 

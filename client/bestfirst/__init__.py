@@ -21,13 +21,11 @@ from bestfirst_proto.errors import (
 )
 
 if TYPE_CHECKING:
-    from bestfirst.async_client import AsyncClient
     from bestfirst.catalog import Catalog
-    from bestfirst.client import Client
+    from bestfirst.client import AsyncClient, Client
     from bestfirst.query_features import QueryFeatures
     from bestfirst.scanning import Change
-    from bestfirst_common.catalog.descriptions import CatalogObject, View
-    from bestfirst_common.catalog.entries import Entry, Outcome, Source
+    from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome, Source, View
     from bestfirst_proto.updates import Found, Ranked, ServerStatus, Update
 
 __all__ = [
@@ -59,12 +57,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AsyncClient": "bestfirst.async_client",
+    "AsyncClient": "bestfirst.client",
     "Catalog": "bestfirst.catalog",
     "Change": "bestfirst.scanning",
     "Client": "bestfirst.client",
     "QueryFeatures": "bestfirst.query_features",
-    **dict.fromkeys(["CatalogObject", "View"], "bestfirst_common.catalog.descriptions"),
+    **dict.fromkeys(["CatalogObject", "View"], "bestfirst_common.catalog.entries"),
     **dict.fromkeys(["Entry", "Outcome", "Source"], "bestfirst_common.catalog.entries"),
     **dict.fromkeys(["Found", "Ranked", "ServerStatus", "Update"], "bestfirst_proto.updates"),
 }

@@ -1,24 +1,68 @@
 """A catalog in this process: add, correct and search objects with no server."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from io import IOBase
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from bestfirst.local import LocalSearch
+from bestfirst.query import Query
+from bestfirst.searcher import Searcher
 from bestfirst_common.catalog import records
 from bestfirst_common.catalog.database import Database
-from bestfirst_common.catalog.descriptions import CatalogObject
+from bestfirst_common.catalog.directory import Directory
 from bestfirst_common.catalog.editor import Editor
-from bestfirst_common.catalog.entries import Entry, Outcome, Source
+from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome, Source
 from bestfirst_common.catalog.workers import Workers
-from bestfirst_common.vision.photo import PhotoSource, read_photo
-from bestfirst_common.vision.stored_photo import encode_jpeg
-from bestfirst_common.vision.view_features import Detail
+from bestfirst_common.features.view import Detail
+from bestfirst_common.imaging.photo import PhotoSource, read_photo
+from bestfirst_common.imaging.stored_photo import encode_jpeg
 from bestfirst_proto.errors import RequestError
+from bestfirst_proto.updates import Update
+
+if TYPE_CHECKING:
+    from bestfirst_common.indexing.live_index import LiveIndex
+
+
+class LocalSearch(Searcher):
+    """The search modules load on the first search, so listing a catalog does not wait for numba."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._directory = Directory(database)
+
+    def close(self) -> None:
+        self._database.close()
+
+    @cached_property
+    def _live_index(self) -> "LiveIndex":
+        from bestfirst_common.indexing.live_index import LiveIndex
+
+        return LiveIndex(self._database)
+
+    def _snapshot(self) -> Any:
+        self._live_index.refresh()
+        return self._live_index.snapshot
+
+    def _run(self, query: Query) -> Generator[Update, None, None]:
+        from bestfirst_common.pipeline import findings, in_a_row
+        from bestfirst_proto.requests import Open, parse
+
+        opening = cast(Open, parse(query.next_frame()))  # the same checks as a server makes
+        options = opening.options()
+        stages = in_a_row(self._snapshot(), options)
+        while True:
+            frame = findings(stages(query.last_batch), options, self._directory)
+            frame.update(t="update", query_id=query.id, source=opening.source, time=time.time())
+            yield from query.receive(frame | query.progress())
+            if query.done:
+                return
+            query.next_frame()
+
 
 THUMBNAIL_PIXELS = 256
 
@@ -63,7 +107,7 @@ class Catalog(LocalSearch):
         if dask is None:
             yield from Editor(self._database, Workers(), dry_run).add_many(entries)
             return
-        from bestfirst_common.catalog.dask_workers import dask_workers
+        from bestfirst_common.catalog.workers import dask_workers
 
         with dask_workers(dask) as workers:
             yield from Editor(self._database, workers, dry_run).add_many(entries)

@@ -1,18 +1,59 @@
 """The blocking client."""
 
-from collections.abc import Generator
-from contextlib import closing
+import asyncio
+import os
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Generator, Iterable
+from contextlib import aclosing, closing
+from functools import cached_property
+from typing import Generic, Self, TypeVar, Unpack
 
 import zmq
 
-from bestfirst.connection import milliseconds
-from bestfirst.conversation import Conversation
-from bestfirst.exchange import Exchange, Wait
-from bestfirst.query import Query
-from bestfirst.remote import Remote
+from bestfirst.connection import Connection, Server, milliseconds
+from bestfirst.query import Conversation, Exchange, Query, SearchOptions, Subscription, Wait
+from bestfirst.query_features import Photos, QueryFeatures
+from bestfirst.scanning import Change, Scanner, ScanOptions
 from bestfirst.searcher import Searcher
+from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_proto import frames
+from bestfirst_proto.credentials import Credentials
+from bestfirst_proto.limits import LOCAL_SERVER, MAX_QUERY_SECONDS
 from bestfirst_proto.updates import ServerStatus, Update
+
+Updates = TypeVar("Updates")
+"""A generator of updates, blocking or asynchronous."""
+
+
+class Remote(ABC, Generic[Updates]):
+    def __init__(
+        self,
+        address: str = LOCAL_SERVER,
+        *,
+        key: str | os.PathLike[str] | Credentials | None = None,
+        timeout: float = MAX_QUERY_SECONDS,
+    ) -> None:
+        """`key` is a file from `bestfirst keys create`.
+
+        A search that meets a busy or restarting server is replayed for `timeout` seconds.
+        """
+        self._server = Server(address, key)
+        self._timeout = timeout
+
+    def watch(
+        self,
+        query_id: str | None = None,
+        *,
+        source: str | None = None,
+        after: str | None = None,
+        timeout: float | None = None,
+        caller: str | None = None,
+    ) -> Updates:
+        """One query's updates from its first to its result, or else every query's from now on."""
+        return self._converse(Subscription(query_id, source, after, caller), timeout)
+
+    @abstractmethod
+    def _converse(self, talk: Conversation, timeout: float | None) -> Updates: ...
 
 
 class Client(Remote[Generator[Update, None, None]], Searcher):
@@ -48,3 +89,101 @@ class Client(Remote[Generator[Update, None, None]], Searcher):
                     zmq.zmq_poll(connection.interests(step.writing), milliseconds(step.seconds))
                 else:
                     step()
+
+
+CONCURRENT_SEARCHES = 32
+"""Each takes a connection. Further ones wait their turn."""
+
+
+class AsyncClient(Remote[AsyncGenerator[Update, None]]):
+    """`Client` for asyncio, with the same methods. Photos are read on a thread."""
+
+    async def search(self, photos: Photos, **options: Unpack[SearchOptions]) -> Update:
+        updates = [update async for update in self.stream(photos, **options)]
+        return updates[-1]
+
+    async def stream(
+        self, photos: Photos, **options: Unpack[SearchOptions]
+    ) -> AsyncGenerator[Update, None]:
+        async with self._turns:
+            if isinstance(photos, QueryFeatures):
+                query = Query(photos, **options)
+            else:
+                query = await asyncio.to_thread(Query, photos, **options)
+            async with aclosing(self._converse(query, self._timeout)) as updates:
+                async for update in updates:
+                    yield update
+
+    async def scan(
+        self,
+        frames: Iterable[PhotoSource] | AsyncIterable[PhotoSource],
+        **options: Unpack[ScanOptions],
+    ) -> AsyncGenerator[Change, None]:
+        scanner = Scanner(frames, **options)
+        async for frame in frames if isinstance(frames, AsyncIterable) else _on_a_thread(frames):
+            photo = await asyncio.to_thread(scanner.choose, frame)
+            if photo and (change := scanner.conclude(await self.search(photo, **scanner.options))):
+                yield change
+
+    async def cancel(self, query_id: str, *, caller: str | None = None) -> None:
+        await self._ask(Conversation(frames.CANCEL, "ok", query_id=query_id, caller=caller))
+
+    async def status(self, *, metrics: bool = False) -> ServerStatus:
+        talk = Conversation(frames.STATUS, "status", metrics=metrics)
+        return ServerStatus.from_frame(await self._ask(talk))
+
+    async def close(self) -> None:
+        self._server.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @cached_property
+    def _turns(self) -> asyncio.Semaphore:
+        return asyncio.Semaphore(CONCURRENT_SEARCHES)
+
+    async def _ask(self, talk: Conversation) -> frames.Frame:
+        await anext(self._converse(talk, self._timeout), None)
+        return talk.reply
+
+    async def _converse(
+        self, talk: Conversation, timeout: float | None
+    ) -> AsyncGenerator[Update, None]:
+        with (
+            self._server.borrow(talk) as connection,
+            closing(Exchange(connection, talk, timeout).steps()) as steps,
+        ):
+            for step in steps:
+                if isinstance(step, Update):
+                    yield step
+                elif isinstance(step, Wait):
+                    await _wait(connection, step)
+                else:
+                    await asyncio.to_thread(step)
+
+
+async def _on_a_thread(frames: Iterable[PhotoSource]) -> AsyncIterator[PhotoSource]:
+    """A camera blocks until its next frame."""
+    remaining = iter(frames)
+    while (frame := await asyncio.to_thread(lambda: next(remaining, None))) is not None:
+        yield frame
+
+
+async def _wait(connection: Connection, wait: Wait) -> None:
+    # A socket's descriptor signals only changes, so look at its state before sleeping on it.
+    if connection.has_news(wait.writing):
+        return
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    descriptors = [socket.fileno() for socket, _ in connection.interests(wait.writing)]
+    timer = loop.call_later(wait.seconds, woken.set)
+    for descriptor in descriptors:
+        loop.add_reader(descriptor, woken.set)
+    try:
+        await woken.wait()
+    finally:
+        timer.cancel()
+        for descriptor in descriptors:
+            loop.remove_reader(descriptor)

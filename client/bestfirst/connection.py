@@ -7,15 +7,17 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgpack
 import zmq
 
-from bestfirst.conversation import Conversation
 from bestfirst_proto.credentials import Credentials
 from bestfirst_proto.errors import RequestError, UnavailableError
 from bestfirst_proto.frames import Frame
+
+if TYPE_CHECKING:
+    from bestfirst.query import Conversation
 
 _EVENTS = (
     zmq.EVENT_CONNECT_RETRIED
@@ -124,7 +126,7 @@ class Server:
         self._idle = deque([Connection(self)])  # connects while the first photo is being read
 
     @contextmanager
-    def borrow(self, talk: Conversation) -> Iterator[Connection]:
+    def borrow(self, talk: "Conversation") -> Iterator[Connection]:
         try:
             connection = self._idle.pop()
         except IndexError:

@@ -2,19 +2,167 @@
 
 import math
 import os
+import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from dataclasses import replace
 from functools import partial
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
-from bestfirst.batches import Batches
-from bestfirst.conversation import Conversation
+import numpy as np
+import zmq
+
+from bestfirst.connection import Connection
 from bestfirst.query_features import Photos, QueryFeatures
 from bestfirst_proto import frames
-from bestfirst_proto.frames import Frame
-from bestfirst_proto.limits import DEFAULT_BUDGET, QUERY_ID_BYTES
+from bestfirst_proto.errors import (
+    AccessError,
+    BestfirstError,
+    BusyError,
+    DeadlineError,
+    LostError,
+    RequestError,
+    UnavailableError,
+    error_from,
+)
+from bestfirst_proto.features import Features
+from bestfirst_proto.frames import Batch, Frame, encode_batch
+from bestfirst_proto.limits import CHECKPOINTS, DEFAULT_BUDGET, MAX_FEATURES, QUERY_ID_BYTES
 from bestfirst_proto.options import Encoding, Options
+from bestfirst_proto.packing import POSITION_BYTES, RECORD_BYTES, pack, pack_positions
 from bestfirst_proto.updates import Update
+
+
+class Conversation:
+    """One request and its reply. Queries and subscriptions go on for longer."""
+
+    outlives_interest = True
+    """Whether, once abandoned, its replies could be taken for the next conversation's."""
+
+    def __init__(self, kind: str, reply_type: str, **values: object) -> None:
+        self.done = False
+        self.reply: Frame = {}
+        self._kind, self._reply_type, self._values = kind, reply_type, values
+        self._sent = 0
+
+    def restart(self) -> None:
+        """Begin again, because the server has forgotten us."""
+        self._sent = 0
+
+    def due_at(self) -> float:
+        """When the next frame should go, on the monotonic clock."""
+        return math.inf if self._sent else 0.0
+
+    def preparation(self) -> Callable[[], object] | None:
+        """Slow work that the next frame needs, for an event loop to put on a thread."""
+        return None
+
+    def next_frame(self) -> bytes:
+        self._sent += 1
+        return frames.encode(self._kind, **self._values)
+
+    def receive(self, frame: Frame) -> list[Update]:
+        """The updates in a frame. Raises the error in an error frame that is meant for us."""
+        if not self._is_meant_for_us(frame):
+            return []
+        if frame["t"] == "error":
+            raise error_from(frame["code"], frame["message"])
+        return self._read(frame) if frame["t"] == self._reply_type else []
+
+    def farewell(self) -> bytes | None:
+        """The frame to send when the caller loses interest."""
+        return None
+
+    def _is_meant_for_us(self, frame: Frame) -> bool:
+        # Only replies about a query name an attempt, and those outlive their conversation.
+        return "attempt" not in frame
+
+    def _read(self, frame: Frame) -> list[Update]:
+        self.reply, self.done = frame, True
+        return []
+
+
+# With no verdict to wait for: a quick first ranking, then few batches, to save headers and refits.
+_UNHURRIED_ENDS = (CHECKPOINTS[0], *CHECKPOINTS[4:-1:2], MAX_FEATURES)
+# Room for the header of a later batch, with one position and one photo number.
+_HEADER_BYTES = 32
+
+
+class Batches:
+    """Plans each batch when it is first needed, and keeps it, so a replay sends the same."""
+
+    def __init__(
+        self, features: QueryFeatures, options: Options, opening: Frame, budget: int
+    ) -> None:
+        if options.encoding not in RECORD_BYTES:
+            raise RequestError(f"The encoding must be compact or sift, not {options.encoding!r}.")
+        self.stops_early = options.stops_early
+        self._source = features
+        self._encoding: Encoding = options.encoding
+        self._record = RECORD_BYTES[options.encoding]
+        self._opening = opening
+        self._ends = CHECKPOINTS if self.stops_early else _UNHURRIED_ENDS
+        self._room = budget
+        self._count = 0
+        self._planned: list[Batch] = []
+
+    def exists(self, number: int) -> bool:
+        return number == 0 or not self._planned[number - 1].last
+
+    def is_ready(self, number: int) -> bool:
+        """Whether `get(number)` would return without extracting features."""
+        return number < len(self._planned) or self._source.has_ready(self._next_end())
+
+    def get(self, number: int) -> Batch:
+        if number == len(self._planned):
+            batch = self._plan()
+            self._planned.append(batch)
+            self._room -= self._size(batch)
+            self._count += self.feature_count(batch)
+        return self._planned[number]
+
+    def feature_count(self, batch: Batch) -> int:
+        return len(batch.features) // self._record
+
+    def _next_end(self) -> int:
+        affordable = self._count + max(self._room // self._record, 1)
+        return min(self._ends[len(self._planned)], affordable)
+
+    def _plan(self) -> Batch:
+        number = len(self._planned)
+        features = self._source.first(self._next_end())[self._count :]
+        batch = self._packed(number, features)
+        is_full = self._count + len(features) == self._ends[number] < MAX_FEATURES
+        if is_full and self._room - self._size(batch) >= _HEADER_BYTES + self._record:
+            return batch
+        batch = replace(batch, last=True)
+        while self._size(batch) > self._room:
+            if self.feature_count(batch) <= 1:
+                raise RequestError(f"A budget of {self._room} bytes holds no feature; raise it.")
+            batch = self._shortened(batch)
+        return batch
+
+    def _packed(self, number: int, features: Features) -> Batch:
+        placed = np.logical_and.accumulate(np.isfinite(features.positions[:, 0]))
+        return Batch(
+            number,
+            pack(features, self._encoding),
+            pack_positions(features.positions[placed]) if placed.any() else b"",
+            features.photos.tobytes() if features.photos.any() else b"",
+        )
+
+    def _shortened(self, batch: Batch) -> Batch:
+        count = self.feature_count(batch) - 1
+        return replace(
+            batch,
+            features=batch.features[: count * self._record],
+            positions=batch.positions[: count * POSITION_BYTES],
+            photos=batch.photos[:count],
+        )
+
+    def _size(self, batch: Batch) -> int:
+        return len(encode_batch(batch, self._opening))
+
 
 WINDOW = 2
 """Unanswered batches. More would save round trips on a slow link, and waste bytes."""
@@ -124,3 +272,144 @@ class Query(Conversation):
             frame.update(self.progress(), sequence=self._answered)
         frame["elapsed_ms"] = round(1000 * (time.monotonic() - self._started), 2)
         return [Update.from_frame(frame)]
+
+
+class Subscription(Conversation):
+    """Remembers its cursor, so that after a reconnection it misses and repeats nothing."""
+
+    def __init__(
+        self, query_id: str | None, source: str | None, after: str | None, caller: str | None
+    ) -> None:
+        super().__init__(
+            frames.WATCH, "events", query_id=query_id, source=source, after=after, caller=caller
+        )
+        self._created = time.monotonic()
+
+    def next_frame(self) -> bytes:
+        # The feed starts when the caller asked for it, however late the connection comes.
+        self._values["age"] = round(1000 * (time.monotonic() - self._created))
+        return super().next_frame()
+
+    def _read(self, frame: Frame) -> list[Update]:
+        self._values["after"], self.done = frame["cursor"], frame["ended"]
+        return [Update.from_frame(update) for update in frame["updates"]]
+
+
+SILENCE_SECONDS = 5.0
+"""After this long with no frame, a connection is taken for dead and replaced."""
+FIRST_CONTACT_SECONDS = 1.0
+"""How long to go on trying an address that turns us away and has never answered."""
+BACKOFF_SECONDS = (0.05, 1.0)
+"""The first and the longest pause before another attempt."""
+
+
+class Wait(NamedTuple):
+    """Sleep until a frame arrives, or until sending is possible if `writing`."""
+
+    seconds: float
+    writing: bool
+
+
+Step = Update | Wait | Callable[[], object]
+
+
+class Exchange:
+    """Carries a conversation through restarts and overload. It never blocks, but yields waits."""
+
+    def __init__(self, connection: Connection, talk: Conversation, timeout: float | None) -> None:
+        self._connection, self._talk, self._timeout = connection, talk, timeout
+        self._started = self._active_at = time.monotonic()
+        self._deadline = math.inf if timeout is None else self._started + timeout
+        self._resume_at = 0.0
+        self._backoff = BACKOFF_SECONDS[0]
+        self._obstacle: BestfirstError | None = None
+
+    def steps(self) -> Generator[Step, None, None]:
+        """Updates for the caller, waits, and slow work to run, until the conversation is done."""
+        connection, talk = self._connection, self._talk
+        try:
+            while not talk.done:
+                if frame := connection.receive():
+                    connection.server.has_answered = True
+                    self._active_at, self._obstacle = time.monotonic(), None
+                    try:
+                        updates = talk.receive(frame)
+                    except (BusyError, LostError) as error:
+                        self._back_off(error)
+                    else:
+                        yield from updates
+                elif step := self._step():
+                    yield step
+        finally:
+            if not talk.done and (farewell := talk.farewell()):
+                connection.send(farewell)
+
+    def _step(self) -> Step | None:
+        connection, talk = self._connection, self._talk
+        self._notice_events()
+        now = time.monotonic()
+        self._give_up_if_late(now)
+        if now > self._active_at + SILENCE_SECONDS:
+            connection.reopen()
+            talk.restart()
+            self._active_at = now
+        due_at = max(talk.due_at(), self._resume_at)
+        is_due = due_at <= now
+        if is_due and connection.is_writable():
+            if work := talk.preparation():
+                self._active_at = math.inf
+                return work
+            connection.send(talk.next_frame())
+            self._active_at = now
+            due_at = talk.due_at()
+            if due_at <= now:
+                return None
+            is_due = False
+        self._active_at = min(self._active_at, now)
+        wake_at = min(self._deadline, now + FIRST_CONTACT_SECONDS, math.inf if is_due else due_at)
+        return Wait(wake_at - now, writing=is_due)
+
+    def _notice_events(self) -> None:
+        server = self._connection.server
+        for event in self._connection.events():
+            if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+                if isinstance(self._obstacle, UnavailableError):
+                    self._obstacle = None
+            elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+                raise AccessError(f"The server at {server.address} does not accept this key.")
+            elif event == zmq.EVENT_DISCONNECTED:
+                self._talk.restart()
+                self._obstacle = UnavailableError(
+                    f"The server at {server.address} closed the connection; check that it is "
+                    "running, and that you pass its key if and only if it uses keys."
+                )
+            else:
+                self._obstacle = self._obstacle or self._no_server()
+
+    def _back_off(self, error: BestfirstError) -> None:
+        if isinstance(error, BusyError) and self._backoff > BACKOFF_SECONDS[0]:
+            self._connection.reopen()  # a balancer may have a replica that is not busy
+        self._talk.restart()
+        self._obstacle = error if isinstance(error, BusyError) else None
+        # Jitter, so that clients refused together do not come back together.
+        self._resume_at = time.monotonic() + self._backoff * random.uniform(0.5, 1.0)
+        self._backoff = min(2 * self._backoff, BACKOFF_SECONDS[1])
+
+    def _give_up_if_late(self, now: float) -> None:
+        server = self._connection.server
+        is_turned_away = self._obstacle and not server.has_answered
+        if now < self._deadline and not (
+            is_turned_away and now >= self._started + FIRST_CONTACT_SECONDS
+        ):
+            return
+        if not self._connection.is_writable():
+            raise self._obstacle or self._no_server()
+        raise self._obstacle or DeadlineError(
+            f"The server at {server.address} gave no result within {self._timeout:g} s."
+        )
+
+    def _no_server(self) -> UnavailableError:
+        address = self._connection.server.address
+        return UnavailableError(
+            f"No server answers at {address}; start one with `bestfirst serve`."
+        )

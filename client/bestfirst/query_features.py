@@ -8,9 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from bestfirst_common.vision.focal import focal_from_35mm
-from bestfirst_common.vision.photo import PhotoSource, read_photo
-from bestfirst_common.vision.tiers import QUERY_PIXELS, query_features
+from bestfirst_common.features.query import QUERY_PIXELS, query_features
+from bestfirst_common.imaging.photo import PhotoSource, focal_from_35mm, read_photo
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import MAX_PHOTOS
@@ -48,7 +47,7 @@ class QueryFeatures:
         if len(read) == 1:
             return cls([read[0].size], query_features(read[0]))
         # Only several photos need SciPy, which takes longer to load than a search.
-        from bestfirst_common.vision.multi_view import multi_view_features
+        from bestfirst_common.sfm.structure import multi_view_features
 
         return cls([photo.size for photo in read], multi_view_features(read))
 

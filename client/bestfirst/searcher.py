@@ -7,7 +7,7 @@ from typing import Self, Unpack
 from bestfirst.query import Query, SearchOptions
 from bestfirst.query_features import Photos
 from bestfirst.scanning import Change, Scanner, ScanOptions
-from bestfirst_common.vision.photo import PhotoSource
+from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_proto.updates import Update
 
 

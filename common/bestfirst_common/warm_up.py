@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.methods.table import METHODS
-from bestfirst_common.stages import in_a_row
-from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.pipeline import METHODS, in_a_row
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.features import Features
 from bestfirst_proto.frames import Batch
 from bestfirst_proto.options import Options

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bestfirst_proto.arrays import Floats, Ints
-from bestfirst_proto.products import product
+from bestfirst_proto.arrays import Floats, Ints, product
 
 VERSION = 1
 """Vectors made under different versions cannot be compared."""

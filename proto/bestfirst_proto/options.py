@@ -1,5 +1,6 @@
 """What a client states when it opens a query."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,3 +29,8 @@ class Options:
     @property
     def stops_early(self) -> bool:
         return self.early_stop and not self.find_all
+
+
+def composed(text: str) -> str:
+    """One spelling for the é that a keyboard types and the é in a macOS file name."""
+    return unicodedata.normalize("NFC", text).strip()

@@ -15,8 +15,7 @@ from pydantic import (
 
 from bestfirst_proto import frames, limits
 from bestfirst_proto.errors import LimitError, RequestError
-from bestfirst_proto.options import Encoding, Options
-from bestfirst_proto.spelling import composed
+from bestfirst_proto.options import Encoding, Options, composed
 
 Label = Annotated[str, Field(max_length=limits.MAX_LABEL)]
 QueryId = Annotated[

@@ -1,6 +1,6 @@
 """The geometry service."""
 
-from bestfirst_common.stages import Geometry, Matched
+from bestfirst_common.pipeline import Geometry, Matched
 from bestfirst_proto.options import Options
 from bestfirst_services.stage_service import StageService
 

@@ -5,13 +5,13 @@ import threading
 import time
 
 from bestfirst_common.catalog.database import Database
-from bestfirst_common.catalog.live_index import LiveIndex
-from bestfirst_common.stages import Quantizer, method_named
+from bestfirst_common.indexing.live_index import LiveIndex
+from bestfirst_common.pipeline import Quantizer, method_named
 from bestfirst_proto.errors import CatalogError, RequestError
 from bestfirst_proto.frames import Batch
 from bestfirst_proto.options import Options
 from bestfirst_services.stage_service import StageService
-from bestfirst_services.transport.parcels import Report
+from bestfirst_services.transport.envelopes import Report
 
 log = logging.getLogger(__name__)
 

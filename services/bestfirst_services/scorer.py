@@ -10,14 +10,13 @@ from prometheus_client import Counter
 
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.directory import Directory
-from bestfirst_common.catalog.findings import findings
-from bestfirst_common.stages import Scorer, Verified
+from bestfirst_common.pipeline import Scorer, Verified, findings
 from bestfirst_proto.errors import BusyError, CatalogError, LostError
 from bestfirst_proto.frames import Frame
 from bestfirst_proto.options import Options
 from bestfirst_services.rankings.publisher import Publication, Publisher
 from bestfirst_services.stage_service import StageService
-from bestfirst_services.transport.parcels import Answer, Opening, Parcel, Progress, Report, Stop
+from bestfirst_services.transport.envelopes import Answer, Opening, Parcel, Progress, Report, Stop
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from bestfirst_services.health import serve_checks
 from bestfirst_services.keyring import Keyring
 from bestfirst_services.settings import Settings
-from bestfirst_services.transport.link import Link
-from bestfirst_services.transport.sockets import READABLE, Sockets
+from bestfirst_services.transport.sockets import READABLE, Link, Sockets
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from bestfirst_proto.errors import BestfirstError, LostError
 from bestfirst_proto.options import Options
 from bestfirst_services.service import TICK_SECONDS, Service
 from bestfirst_services.settings import Settings
-from bestfirst_services.transport.parcels import Opening, Parcel, Probe, Report, Stop
+from bestfirst_services.transport.envelopes import Opening, Parcel, Probe, Report, Stop
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from bestfirst import Catalog
-from bestfirst_common.catalog.intake.gathering import gather
+from bestfirst_common.importing.gathering import gather
 from tests.support.catalogs import contents
 from tests.support.pictures import picture, write_pictures
 from tests.support.postgres import location, postgres_server  # noqa: F401

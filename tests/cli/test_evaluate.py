@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from bestfirst import Catalog, RequestError
 from bestfirst_cli.evaluation import running
 from bestfirst_cli.main import app
-from bestfirst_common.methods.table import METHODS
+from bestfirst_common.pipeline import METHODS
 
 MARKUP = "<img src=x onerror=1>&[bold]\x1b"
 

@@ -5,10 +5,10 @@ from typing import get_args
 import pytest
 from typer.main import get_command
 
-from bestfirst_cli.evaluation.plan import INDEXES
+from bestfirst_cli.evaluation.trial import INDEXES
 from bestfirst_cli.main import app
-from bestfirst_common.methods.table import METHODS
-from bestfirst_common.vision.view_features import Detail
+from bestfirst_common.features.view import Detail
+from bestfirst_common.pipeline import METHODS
 from bestfirst_services.launch import SERVICES
 from tests.support.processes import bestfirst
 

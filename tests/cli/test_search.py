@@ -97,7 +97,7 @@ def test_serve_changes_nothing_when_it_cannot_start(tmp_path):
 
 
 def test_without_redis_it_says_how_to_get_one(tmp_path, monkeypatch):
-    from bestfirst_cli.supervisor.private_redis import UnavailableError, find_redis
+    from bestfirst_cli.supervisor import UnavailableError, find_redis
 
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))

@@ -13,9 +13,9 @@ import pytest
 from PIL import Image
 
 from bestfirst import Catalog, LimitError, NotFoundError, PhotoError, RequestError
-from bestfirst_common.catalog import arrivals
+from bestfirst_common.catalog import merging as arrivals
 from bestfirst_common.catalog.entries import Entry, Source
-from bestfirst_common.catalog.intake.gathering import gather
+from bestfirst_common.importing.gathering import gather
 from tests.support.catalogs import contents
 from tests.support.pictures import picture, write_pictures
 from tests.support.postgres import location, postgres_server  # noqa: F401

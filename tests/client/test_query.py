@@ -110,7 +110,7 @@ def test_the_result_counts_what_was_on_its_way_and_replays():
 def test_a_stated_focal_length_means_what_it_does_in_exif(monkeypatch):
     seen = []
     monkeypatch.setattr(
-        "bestfirst_common.vision.multi_view.multi_view_features",
+        "bestfirst_common.sfm.structure.multi_view_features",
         lambda photos: seen.extend(photos) or (),
     )
     QueryFeatures.of([np.zeros((300, 400), np.uint8)] * 2, focal=math.hypot(36, 24))

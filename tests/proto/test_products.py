@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bestfirst_proto.products import product
+from bestfirst_proto.arrays import product
 
 
 @pytest.mark.parametrize("count", [0, 1, 8, 9, 141])

@@ -7,10 +7,9 @@ import zmq
 from bestfirst import AccessError, Client, DeadlineError, RequestError, UnavailableError
 from bestfirst_proto.credentials import Credentials
 from bestfirst_services.keyring import Keyring
-from bestfirst_services.transport.link import Link
-from bestfirst_services.transport.parcels import Parcel
+from bestfirst_services.transport.envelopes import Parcel
 from bestfirst_services.transport.serialization import dumps
-from bestfirst_services.transport.sockets import Sockets
+from bestfirst_services.transport.sockets import Link, Sockets
 from tests.support.processes import Server, free_port, wait_for
 from tests.support.wire import Wire, packed
 

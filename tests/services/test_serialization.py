@@ -4,7 +4,7 @@ import pytest
 
 from bestfirst_common.index.matches import MATCH
 from bestfirst_proto.options import Options
-from bestfirst_services.transport.parcels import Opening, Parcel, Progress
+from bestfirst_services.transport.envelopes import Opening, Parcel, Progress
 from bestfirst_services.transport.serialization import dumps, loads
 
 

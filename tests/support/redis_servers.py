@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import docker
 
-from bestfirst_cli.supervisor.private_redis import find_redis
+from bestfirst_cli.supervisor import find_redis
 from tests.support.processes import free_port, is_listening, wait_for
 
 

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
+from bestfirst_cli.samples.dataset import make_thing
 from bestfirst_cli.samples.scene import FOCAL, Camera, photograph
-from bestfirst_cli.samples.things import make_thing
-from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.view_features import view_features
-from bestfirst_common.vision.views import View
+from bestfirst_common.features.view import view_features
+from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.sfm.cameras import View
 
 BOX, POSTER, OTHER_BOX = range(3)
 thing = cache(make_thing)

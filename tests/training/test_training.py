@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from bestfirst_common.vision.detection import detect
-from bestfirst_common.vision.merit import promise, strength
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.features.selection import promise, strength
+from bestfirst_common.features.sift import detect
+from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto import codec
 from training import projection as projection_training
 from training import promise as promise_training

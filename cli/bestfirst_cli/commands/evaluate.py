@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from bestfirst_cli.options import Detail
-from bestfirst_cli.terminal import complain
+from bestfirst_cli.terminal import complain, counted, printable
 from bestfirst_proto.errors import RequestError
 
 LEAST_BUDGET = 128  # the longest header, and a few features
@@ -56,11 +56,11 @@ def evaluate(
             "extra), or leave --out off."
         )
     from bestfirst_cli.evaluation.figures import figures_of
-    from bestfirst_cli.evaluation.layout import Extras, by_photo, read_set
-    from bestfirst_cli.evaluation.plan import BUDGETS, Plan, choose_methods
+    from bestfirst_cli.evaluation.labelled_set import Extras, by_photo, read_set
+    from bestfirst_cli.evaluation.report import print_tables
     from bestfirst_cli.evaluation.running import Evaluation
-    from bestfirst_cli.evaluation.tables import print_tables
-    from bestfirst_common.methods.table import METHODS
+    from bestfirst_cli.evaluation.trial import BUDGETS, Plan, choose_methods
+    from bestfirst_common.pipeline import METHODS
 
     if unknown := [name for name in method or [] if name not in METHODS]:
         choices = ", ".join(METHODS)
@@ -97,3 +97,24 @@ def _check_writable(folder: Path) -> None:
         raise RequestError(
             f"Cannot write the report to {folder}: {error.strerror}; name another folder."
         ) from error
+
+
+def sample(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    objects: Annotated[int, typer.Option(min=1, max=1000, help="How many objects.")] = 12,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other artwork.")] = 0,
+) -> None:
+    """Render boxes and posters to try bestfirst on: a catalog, queries and strangers."""
+    from bestfirst_cli.samples.dataset import write_sample
+
+    try:
+        if directory.exists() and any(directory.iterdir()):
+            raise RequestError(f"{directory} is not empty; name a new or empty folder.")
+        written = write_sample(directory, objects=objects, seed=seed)
+    except OSError as error:
+        raise RequestError(
+            f"Cannot write the sample to {directory}: {error.strerror}; name another folder."
+        ) from error
+    queries = sum(len(shots) for shots in written.queries.values())
+    counts = f"{counted(objects, 'object')}, {queries} queries and {len(written.strangers)}"
+    print(printable(f"Wrote {counts} strangers to {directory}."))

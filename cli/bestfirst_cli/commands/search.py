@@ -1,16 +1,18 @@
 """`bestfirst search`."""
 
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from bestfirst_cli.options import JsonOption, KeyOption, Method
-from bestfirst_cli.searchers import SearchedCatalog, SearchedServer, open_searcher
-from bestfirst_cli.terminal import complain
+from bestfirst_cli.opening import SearchedCatalog, SearchedServer, open_searcher
+from bestfirst_cli.options import JsonOption, KeyOption, Method, ServerOption
+from bestfirst_cli.terminal import complain, printable
 from bestfirst_proto.errors import PhotoError
-from bestfirst_proto.limits import DEFAULT_BUDGET, MAX_TOP, MIN_BUDGET
+from bestfirst_proto.limits import DEFAULT_BUDGET, LOCAL_SERVER, MAX_TOP, MIN_BUDGET
 from bestfirst_proto.options import Encoding, Options
 
 if TYPE_CHECKING:
@@ -58,7 +60,7 @@ def search(
 
     queries = [photos] if multi_view else [[photo] for photo in photos]
     if draw:
-        from bestfirst_cli.drawing_files import destinations, save_drawing
+        from bestfirst_cli.drawing import destinations, save_drawing
 
         files = destinations(draw, len(queries))
     options: SearchOptions = {
@@ -91,3 +93,81 @@ def search(
             if draw:
                 save_drawing(files[number], update, views, draw_from or searcher, key)
     raise typer.Exit(1 if has_failed else 0)
+
+
+if TYPE_CHECKING:
+    from bestfirst.scanning import Change
+
+
+def scan(
+    context: typer.Context,
+    video: Annotated[
+        str, typer.Argument(metavar="VIDEO|CAMERA", help="A file, or a camera's number from 0.")
+    ],
+    catalog: SearchedCatalog = None,
+    server: SearchedServer = None,
+    key: KeyOption = None,
+    tag: Annotated[str | None, Option(help="Search only the objects with this tag.")] = None,
+    max_bytes: Annotated[
+        int | None, Option(min=MIN_BUDGET, metavar="N", help="The budget for one frame.")
+    ] = None,
+    source: Annotated[str | None, Option(metavar="NAME", help="A label for subscribers.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """Watch a video or a camera, and say when a known object comes or goes."""
+    from bestfirst.scanning import SCAN_BUDGET
+    from bestfirst_cli.display import print_json
+    from bestfirst_cli.video import Video
+
+    frames, change = Video(video), None
+    with open_searcher(context, catalog, server, key) as searcher, suppress(KeyboardInterrupt):
+        for change in searcher.scan(
+            frames,
+            bgr=True,
+            fps=frames.fps,
+            live=frames.is_live,
+            tag=tag,
+            max_bytes=max_bytes or SCAN_BUDGET,
+            source=source,
+        ):
+            seconds = round(change.frame / frames.fps, 2)
+            if json:
+                print_json(change, seconds=seconds)
+            else:
+                print(_line(change, seconds), flush=True)
+    if change is None:
+        complain("No known object came into view.")
+
+
+def _line(change: "Change", seconds: float) -> str:
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    news = f"{change.left} left" if change.object is None else f"match {change.object}"
+    return printable(f"{minutes}:{tenths / 10:04.1f}  {news}")
+
+
+def watch(
+    query_id: Annotated[
+        str | None, typer.Argument(metavar="[QUERY_ID]", help="Follow this query to its end.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only the queries with this label.")
+    ] = None,
+    server: ServerOption = LOCAL_SERVER,
+    key: KeyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Follow rankings as they change."""
+    from bestfirst.client import Client
+    from bestfirst_cli.display import print_json, showing
+
+    with Client(server, key=key) as client, suppress(KeyboardInterrupt):
+        updates = client.watch(query_id, source=source)
+        for problem in client.status().problems:
+            complain(problem)
+        if sys.stderr.isatty():
+            complain(f"Waiting for {query_id or 'queries'} on {server}; Ctrl-C ends it.")
+        with showing(with_progress=True, silent=json) as show:
+            for update in updates:
+                show(f"{update.source or ''} {update.query_id}".lstrip(), update)
+                if json:
+                    print_json(update)

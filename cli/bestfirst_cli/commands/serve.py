@@ -1,11 +1,13 @@
 """`bestfirst serve`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from bestfirst_cli.options import CatalogOption
+from bestfirst_cli.options import CatalogOption, JsonOption, KeyOption, ServerOption
+from bestfirst_cli.terminal import counted
+from bestfirst_proto.limits import LOCAL_SERVER
 from bestfirst_services import defaults
 
 
@@ -51,7 +53,7 @@ def serve(
     ] = False,
 ) -> None:
     """Run Redis and the services, and restart any that dies. Ctrl-C ends them all."""
-    from bestfirst_cli.supervisor.server import run_server
+    from bestfirst_cli.supervisor import run_server
     from bestfirst_services.settings import Settings
 
     settings = Settings.load(
@@ -67,3 +69,35 @@ def serve(
         public_search=public_search,
     )
     run_server(settings, redis)
+
+
+def service(name: Literal["ingest", "quantizer", "geometry", "scorer", "gateway"]) -> None:
+    """Run one service in the foreground, set up by BESTFIRST_* variables. For containers."""
+    from bestfirst_services.launch import run_service
+
+    run_service(name)
+
+
+_TIMEOUT_SECONDS = 5.0
+
+
+def status(
+    server: ServerOption = LOCAL_SERVER, key: KeyOption = None, json: JsonOption = False
+) -> None:
+    """Say how a server is doing. Exits with 0 when a query would be answered."""
+    from json import dumps
+
+    from bestfirst.client import Client
+
+    with Client(server, key=key, timeout=_TIMEOUT_SECONDS) as client:
+        state = client.status()
+    if json:
+        print(dumps({name: value for name, value in vars(state).items() if name != "metrics"}))
+    elif state.ready:
+        word = "ready, but degraded" if state.problems else "ready"
+        queries = "query" if state.open_queries == 1 else "queries"
+        counts = f"{counted(state.objects or 0, 'object')}, {state.open_queries} open {queries}"
+        print(f"{server} is {word}: {counts}.", *state.problems, sep="\n")
+    else:
+        print(f"{server} is not ready.", *state.problems, sep="\n")
+    raise typer.Exit(0 if state.ready else 1)

@@ -8,9 +8,9 @@ from bestfirst.query import Query, SearchOptions
 from bestfirst.query_features import QueryFeatures
 from bestfirst_common.index.objects import Entry
 from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.scoring.standing import Standing
-from bestfirst_common.stages import in_a_row
-from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.pipeline import in_a_row
+from bestfirst_common.scoring.verdict import Standing
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.requests import Open, parse
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bestfirst_common.methods.table import METHODS
+from bestfirst_common.pipeline import METHODS
 
 Curve = Sequence[tuple[float, float]]
 

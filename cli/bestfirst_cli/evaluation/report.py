@@ -2,17 +2,105 @@
 
 import base64
 from collections.abc import Iterable
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from string import Template
 from typing import get_args
 
-from bestfirst_cli.evaluation import plots, tables
-from bestfirst_cli.evaluation.figures import Failure, Fault, Figures
+from rich import box
+from rich.console import Console
+from rich.table import Column
+from rich.table import Table as RichTable
+
+from bestfirst_cli.evaluation import plots
+from bestfirst_cli.evaluation.figures import Failure, Fault, Figures, MethodFigures, Share
 from bestfirst_cli.evaluation.labelled_set import LabelledSet
 from bestfirst_cli.terminal import printable
-from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.stored_photo import encode_jpeg
+from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.imaging.stored_photo import encode_jpeg
+
+Section = dict[str, MethodFigures]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def summary(figures: Figures) -> str:
+    return (
+        f"{figures.directory}: {figures.objects:,} objects in {figures.catalog_photos:,} photos, "
+        f"{figures.index} index"
+    )
+
+
+def sections(figures: Figures) -> dict[str, Section]:
+    """By heading."""
+    kinds = {"Queries of one photo": figures.photos, "Queries of two photos": figures.pairs}
+    return {
+        f"{kind} ({next(iter(section.values())).right.total:,})": section
+        for kind, section in kinds.items()
+        if section
+    }
+
+
+def recall_table(section: Section) -> Table:
+    budgets = [f"{step.budget:,} B" for step in next(iter(section.values())).recall]
+    rows = [
+        [name, *(f"{step.recall.value:.3f}" for step in own.recall), f"{own.mean_best_rank:.2f}"]
+        for name, own in section.items()
+    ]
+    title = "Recall: how often a right object ranks first, within each budget"
+    return Table(title, ["Method", *budgets, "Mean best rank"], rows)
+
+
+def verdict_table(section: Section) -> Table:
+    rows = [
+        [name, *map(_share, (own.right, own.wrong, own.missed)), f"{own.median_bytes:,.0f}"]
+        for name, own in section.items()
+    ]
+    title = "Verdicts under the default options, with 95% intervals"
+    return Table(title, ["Method", "Right", "Wrong", "Missed", "Median bytes"], rows)
+
+
+def false_accept_table(section: Section) -> Table:
+    rows = [
+        [name, _share(own.false_accepts), _share(own.look_alike_accepts)]
+        for name, own in section.items()
+        if own.false_accepts.total or own.look_alike_accepts.total
+    ]
+    title = "False accepts: a match, though the object is not in the catalog"
+    return Table(title, ["Method", "Strangers", "Own object taken out"], rows)
+
+
+def print_tables(figures: Figures) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(printable(summary(figures)), style="bold")
+    for note in figures.notes:
+        console.print(printable(note))
+    for heading, section in sections(figures).items():
+        console.print(f"\n{heading}", style="bold")
+        for table in recall_table(section), verdict_table(section), false_accept_table(section):
+            if table.rows:
+                console.print(f"\n{table.title}", _for_terminal(table), sep="\n")
+
+
+def _for_terminal(table: Table) -> RichTable:
+    numbers = (Column(name, justify="right", overflow="fold") for name in table.header[1:])
+    drawn = RichTable(table.header[0], *numbers, box=box.SIMPLE_HEAD, show_edge=False)
+    for row in table.rows:
+        drawn.add_row(*row)
+    return drawn
+
+
+def _share(share: Share) -> str:
+    return str(share) if share.total else "not tested"
+
 
 MOST_FAILURES = 40
 """Of each kind. The JSON lists them all."""
@@ -27,24 +115,23 @@ _FAULTS: dict[Fault, str] = {
 
 
 def report_of(figures: Figures, labelled: LabelledSet) -> str:
-    sections = tables.sections(figures)
     page = Template(Path(__file__).with_name("report.html").read_text("utf-8"))
     return page.substitute(
-        summary=_text(tables.summary(figures)),
+        summary=_text(summary(figures)),
         notes="".join(f"<li>{_text(note)}</li>" for note in figures.notes + figures.errors),
-        sections="".join(_section(*titled, labelled) for titled in sections.items()),
+        sections="".join(_section(*titled, labelled) for titled in sections(figures).items()),
     )
 
 
-def _section(heading: str, section: tables.Section, labelled: LabelledSet) -> str:
+def _section(heading: str, section: Section, labelled: LabelledSet) -> str:
     method, own = next(iter(section.items()))
     return "\n".join(
         [
             f"<h2>{_text(heading)}</h2>",
             _plots(section),
-            _table(tables.recall_table(section)),
-            _table(tables.verdict_table(section)),
-            _table(tables.false_accept_table(section)),
+            _table(recall_table(section)),
+            _table(verdict_table(section)),
+            _table(false_accept_table(section)),
             f"<h3>Queries that failed under {_text(method)}</h3>",
             "".join(_gallery(fault, own.failures, labelled) for fault in get_args(Fault))
             or "<p>None.</p>",
@@ -52,7 +139,7 @@ def _section(heading: str, section: tables.Section, labelled: LabelledSet) -> st
     )
 
 
-def _plots(section: tables.Section) -> str:
+def _plots(section: Section) -> str:
     figure, (left, right) = plots.new_figure(1, 2)
     recalls = {
         name: [(step.mean_bytes, step.recall.value) for step in own.recall]
@@ -67,7 +154,7 @@ def _plots(section: tables.Section) -> str:
     return _image("svg+xml", plots.as_svg(figure).encode(), description)
 
 
-def _table(table: tables.Table) -> str:
+def _table(table: Table) -> str:
     def row(tag: str, cells: Iterable[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in cells) + "</tr>"
 

@@ -15,17 +15,15 @@ from rich.progress import track
 from bestfirst.query_features import QueryFeatures
 from bestfirst_cli.evaluation.labelled_set import LabelledSet, Question
 from bestfirst_cli.evaluation.memory_catalog import Indexed
-from bestfirst_cli.evaluation.plan import INDEXES, Plan
-from bestfirst_cli.evaluation.trial import Trial, run_trial
-from bestfirst_common.catalog.preparing import model_of
+from bestfirst_cli.evaluation.trial import INDEXES, Plan, Trial, run_trial
+from bestfirst_common.catalog.editor import model_of
 from bestfirst_common.catalog.workers import Workers
-from bestfirst_common.vision.multi_view import in_sending_order
-from bestfirst_common.vision.object_model import ObjectModel
-from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.stored_photo import shrink_for_storing
-from bestfirst_common.vision.structure import find_structure
-from bestfirst_common.vision.tiers import QUERY_PIXELS
-from bestfirst_common.vision.views import View
+from bestfirst_common.features.query import QUERY_PIXELS
+from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.imaging.stored_photo import shrink_for_storing
+from bestfirst_common.sfm.cameras import View
+from bestfirst_common.sfm.object_model import ObjectModel
+from bestfirst_common.sfm.structure import find_structure, in_sending_order
 from bestfirst_proto.errors import PhotoError, RequestError
 
 Job = TypeVar("Job")

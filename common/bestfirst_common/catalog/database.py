@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from bestfirst_common.catalog import engines
-from bestfirst_common.catalog.location import Location
+from bestfirst_common.catalog.engines import Location
 from bestfirst_common.catalog.schema import FORMAT, catalog, history, tables, vocabulary
 from bestfirst_proto.errors import CatalogError
 

@@ -4,10 +4,32 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bestfirst_common.catalog.descriptions import View
-from bestfirst_common.vision.photo import PhotoSource
-from bestfirst_common.vision.view_features import Detail
+from bestfirst_common.features.view import Detail
+from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_proto.errors import BestfirstError
+from bestfirst_proto.options import Size
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    digest: str
+    """The SHA-256 of the source, in hex."""
+    size: Size
+    """Width and height of the upright source."""
+    focal: float | None
+    """In units of the longer side."""
+    detail: Detail
+
+
+@dataclass(frozen=True)
+class CatalogObject:
+    id: str
+    metadata: dict[str, Any]
+    tags: tuple[str, ...]
+    views: tuple[View, ...]
+    points: int
+    """How many 3D points were reconstructed."""
 
 
 @dataclass(frozen=True)

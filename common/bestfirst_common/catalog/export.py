@@ -6,7 +6,6 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from bestfirst_common.catalog.arrivals import digest_of
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.entries import Exported
 from bestfirst_common.catalog.manifest import (
@@ -16,6 +15,7 @@ from bestfirst_common.catalog.manifest import (
     Manifest,
     write_json,
 )
+from bestfirst_common.catalog.merging import digest_of
 from bestfirst_common.catalog.records import Record, read_all, read_jpeg
 from bestfirst_proto.errors import RequestError
 

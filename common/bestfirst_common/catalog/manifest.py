@@ -7,11 +7,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from bestfirst_common.catalog.checks import as_text, parse_json
-from bestfirst_common.catalog.descriptions import View
-from bestfirst_common.catalog.entries import Exported
-from bestfirst_common.catalog.limits import MAX_JSON_FILE_BYTES, MAX_NAME
-from bestfirst_common.vision.view_features import Detail
+from bestfirst_common.catalog.checks import MAX_JSON_FILE_BYTES, MAX_NAME, as_text, parse_json
+from bestfirst_common.catalog.entries import Exported, View
+from bestfirst_common.features.view import Detail
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_proto.limits import MAX_SIDE
 

@@ -1,24 +1,80 @@
 """Which of an entry's photos an object already has, which replace a view, and which are new."""
 
+import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from typing import Self
 
-from bestfirst_common.catalog.arrivals import Arrival
-from bestfirst_common.catalog.descriptions import View
-from bestfirst_common.catalog.entries import Entry, Outcome
-from bestfirst_common.catalog.limits import MAX_VIEWS
+import numpy as np
+
+from bestfirst_common.catalog.checks import MAX_NAME, MAX_VIEWS, as_text
+from bestfirst_common.catalog.entries import Entry, Outcome, Source, View
 from bestfirst_common.catalog.records import ViewRecord
 from bestfirst_common.catalog.revision import Revision
 from bestfirst_common.catalog.workers import Run
-from bestfirst_common.vision.fingerprint import fingerprint, miniature
-from bestfirst_common.vision.focal import focal_from_35mm
-from bestfirst_common.vision.photo import PhotoSource
-from bestfirst_common.vision.photo_file import reading_photo
-from bestfirst_common.vision.stored_photo import StoredPhoto, shrink_for_storing
-from bestfirst_common.vision.view_features import Detail
+from bestfirst_common.features.view import Detail
+from bestfirst_common.imaging.decoding import read_file, reading_photo
+from bestfirst_common.imaging.fingerprint import fingerprint, miniature
+from bestfirst_common.imaging.photo import Photo, PhotoSource, as_image, focal_from_35mm
+from bestfirst_common.imaging.stored_photo import StoredPhoto, shrink_for_storing
 from bestfirst_proto.errors import LimitError, PhotoError, RequestError
+from bestfirst_proto.options import composed
+
+
+@dataclass(frozen=True)
+class Arrival:
+    source: Source
+    label: str
+    """What messages call it."""
+    name: str | None
+    origin: str | None
+    stamp: str | None = None
+    """While a file's stamp stays the same, it need not be read again."""
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        name = source.name and _view_name(source.name)
+        arrival = cls(source, name or "the photo", name, source.origin and as_text(source.origin))
+        if not isinstance(source.photo, str | os.PathLike):
+            return arrival
+        path = Path(source.photo)
+        with reading_photo(str(path)):
+            status = path.stat()
+        return replace(
+            arrival,
+            label=str(path),
+            name=name or _view_name(path.name),
+            origin=arrival.origin or origin_of(path),
+            # Tools that keep the modification time when they edit cannot keep the change time.
+            stamp=f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}",
+        )
+
+    def read(self) -> tuple[PhotoSource, str]:
+        """The photo in memory, and the SHA-256 of its file or else of its pixels."""
+        photo = self.source.photo
+        with reading_photo(self.label):
+            if isinstance(photo, str | os.PathLike):
+                photo = read_file(photo)
+            if isinstance(photo, bytes | bytearray | memoryview):
+                return photo, digest_of(photo)
+            image = as_image(photo.pixels if isinstance(photo, Photo) else photo)
+            described = repr((image.size, image.mode, image.getpalette())).encode()
+            return photo, digest_of(described + np.asarray(image).tobytes())
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def origin_of(path: Path) -> str:
+    return as_text(composed(os.path.abspath(path)))  # noqa: PTH100 (links are kept as named)
+
+
+def _view_name(name: str) -> str:
+    return as_text(composed(name))[-MAX_NAME:]
 
 
 @dataclass

@@ -4,14 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import msgpack
+import numpy as np
 from sqlalchemy import Connection, Select, bindparam, func, select
 
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.checks import Metadata, as_text
-from bestfirst_common.catalog.descriptions import CatalogObject, View
+from bestfirst_common.catalog.entries import CatalogObject, View
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, models, objects, photos, tags
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.errors import NotFoundError
-from bestfirst_proto.spelling import composed
+from bestfirst_proto.options import composed
 
 PAGE = 1000  # the most objects read at once
 
@@ -135,3 +138,31 @@ def _ids(tag: str | None) -> Select[str]:
 
 def _typed(name: str) -> str:
     return as_text(composed(str(name)))
+
+
+def encode_model(model: ObjectModel) -> bytes:
+    """A msgpack map from each field's name to its array's type, shape and bytes."""
+    arrays = vars(model).items()
+    return msgpack.packb({name: (a.dtype.str, a.shape, a.tobytes()) for name, a in arrays})
+
+
+def decode_model(data: bytes) -> ObjectModel:
+    """The arrays are read-only. Damaged bytes raise `ValueError`."""
+    try:
+        arrays = msgpack.unpackb(data).items()
+        return ObjectModel(
+            **{name: np.frombuffer(raw, kind).reshape(shape) for name, (kind, shape, raw) in arrays}
+        )
+    except (AttributeError, TypeError, SyntaxError) as error:
+        raise ValueError("the model is damaged") from error
+
+
+def read_models(connection: Connection, keys: list[int]) -> list[tuple[int, ObjectModel]]:
+    """The models of some live keys, in ascending order of key."""
+    stored = select(objects.c.key, models.c.data).join(models, models.c.object == objects.c.id)
+    rows = connection.execute(stored.where(objects.c.key.in_(keys)).order_by(objects.c.key)).all()
+    return [(key, decode_model(data)) for key, data in rows]
+
+
+def count_tracks(connection: Connection) -> int:
+    return int(connection.scalar(select(func.sum(objects.c.track_count))) or 0)

@@ -10,11 +10,10 @@ from sqlalchemy import Connection, Table, bindparam
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.checks import Metadata
 from bestfirst_common.catalog.database import Database
-from bestfirst_common.catalog.models import encode_model
-from bestfirst_common.catalog.records import Record, ViewRecord, read_record
+from bestfirst_common.catalog.records import Record, ViewRecord, encode_model, read_record
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, catalog, objects
-from bestfirst_common.vision.object_model import ObjectModel
-from bestfirst_common.vision.view_features import EXTRACTOR_VERSION
+from bestfirst_common.features.view import EXTRACTOR_VERSION
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto import codec
 
 VERSIONS = (EXTRACTOR_VERSION, codec.VERSION)

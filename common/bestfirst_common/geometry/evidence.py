@@ -1,17 +1,16 @@
 """What the geometry stage of `auto` hands to the scorer: a few numbers for each likely object."""
 
+import math
 from dataclasses import dataclass
+from operator import mul
 
 import numpy as np
 from numba import njit
 
-from bestfirst_common.geometry.calibration import Calibration
-from bestfirst_common.geometry.fits import Fits
-from bestfirst_common.geometry.match_weights import Weighed
-from bestfirst_common.geometry.outline import placed
-from bestfirst_common.geometry.primitives import strongest
-from bestfirst_common.geometry.sureness import is_premature, passes, verdict_cues, worth_a_test
-from bestfirst_common.geometry.tally import tally
+from bestfirst_common.geometry.coverage import COVERAGE_CUES, coverage_cues
+from bestfirst_common.geometry.fits import FIT_CUES, Fits, log_features_of, tally
+from bestfirst_common.geometry.match_weights import Calibration, Weighed
+from bestfirst_common.geometry.primitives import adjugate, project, strongest
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints, Records
 from bestfirst_proto.options import Options
@@ -149,3 +148,113 @@ def _place(rank: int, leader: int, fits: Fits, fit: int, options: Options) -> Pl
         pairs = np.stack([close["query"], close["view"]], axis=1).view(np.float64)
     view, photo = int(fits.views[fit]), int(fits.photos[fit])
     return Place(rank, view, photo, query_from_view, off_centre, leader, pairs)
+
+
+VERDICT_CUES = (
+    "constant",
+    "log_features",
+    "log_objects",
+    "earned",  # log of what the inliers of all the object's fits earn
+    *FIT_CUES,
+    *COVERAGE_CUES,
+)
+
+LEAST_EARNED = 3.0
+LEAST_INLIERS = 4
+"""Below either of these there is no `match`, whatever the cues."""
+
+CONFINED = 1.0
+CONFINED_PATIENCE = 248
+"""With less than CONFINED nats beyond a mark, wait this many features: a logo's come first."""
+
+Cues = tuple[float, ...]
+
+
+def passes(cues: Cues, test: Floats) -> bool:
+    """`test` is the calibration's `not_chance` or `not_mark`."""
+    return bool(sum(map(mul, cues, test.tolist())) > 0)
+
+
+def is_premature(cues: Cues, feature_count: int) -> bool:
+    """Whether too few features have come to tell a small object from a mark."""
+    is_confined = cues[VERDICT_CUES.index("beyond_mark")] < math.log1p(CONFINED)
+    return is_confined and feature_count < CONFINED_PATIENCE
+
+
+@njit(cache=True)
+def worth_a_test(best_fits: Ints, scores: Floats, priors: Floats, bounds: Ints) -> Ints:
+    """The ranks of the objects that have earned enough, from enough inliers."""
+    ranks, count = np.empty(len(best_fits), np.int64), 0
+    for rank, fit in enumerate(best_fits):
+        earned, inliers = scores[rank] - priors[fit], bounds[fit + 1] - bounds[fit]
+        if earned >= LEAST_EARNED and inliers >= LEAST_INLIERS:
+            ranks[count], count = rank, count + 1
+    return ranks[:count]
+
+
+def verdict_cues(
+    matches: Matches, fits: Fits, fit: int, score: float, most_votes: float = 1.0
+) -> Cues:
+    """The VERDICT_CUES of an object that is worth a test, and whose best fit is `fit`.
+
+    `most_votes` is the largest share of the votes among the objects not yet recognised.
+    """
+    earned, rows, features = score - fits.priors[fit], fits.rows(fit), matches.features
+    votes, *pose = fits.cues[fit].tolist()
+    return (
+        1.0,
+        log_features_of(matches),
+        math.log(matches.object_count),
+        math.log(earned),
+        votes / max(most_votes, 1e-9),
+        *pose,
+        *coverage_cues(
+            fits.query_from_view[fit],
+            fits.view_extents[fit],
+            fits.photo_extents[fit],
+            fits.links[rows],
+            fits.inliers[rows],
+            fits.gains[rows],
+            features.keypoints,
+            features.photos,
+            fits.photos[fit],
+        ),
+    )
+
+
+LEAST_DEPTH = 0.25
+"""No corner of a view is drawn nearer than this share of its inliers' distance."""
+
+
+@njit(cache=True, error_model="numpy")
+def placed(
+    fit: Floats, links: Records, gains: Floats, view_extent: Floats, photo_extent: Floats
+) -> tuple[Floats, float]:
+    """A `query_from_view` with all four corners before the camera, and `Place.off_centre`."""
+    anchor, total = 0j, 0.0
+    for row in range(len(links)):
+        anchor, total = anchor + gains[row] * links[row]["view"], total + gains[row]
+    query_from_view = _eased(fit, anchor * (1 / total), view_extent)
+    centre = complex(photo_extent[0] / 2, photo_extent[1] / 2)
+    seen = project(adjugate(query_from_view), centre)
+    if 0 <= seen.real <= view_extent[0] and 0 <= seen.imag <= view_extent[1]:
+        return query_from_view, 0.0
+    offset = project(query_from_view, complex(view_extent[0] / 2, view_extent[1] / 2)) - centre
+    return query_from_view, math.hypot(offset.real, offset.imag)
+
+
+@njit(cache=True, error_model="numpy")
+def _eased(fit: Floats, anchor: complex, extent: Floats) -> Floats:
+    """The same map at `anchor`, with as much of its perspective as the corners allow."""
+    depth = fit[2, 0] * anchor.real + fit[2, 1] * anchor.imag + fit[2, 2]
+    nearest = fit[2, 2] + min(fit[2, 0], 0.0) * extent[0] + min(fit[2, 1], 0.0) * extent[1]
+    dropped = 1 - min((1 - LEAST_DEPTH) * depth / max(depth - nearest, 1e-9), 1.0)
+    slope = (fit[2, 0], fit[2, 1], fit[2, 2] - depth)
+    target = project(fit, anchor)
+    image = (target.real, target.imag, 1.0)
+    result = np.empty((3, 3), np.float64)
+    for i in range(3):
+        for j in range(3):
+            eased = fit[i, j] - dropped * image[i] * slope[j]
+            result[i, j] = eased / (fit[2, 2] - dropped * slope[2])
+    return result

@@ -1,13 +1,162 @@
-"""A homography that stays near the identity until the points say otherwise.
+"""From a seed's loose similarity to a homography and the matches that agree with it.
 
-Its parameters h map x + iy to ((h0 x + h1 y + h2) + i (h3 x + h4 y + h5)) / (h6 x + h7 y + 1).
-A Gaussian prior lets the same fit serve two points and two thousand, and tells how sure it is.
+The parameters h map x + iy to ((h0 x + h1 y + h2) + i (h3 x + h4 y + h5)) / (h6 x + h7 y + 1).
+A Gaussian prior around the identity lets the same fit serve two points and two thousand, and
+tells how sure it is.
 """
+
+import cmath
+import math
 
 import numpy as np
 from numba import njit
 
-from bestfirst_proto.arrays import Floats
+from bestfirst_common.geometry.hypotheses import TRACK_SLOTS, agreement, linear_part
+from bestfirst_common.geometry.primitives import squared, wrap
+from bestfirst_proto.arrays import Floats, Ints, Records
+
+# How well a link agrees with the fit of the candidate's other links. Leaving it out matters:
+# eight parameters would pass through any four chance matches.
+INLIER = np.dtype(
+    [
+        ("link", np.int32),
+        ("trust", np.float64),  # its weight in the fit, from 0 to 1
+        ("misalignment", np.float64),  # squared
+        ("variance", np.float64),  # what the misalignment should be, along one axis
+        ("zoom", np.float64),  # log of the size over the predicted size
+    ],
+    align=True,
+)
+
+ROUNDS = 2
+# A keypoint's position error in longer sides, and more for a large keypoint.
+NOISE = 0.004
+NOISE_PER_SIZE = 0.15
+RELIEF = 0.05
+"""How far a solid object's points may lie off the homography, where it fills the photo."""
+# Standard deviations of a right match's angle and log size.
+TURN_NOISE = 0.2
+ZOOM_NOISE = 0.25
+SURE_WEIGHT = 0.3
+"""A match of this weight has half the trust of a perfect one."""
+
+_MAX_TURN = 1.0
+
+
+@njit(cache=True, error_model="numpy")
+def refit(links: Records, starts: Ints, seeds: Ints, chosen: Ints) -> tuple[Floats, Records, Ints]:
+    """Each chosen candidate's `query_from_view`; their INLIER rows; and where each one's begin."""
+    transforms = np.empty((len(chosen), 3, 3), np.float64)
+    inliers, bounds = np.empty(len(links), INLIER), np.zeros(len(chosen) + 1, np.int64)
+    trials, fit = np.zeros(len(links), INLIER), np.empty((8, 9), np.float64)
+    owners = np.zeros(TRACK_SLOTS, np.int32)
+    for place in range(len(chosen)):
+        start, end = starts[chosen[place]], starts[chosen[place] + 1]
+        seed = links[seeds[chosen[place]]]
+        factor = linear_part(seed)
+        for row in range(start, end):
+            trust = agreement(links[row], seed, factor) * _confidence(links[row])
+            trials[row]["link"], trials[row]["trust"] = row, trust / 8
+        _keep_one_to_one(links, trials, start, end, owners)
+        for _ in range(ROUNDS):
+            start_fit(fit)
+            for row in range(start, end):
+                if trials[row]["trust"] > 0:
+                    source, target = _about(links[row], seed, factor)
+                    add_point(fit, source, target, trials[row]["trust"] / _noise(links[row]))
+            solve(fit)
+            for row in range(start, end):
+                _test(links[row], trials[row], seed, factor, fit)
+            _keep_one_to_one(links, trials, start, end, owners)
+        _compose(fit, seed, factor, transforms[place])
+        bounds[place + 1] = bounds[place]
+        for row in range(start, end):
+            if trials[row]["trust"] > 0:
+                inliers[bounds[place + 1]] = trials[row]
+                bounds[place + 1] += 1
+    return transforms, inliers[: bounds[-1]], bounds
+
+
+@njit(cache=True)
+def _about(link: np.void, seed: np.void, factor: complex) -> tuple[complex, complex]:
+    """The link's two points in the frame where the seed's transform is the identity."""
+    return factor * (link["view"] - seed["view"]), link["query"] - seed["query"]
+
+
+@njit(cache=True)
+def _noise(link: np.void) -> float:
+    return NOISE**2 + (NOISE_PER_SIZE * float(link["size"])) ** 2
+
+
+@njit(cache=True, error_model="numpy")
+def _confidence(link: np.void) -> float:
+    return float(link["weight"] / (link["weight"] + SURE_WEIGHT))
+
+
+@njit(cache=True, error_model="numpy")
+def _test(link: np.void, trial: np.void, seed: np.void, factor: complex, fit: Floats) -> None:
+    """Measure `link` against the fit. Its trust becomes zero if it disagrees."""
+    precision, trial["trust"] = trial["trust"] / _noise(link), 0.0
+    turn = wrap(link["turn"] - seed["turn"])
+    if abs(turn) > _MAX_TURN:
+        return
+    source, target = _about(link, seed, factor)
+    predicted, nearness = transfer(fit, source)
+    misalignment = squared(target - predicted)
+    relief = RELIEF * min(seed["zoom"], 1.0)
+    if misalignment > relief**2 + 0.1 * squared(target):
+        return
+    unsure = fit_variance(fit, source, target)
+    left_out = 1 / max(1 - precision * unsure, 1e-4)  # the usual identity for a linear fit
+    misalignment *= left_out**2
+    variance = _noise(link) + unsure * left_out
+    if not misalignment < relief**2 + 9 * variance:
+        return
+    turns, stretches = derivative(fit, predicted, nearness)
+    area = squared(turns) - squared(stretches)
+    if area <= 0:  # a mirror image
+        return
+    # An angle is that of a gradient, which maps by the inverse transpose.
+    turn -= cmath.phase(turns - stretches * cmath.rect(1.0, 2 * (turn - link["angle"])))
+    zoom = math.log((link["zoom"] / seed["zoom"]) ** 2 / area) / 2
+    surprise = (turn / TURN_NOISE) ** 2 + (zoom / ZOOM_NOISE) ** 2
+    if surprise < 12:
+        trial["misalignment"], trial["variance"] = misalignment, variance
+        trial["zoom"] = zoom
+        trial["trust"] = _confidence(link) / (1 + misalignment / (4 * variance) + surprise / 4)
+
+
+@njit(cache=True)
+def _keep_one_to_one(links: Records, trials: Records, start: int, end: int, owners: Ints) -> None:
+    """Leave each feature, and then each track, its most trusted link alone."""
+    for side in range(2):
+        for row in range(start, end):
+            if trials[row]["trust"] == 0:
+                continue
+            key = links[row]["track"] if side else links[row]["feature"]
+            slot = key & (TRACK_SLOTS - 1)
+            rival = owners[slot]
+            same = key == (links[rival]["track"] if side else links[rival]["feature"])
+            if same and start <= rival < row:
+                if trials[rival]["trust"] >= trials[row]["trust"]:
+                    trials[row]["trust"] = 0.0
+                    continue
+                trials[rival]["trust"] = 0.0
+            owners[slot] = row
+
+
+@njit(cache=True)
+def _compose(fit: Floats, seed: np.void, factor: complex, query_from_view: Floats) -> None:
+    """Multiply out: into the seed's frame, through the fit, and back to the query's origin."""
+    for column, point in enumerate((factor, factor * 1j, -factor * seed["view"])):
+        x, y, one = point.real, point.imag, 1.0 if column == 2 else 0.0
+        depth = fit[6, 8] * x + fit[7, 8] * y + one
+        across = fit[0, 8] * x + fit[1, 8] * y + fit[2, 8] * one
+        down = fit[3, 8] * x + fit[4, 8] * y + fit[5, 8] * one
+        query_from_view[0, column] = across + seed["query"].real * depth
+        query_from_view[1, column] = down + seed["query"].imag * depth
+        query_from_view[2, column] = depth
+
 
 # The prior's standard deviations. Larger ones follow steeper views, and chance matches too.
 STRETCH = 0.2
@@ -66,7 +215,7 @@ def transfer(fit: Floats, source: complex) -> tuple[complex, float]:
 
 
 @njit(cache=True, error_model="numpy")
-def variance(fit: Floats, source: complex, target: complex) -> float:
+def fit_variance(fit: Floats, source: complex, target: complex) -> float:
     """How unsure a solved fit is, along one axis, that `source` maps to `target`."""
     x, y, total = source.real, source.imag, 0.0
     for first, value in ((0, target.real), (3, target.imag)):

@@ -1,12 +1,14 @@
 """What each match says before any transform is fitted."""
 
+import json
 import math
+from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from bestfirst_common.geometry.calibration import Calibration
 from bestfirst_common.geometry.primitives import (
     combine,
     number,
@@ -17,6 +19,29 @@ from bestfirst_common.geometry.primitives import (
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints, Records
 from bestfirst_proto.options import Options
+
+CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """One coefficient for each name in a `*_CUES` tuple. The last two use `VERDICT_CUES`."""
+
+    reference: Floats
+    match: Floats
+    inlier: Floats
+    fit: Floats
+    not_chance: Floats
+    not_mark: Floats
+
+
+CALIBRATION = Calibration(
+    **{
+        name: np.array(list(coefficients.values()), np.float64)
+        for name, coefficients in json.loads(CALIBRATION_FILE.read_bytes()).items()
+    }
+)
+
 
 REFERENCE_CUES = ("constant", "log_tracks")
 MATCH_CUES = (

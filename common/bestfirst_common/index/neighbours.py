@@ -1,10 +1,14 @@
 """Each feature's nearest tracks, while an index is looking for them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba import njit
 
-from bestfirst_common.index.simd import FAR
-from bestfirst_proto.arrays import Ints
+from bestfirst_common.index.matches import MATCH
+from bestfirst_common.index.objects import STEPS, ObjectTable
+from bestfirst_common.index.simd import FAR, prefetch
+from bestfirst_proto.arrays import Ints, Records
 
 TIE_ROOM = 4
 """Tracks as near as the last are kept too, up to this many times the count asked for."""
@@ -51,3 +55,92 @@ def offer(neighbours: Ints, feature: int, count: int, distance: int, posting: in
     if place < room:
         neighbours[feature, place, DISTANCE] = distance
         neighbours[feature, place, POSTING] = posting
+
+
+def pairs_of(neighbours: Ints, count: int, tables: Sequence[ObjectTable]) -> Records:
+    """MATCH (m,). Each neighbour's object is present in exactly one of the tables."""
+    features, room, _ = neighbours.shape
+    # For each neighbour: its number of observations at first, and then the row where they end.
+    ends = np.zeros(features * room, np.int32)
+    for t in tables:
+        _count_observations(neighbours, count, t.slots, t.objects, t.shared, t.observations, ends)
+    np.cumsum(ends, out=ends)
+    pairs = np.zeros(ends[-1] if features else 0, MATCH)
+    for t in tables:
+        _write_pairs(
+            neighbours, count, t.slots, t.objects, t.shared, t.observations, t.extents, ends, pairs
+        )
+    return pairs
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _locate(posting: int, slots: Ints, objects: Records, shared: Records) -> tuple[int, int, int]:
+    """A track's first observation, how many it has in this table, and its SHARED row or -1."""
+    key, track = posting >> 32, posting & 0xFFFFFFFF
+    first, size, row = 0, 0, -1
+    if key < len(slots) and slots[key] >= 0:
+        owner = objects[slots[key]]
+        first, size = track + owner["offset"], 1
+        if track < owner["shared"]:
+            row = owner["first_shared"] + track
+            first, size = shared[row]["first"], shared[row]["count"]
+    return first, size, row
+
+
+@njit(cache=True, nogil=True)
+def _count_observations(
+    neighbours: Ints,
+    count: int,
+    slots: Ints,
+    objects: Records,
+    shared: Records,
+    observations: Records,
+    sizes: Ints,
+) -> None:
+    for feature in range(len(neighbours)):
+        for rank in range(found(neighbours, feature, count)):
+            first, size, _ = _locate(neighbours[feature, rank, POSTING], slots, objects, shared)
+            if size:
+                prefetch(observations, first)
+                sizes[feature * neighbours.shape[1] + rank] = size
+
+
+@njit(cache=True, nogil=True)
+def _write_pairs(
+    neighbours: Ints,
+    count: int,
+    slots: Ints,
+    objects: Records,
+    shared: Records,
+    observations: Records,
+    extents: Records,
+    ends: Ints,
+    pairs: Records,
+) -> None:
+    for feature in range(len(neighbours)):
+        for rank in range(found(neighbours, feature, count)):
+            posting = neighbours[feature, rank, POSTING]
+            first, size, shared_row = _locate(posting, slots, objects, shared)
+            if not size:
+                continue
+            key, track = posting >> 32, posting & 0xFFFFFFFF
+            owner, part = objects[slots[key]], -1
+            x = y = z = np.float32(np.nan)
+            if shared_row >= 0:
+                part, position = shared[shared_row]["part"], shared[shared_row]["position"]
+                x, y, z = position[0], position[1], position[2]
+            start = ends[feature * neighbours.shape[1] + rank] - size
+            for step in range(size):
+                pair, seen = pairs[start + step], observations[first + step]
+                pair["feature"], pair["object"], pair["track"] = feature, key, track
+                pair["view"], pair["part"], pair["rank"] = seen["view"], part, rank
+                pair["object_tracks"] = min(owner["tracks"], 0xFFFF)
+                pair["distance"] = np.sqrt(neighbours[feature, rank, DISTANCE])
+                pair["position"][0], pair["position"][1], pair["position"][2] = x, y, z
+                for axis in range(2):
+                    pair["keypoint"][axis] = seen["keypoint"][axis] * (1 / STEPS)
+                    view = extents[owner["first_view"] + seen["view"]]
+                    pair["extent"][axis] = view["extent"][axis]
+                root_size = seen["keypoint"][2] * (1 / STEPS)
+                pair["keypoint"][2] = root_size * root_size
+                pair["keypoint"][3] = seen["keypoint"][3] * (2 * np.pi / STEPS)

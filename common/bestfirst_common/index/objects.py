@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.arrays import Array, Floats, Ints, Mask, Records
 
 Entry = tuple[int, ObjectModel, Collection[str]]

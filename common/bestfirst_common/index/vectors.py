@@ -8,8 +8,10 @@ from functools import cache
 import numpy as np
 
 from bestfirst_common.index.simd import ROW_LANES
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.arrays import Ints, Records
-from bestfirst_proto.features import Received
+from bestfirst_proto.features import Features, Received
+from bestfirst_proto.options import Size
 
 SIFT_AXES = 128
 
@@ -40,3 +42,20 @@ def query_rows(features: Received, indexed: Records) -> Records:
     if rows.dtype != indexed.dtype:
         raise ValueError("An index of whole SIFT descriptors needs the `sift` encoding.")
     return rows
+
+
+def whole_sift_model(features: Features, size: Size) -> ObjectModel:
+    """One view as an object of its own, with all 128 bytes of each descriptor.
+
+    The index of Valle et al. kept these. Searching such models needs the `sift` encoding.
+    """
+    count = len(features)
+    return ObjectModel(
+        vectors=sift_vectors(features.descriptors),
+        positions=np.full((count, 3), np.nan, np.float32),
+        parts=np.full(count, -1, np.int8),
+        tracks=np.arange(count, dtype=np.int32),
+        views=np.zeros(count, np.uint8),
+        keypoints=features.keypoints,
+        extents=np.array([size], np.float32) / max(size),
+    )

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bestfirst_common.geometry.calibration import CALIBRATION
 from bestfirst_common.geometry.evidence import Evidence, gather_evidence
 from bestfirst_common.geometry.fits import fit_views
-from bestfirst_common.geometry.match_weights import weigh_matches
-from bestfirst_common.geometry.solidity import weigh_in_3d
+from bestfirst_common.geometry.match_weights import CALIBRATION, weigh_matches
+from bestfirst_common.geometry.planarity import weigh_in_3d
 from bestfirst_common.index.matches import Index, Matches
 from bestfirst_common.methods.method import Method
 from bestfirst_common.scoring.verdict import judge

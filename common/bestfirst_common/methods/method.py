@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from bestfirst_common.index.matches import Matches
-from bestfirst_common.scoring.standing import Standing
+from bestfirst_common.scoring.verdict import Standing
 from bestfirst_proto.features import Received
 from bestfirst_proto.options import Options
 

@@ -6,17 +6,41 @@ Such a method answers `match` only at the end of a query, and only when the geom
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from bestfirst_common.index.matches import Matches
 from bestfirst_common.methods.auto import AUTO
 from bestfirst_common.methods.method import Method
-from bestfirst_common.scoring.object_scores import ObjectScores
-from bestfirst_common.scoring.standing import Standing
+from bestfirst_common.scoring.verdict import Standing
+from bestfirst_proto.arrays import Array, Floats, Ints
 from bestfirst_proto.features import Received
 from bestfirst_proto.options import Options
+
+
+@dataclass(frozen=True)
+class ObjectScores:
+    """Objects and their scores, best first."""
+
+    objects: Ints
+    scores: Floats
+
+    @classmethod
+    def summed(cls, objects: Ints, earnings: Array) -> Self:
+        """Add up each object's earnings. Among equals, the one that earned more often leads."""
+        keys, owners, counts = np.unique(objects, return_inverse=True, return_counts=True)
+        scores = np.bincount(owners, earnings).astype(float)
+        order = np.lexsort((-counts, -scores))
+        return cls(keys[order], scores[order])
+
+
+def shared_words(features: Ints, objects: Ints) -> tuple[Ints, Ints, Ints]:
+    """For each feature and object that these matches join: the object, how many matches join
+    them, and how many objects that feature has."""
+    keys, counts = np.unique(features.astype(np.int64) << 32 | objects, return_counts=True)
+    return keys & 0xFFFFFFFF, counts, np.bincount(keys >> 32)[keys >> 32]
+
 
 Own = TypeVar("Own")
 

@@ -9,8 +9,7 @@ from ipaddress import IPv6Address, ip_address, ip_network
 from fastapi import Request
 
 from bestfirst_proto.errors import RequestError
-from bestfirst_services.gateway.caller import ADMIN, Caller
-from bestfirst_services.gateway.quotas import RateLimit
+from bestfirst_services.gateway.quotas import ADMIN, Caller, RateLimit
 from bestfirst_services.gateway.refusals import SignInError
 from bestfirst_services.keyring import Holder, Keyring
 from bestfirst_services.settings import Settings

@@ -18,8 +18,8 @@ from bestfirst_services.gateway.access import VISITOR_HEADER
 from bestfirst_services.gateway.changes import Refusal
 from bestfirst_services.gateway.exposure import allowed_origins
 from bestfirst_services.gateway.front import Front
-from bestfirst_services.gateway.parts import Parts
 from bestfirst_services.gateway.refusals import refusal, wrong_field
+from bestfirst_services.gateway.state import Parts
 
 PAGE = Path(__file__).with_name("page")
 

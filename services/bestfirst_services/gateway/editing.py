@@ -9,17 +9,14 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import TypeAdapter
 
 from bestfirst.catalog import Catalog
-from bestfirst_common.catalog.checks import parse_json
-from bestfirst_common.catalog.descriptions import CatalogObject
-from bestfirst_common.catalog.entries import Entry, Outcome, Source
-from bestfirst_common.catalog.limits import MAX_VIEWS
+from bestfirst_common.catalog.checks import MAX_VIEWS, parse_json
+from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome, Source
 from bestfirst_proto.errors import NotFoundError, RequestError
-from bestfirst_services.gateway.admission import ADMINS_ONLY
-from bestfirst_services.gateway.caller import ADMIN
 from bestfirst_services.gateway.changes import Added, Addition, Edit, Removal, SentEntry, Submission
 from bestfirst_services.gateway.objects import Id
-from bestfirst_services.gateway.parts import parts_of
+from bestfirst_services.gateway.quotas import ADMIN
 from bestfirst_services.gateway.refusals import checked
+from bestfirst_services.gateway.state import ADMINS_ONLY, parts_of
 from bestfirst_services.gateway.uploads import (
     documented,
     documented_form,

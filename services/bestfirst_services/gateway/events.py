@@ -13,9 +13,8 @@ from bestfirst_proto.errors import BestfirstError, RequestError
 from bestfirst_proto.limits import MAX_LABEL, QUERY_ID_PATTERN
 from bestfirst_proto.updates import Update
 from bestfirst_services.gateway.access import REFRESH_SECONDS, VISITOR_HEADER
-from bestfirst_services.gateway.admission import Anyone
-from bestfirst_services.gateway.caller import Caller
-from bestfirst_services.gateway.parts import Parts, parts_of
+from bestfirst_services.gateway.quotas import Caller
+from bestfirst_services.gateway.state import Anyone, Parts, parts_of
 
 KEEPALIVE_SECONDS = 15.0
 """Under the time after which proxies drop a silent connection."""

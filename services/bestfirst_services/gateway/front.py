@@ -8,8 +8,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bestfirst_proto.errors import AccessError
 from bestfirst_services.gateway.exposure import allowed_origins
-from bestfirst_services.gateway.parts import NAMESPACE
 from bestfirst_services.gateway.refusals import refusal
+from bestfirst_services.gateway.state import NAMESPACE
 from bestfirst_services.settings import Settings, is_loopback
 
 _POLICY = (

@@ -7,10 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import AfterValidator
 
-from bestfirst_common.catalog.descriptions import CatalogObject
-from bestfirst_services.gateway.admission import ADMINS_ONLY, Anyone
+from bestfirst_common.catalog.entries import CatalogObject
 from bestfirst_services.gateway.limits import MAX_PAGE
-from bestfirst_services.gateway.parts import parts_of
+from bestfirst_services.gateway.state import ADMINS_ONLY, Anyone, parts_of
 
 router = APIRouter(tags=["The catalog"])
 

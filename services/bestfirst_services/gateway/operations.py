@@ -6,9 +6,8 @@ from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import generate_latest
 
-from bestfirst_services.gateway.admission import ADMINS_ONLY, Anyone
-from bestfirst_services.gateway.caller import Role
-from bestfirst_services.gateway.parts import parts_of
+from bestfirst_services.gateway.quotas import Role
+from bestfirst_services.gateway.state import ADMINS_ONLY, Anyone, parts_of
 
 router = APIRouter(tags=["Operating"])
 

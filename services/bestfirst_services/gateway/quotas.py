@@ -5,11 +5,28 @@ import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
 
 from bestfirst_proto.errors import BusyError
 from bestfirst_services.gateway import limits
-from bestfirst_services.gateway.caller import Caller
 from bestfirst_services.gateway.refusals import RateError
+
+Role = Literal["admin", "search", "visitor"]
+
+
+@dataclass(frozen=True)
+class Caller:
+    role: Role
+    owner: str | None = None
+    """Whose its queries are, for ingest. None on a server with no keys."""
+    name: str | None = None
+    token: str | None = field(default=None, repr=False)
+    account: str = ""
+    """What its quotas are counted by: a visitor's address, or a key."""
+
+
+ADMIN = Caller("admin")
 
 
 class Slots:

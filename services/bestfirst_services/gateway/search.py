@@ -9,15 +9,14 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from bestfirst.query_features import QueryFeatures
-from bestfirst_common.vision.photo import read_photo
-from bestfirst_common.vision.tiers import QUERY_PIXELS
+from bestfirst_common.features.query import QUERY_PIXELS
+from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto import limits
 from bestfirst_proto.options import Encoding, Options
 from bestfirst_proto.requests import Label
 from bestfirst_proto.updates import Update
-from bestfirst_services.gateway.admission import Searching
-from bestfirst_services.gateway.parts import parts_of
 from bestfirst_services.gateway.refusals import checked
+from bestfirst_services.gateway.state import Searching, parts_of
 from bestfirst_services.gateway.uploads import Upload, documented_form, received_form
 
 log = logging.getLogger(__name__)

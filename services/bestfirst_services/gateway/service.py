@@ -10,15 +10,15 @@ from types import FrameType
 
 import uvicorn
 from prometheus_client import generate_latest
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bestfirst_common.catalog.workers import Workers
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.app import create_app
-from bestfirst_services.gateway.connections import TimedConnection
 from bestfirst_services.gateway.exposure import check_exposure, listen
-from bestfirst_services.gateway.parts import Parts
+from bestfirst_services.gateway.state import Parts
 from bestfirst_services.health import serve_checks
-from bestfirst_services.open_files import allow_many_open_files
+from bestfirst_services.resources import allow_many_open_files
 from bestfirst_services.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -86,3 +86,18 @@ class GatewayService(uvicorn.Server):
                 "/metrics": lambda: (True, generate_latest(parts.registry).decode()),
             }
             serve_checks(settings.health_host, settings.health_port, checks)
+
+
+class TimedConnection(H11Protocol):
+    """uvicorn times only the silence after an answer. Here that timer runs from the start too, and
+    only a request's complete headers stop it."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.timeout_keep_alive_task = self.loop.call_later(
+            self.timeout_keep_alive, self.timeout_keep_alive_handler
+        )
+
+    def data_received(self, data: bytes) -> None:
+        self.conn.receive_data(data)
+        self.handle_events()

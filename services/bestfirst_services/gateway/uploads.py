@@ -15,9 +15,9 @@ from starlette.requests import ClientDisconnect
 from bestfirst_common.catalog.checks import parse_json
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_services.gateway import limits
-from bestfirst_services.gateway.caller import ADMIN, Caller
-from bestfirst_services.gateway.parts import parts_of
+from bestfirst_services.gateway.quotas import ADMIN, Caller
 from bestfirst_services.gateway.refusals import checked
+from bestfirst_services.gateway.state import parts_of
 
 T = TypeVar("T")
 

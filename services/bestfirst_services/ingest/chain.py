@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
 from bestfirst_proto.errors import LostError
-from bestfirst_services.transport.link import Link
-from bestfirst_services.transport.parcels import Opening, Parcel, Probe, Progress, Stop
+from bestfirst_services.transport.envelopes import Opening, Parcel, Probe, Progress, Stop
+from bestfirst_services.transport.sockets import Link
 
 Sender = TypeVar("Sender")
 

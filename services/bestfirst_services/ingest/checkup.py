@@ -7,9 +7,9 @@ from dataclasses import asdict
 
 from bestfirst_proto.updates import ServerStatus
 from bestfirst_services.ingest.chain import Chain
-from bestfirst_services.ingest.door import Door, Peer
-from bestfirst_services.ingest.session import Session
-from bestfirst_services.transport.parcels import Probe, Report
+from bestfirst_services.ingest.frontend import Door, Peer
+from bestfirst_services.ingest.queries import Session
+from bestfirst_services.transport.envelopes import Probe, Report
 
 PROBE_SECONDS = 2.0
 """A chain that returns no probe for this long is down."""

@@ -8,13 +8,11 @@ from bestfirst_proto.errors import AccessError, BestfirstError
 from bestfirst_proto.requests import Cancel, More, Open, Status, Watch, parse
 from bestfirst_services.ingest.chain import Chain
 from bestfirst_services.ingest.checkup import Checkup
-from bestfirst_services.ingest.door import Door, Peer
-from bestfirst_services.ingest.memory_cap import cap_memory, check_memory
-from bestfirst_services.ingest.queries import Queries
-from bestfirst_services.ingest.session import Session
+from bestfirst_services.ingest.frontend import Door, Peer
+from bestfirst_services.ingest.queries import Queries, Session
 from bestfirst_services.ingest.watchers import Watchers
 from bestfirst_services.keyring import Holder, keyring_for
-from bestfirst_services.open_files import allow_many_open_files
+from bestfirst_services.resources import allow_many_open_files, cap_memory, check_memory
 from bestfirst_services.service import Service
 from bestfirst_services.settings import tcp_address
 

@@ -6,7 +6,7 @@ import time
 
 from bestfirst_proto.errors import AccessError, BusyError
 from bestfirst_proto.requests import Watch
-from bestfirst_services.ingest.door import Door, Peer
+from bestfirst_services.ingest.frontend import Door, Peer
 from bestfirst_services.rankings.subscriptions import Delivery, Subscriber, Subscriptions
 
 MAX_WATCHERS = 2048

@@ -1,12 +1,10 @@
 from pathlib import Path
 
-from bestfirst_cli.evaluation.figures import figures_of
-from bestfirst_cli.evaluation.intervals import Share
+from bestfirst_cli.evaluation.figures import Share, figures_of
 from bestfirst_cli.evaluation.labelled_set import LabelledSet, Question
 from bestfirst_cli.evaluation.memory_catalog import Outcome
-from bestfirst_cli.evaluation.plan import Plan
-from bestfirst_cli.evaluation.trial import Trial
-from bestfirst_common.scoring.standing import Standing
+from bestfirst_cli.evaluation.trial import Plan, Trial
+from bestfirst_common.scoring.verdict import Standing
 
 
 def saying(answer, size=100):

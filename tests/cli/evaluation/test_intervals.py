@@ -1,6 +1,6 @@
 import pytest
 
-from bestfirst_cli.evaluation.intervals import Share
+from bestfirst_cli.evaluation.figures import Share
 
 
 def test_no_success_has_the_closed_form_bound():

@@ -1,8 +1,8 @@
 import pytest
 
 from bestfirst import RequestError
-from bestfirst_cli.evaluation.layout import Extras, by_photo, read_set
-from bestfirst_cli.evaluation.plan import choose_methods
+from bestfirst_cli.evaluation.labelled_set import Extras, by_photo, read_set
+from bestfirst_cli.evaluation.trial import choose_methods
 
 SET = "catalog/a/1.jpg catalog/a/2.jpg catalog/b.jpg queries/a/x.jpg queries/a/y.jpg"
 

@@ -5,8 +5,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from bestfirst import Catalog, UnavailableError
-from bestfirst_common.catalog import dask_workers
-from bestfirst_common.catalog.intake.gathering import gather
+from bestfirst_common.catalog import workers as dask_workers
+from bestfirst_common.importing.gathering import gather
 from tests.support.catalogs import contents
 from tests.support.processes import bestfirst, free_port, wait_for
 

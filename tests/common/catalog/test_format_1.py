@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from bestfirst import Catalog
-from bestfirst_common.catalog.intake.gathering import gather
+from bestfirst_common.importing.gathering import gather
 from tests.support.pictures import picture
 
 FIXTURE = Path(__file__).with_name("format_1")

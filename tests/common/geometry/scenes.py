@@ -5,7 +5,7 @@ import numpy as np
 
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.methods.auto import AUTO
-from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.codec import project
 from bestfirst_proto.features import Received
 from bestfirst_proto.options import Options

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bestfirst_common.geometry.algorithm_1 import LEAST_MAD, Training, estimate_gates
+from bestfirst_common.methods.wu_li_flierl import LEAST_MAD, Training, estimate_gates
 
 TRAINING = Training(length=4, least_matches=2, precision=0.5)
 

@@ -23,5 +23,5 @@ def test_points_on_one_spot_give_a_fit_that_is_sure_only_there():
     fit = fitted(np.full((9, 2), 0.2))
     near, far = (homography.transfer(fit, point)[0] for point in (0.2 + 0.2j, 0.9 + 0.9j))
     assert near == pytest.approx(complex(*mapped(SLANTED, [[0.2, 0.2]])[0]), abs=1e-3)
-    assert homography.variance(fit, 0.2 + 0.2j, near) < 1e-6
-    assert homography.variance(fit, 0.9 + 0.9j, far) > 1e-2
+    assert homography.fit_variance(fit, 0.2 + 0.2j, near) < 1e-6
+    assert homography.fit_variance(fit, 0.9 + 0.9j, far) > 1e-2

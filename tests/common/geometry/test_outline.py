@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bestfirst_common.geometry.candidates import LINK
-from bestfirst_common.geometry.outline import placed
+from bestfirst_common.geometry.evidence import placed
+from bestfirst_common.geometry.hypotheses import LINK
 from tests.common.geometry.scenes import CORNERS, SLANTED, mapped, similarity
 
 

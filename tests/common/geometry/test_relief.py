@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from bestfirst_common.geometry.relief import FLAT, SOLID, UNKNOWN, shape_of
+from bestfirst_common.geometry.planarity import FLAT, SOLID, UNKNOWN, shape_of
 
 
 def sheet(count):

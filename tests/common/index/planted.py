@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bestfirst_common.vision.object_model import ObjectModel
+from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.codec import AXES
 from bestfirst_proto.features import Received
 

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from bestfirst_common.index.hilbert import hilbert_keys
+from bestfirst_common.index.multicurves import hilbert_keys
 
 
 @pytest.mark.parametrize(("axes", "bits"), [(1, 4), (2, 1), (2, 5), (3, 3), (6, 2)])

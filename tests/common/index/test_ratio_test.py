@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bestfirst_common.index.ratio_test import match_each_view
+from bestfirst_common.index.pairwise import match_each_view
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_proto.codec import AXES
 from tests.common.index.planted import listed, model_of, query_of, random_entries

@@ -3,7 +3,7 @@ import pytest
 
 from bestfirst_common.index.multicurves import Multicurves
 from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.index.whole_sift import whole_sift_model
+from bestfirst_common.index.vectors import whole_sift_model
 from bestfirst_proto.codec import AXES
 from bestfirst_proto.features import Features
 from tests.common.index.planted import query_of

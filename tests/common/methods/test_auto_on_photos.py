@@ -2,8 +2,8 @@ import pytest
 
 from bestfirst import Catalog, QueryFeatures
 from bestfirst_cli.evaluation.memory_catalog import Indexed
-from bestfirst_common.vision.modelling import build_model
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.sfm.object_model import build_model
 
 SHARE_A_LOGO = [("dvd046", "dvd052"), ("dvd071", "dvd096"), ("dvd077", "dvd085")]
 

@@ -3,11 +3,10 @@ import pytest
 
 from bestfirst import QueryFeatures
 from bestfirst_cli.evaluation.memory_catalog import Indexed
-from bestfirst_common.methods.published import already_scored, published
-from bestfirst_common.methods.table import METHODS
+from bestfirst_common.methods.published import ObjectScores, already_scored, published
 from bestfirst_common.methods.wu_li_flierl import match_words
-from bestfirst_common.scoring.object_scores import ObjectScores
-from bestfirst_common.vision.modelling import model_of
+from bestfirst_common.pipeline import METHODS
+from bestfirst_common.sfm.object_model import model_of
 from tests.support.scenes import BOX, POSTER, view_of, views_of
 
 

@@ -8,8 +8,8 @@ import pytest
 from bestfirst import Catalog, QueryFeatures
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_cli.samples.scene import Camera, photograph, poster
-from bestfirst_common.vision.modelling import build_model, model_of
-from bestfirst_common.vision.photo import read_photo
+from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.sfm.object_model import build_model, model_of
 from bestfirst_proto.errors import RequestError
 from tests.support.scenes import BOX, OTHER_BOX, POSTER, camera_at, photo_of, thing, views_of
 

@@ -7,8 +7,8 @@ import pytest
 
 from bestfirst import Catalog, Client, RequestError
 from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.methods.table import METHODS
 from bestfirst_common.methods.valle_picard_cord import NEIGHBOURS
+from bestfirst_common.pipeline import METHODS
 from bestfirst_proto.options import Options
 from tests.common.index.planted import model_of, query_of, random_model
 

@@ -1,7 +1,6 @@
 import numpy as np
 
-from bestfirst_common.geometry.algorithm_1 import Gates
-from bestfirst_common.scoring.embedded_score import GatedMatches, embedded_score
+from bestfirst_common.methods.wu_li_flierl import GatedMatches, Gates, embedded_score
 
 
 def test_equations_8_and_11_on_a_case_worked_by_hand():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bestfirst_common.index.matches import MATCH, Matches
-from bestfirst_common.scoring.visual_score import reranked_in_3d, visual_score
+from bestfirst_common.methods.wu_li_flierl import reranked_in_3d, visual_score
 from bestfirst_proto.features import Received
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bestfirst_common.index.matches import MATCH, Matches
-from bestfirst_common.scoring.votes import brute_vote, ransac_vote, rotation_vote
+from bestfirst_common.methods.valle_picard_cord import brute_vote, ransac_vote, rotation_vote
 from bestfirst_proto.codec import AXES
 from tests.common.index.planted import query_of
 

@@ -4,9 +4,8 @@ import pytest
 
 from bestfirst import AccessError, BusyError, RequestError
 from bestfirst_services.gateway import limits
-from bestfirst_services.gateway.caller import ADMIN, Caller
 from bestfirst_services.gateway.exposure import allowed_origins, check_exposure
-from bestfirst_services.gateway.quotas import RateLimit, Slots
+from bestfirst_services.gateway.quotas import ADMIN, Caller, RateLimit, Slots
 from bestfirst_services.gateway.refusals import RateError
 from bestfirst_services.keyring import Keyring
 from bestfirst_services.settings import Settings

@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from bestfirst import AccessError, Catalog, Entry, RequestError, Source, UnavailableError
-from bestfirst_cli import remote_entries
-from bestfirst_cli.catalogs import open_catalog
+from bestfirst_cli import remote_catalog as remote_entries
 from bestfirst_cli.main import app
-from bestfirst_common.catalog.limits import MAX_NAME
+from bestfirst_cli.opening import open_catalog
+from bestfirst_common.catalog.checks import MAX_NAME
 from tests.support.pictures import picture
 from tests.support.processes import free_port
 

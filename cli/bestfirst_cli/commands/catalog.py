@@ -1,0 +1,189 @@
+"""`bestfirst add`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bestfirst_cli.options import CatalogOption, Detail, JsonOption, KeyOption
+from bestfirst_cli.terminal import complain, counted, printable
+from bestfirst_services import defaults
+
+
+def add(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="PATH...", help="Photos, or folders of them.")
+    ] = None,
+    catalog: CatalogOption = defaults.CATALOG,
+    id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="Make all the photos one object.")
+    ] = None,
+    meta: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Metadata to set on each object.")
+    ] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option("--tag", metavar="TAG", help="Tag each object. Repeatable.")
+    ] = None,
+    detail: Annotated[
+        Detail | None, typer.Option(help="high finds small parts of large photos.")
+    ] = None,
+    focal: Annotated[
+        float | None,
+        typer.Option(min=1, metavar="MM", help="The 35 mm focal length, in place of EXIF's."),
+    ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A spreadsheet of ids and metadata.")
+    ] = None,
+    id_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The spreadsheet's column of ids.")
+    ] = None,
+    photo_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its column of file names, or '' for none.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its encoding, if it is not Unicode.")
+    ] = None,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Different sources that get one id are one object.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show what would change.")
+    ] = False,
+    dask: Annotated[
+        str | None,
+        typer.Option(envvar="BESTFIRST_DASK", metavar="ADDR", help="Extract on a Dask cluster."),
+    ] = None,
+    key: KeyOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add photos to a catalog, or update it.
+
+    Each subfolder is an object, and so is each loose photo. Run it again at any time: photos that
+    the catalog has are skipped, and a changed file replaces its view.
+    """
+    if not paths and csv is None and (id is None or not (meta or tag)):
+        raise typer.BadParameter("name a photo or a folder of photos.", param_hint="PATH")
+    if csv and id is not None:
+        raise typer.BadParameter(
+            "the spreadsheet gives the ids, so leave it out.", param_hint="--id"
+        )
+    if not csv and (id_column or photo_column or encoding):
+        raise typer.BadParameter("name the spreadsheet that this describes.", param_hint="--csv")
+
+    from bestfirst_cli.adding import add_gathered, with_options
+    from bestfirst_common.importing.gathering import gather
+    from bestfirst_common.importing.spreadsheet import Spreadsheet
+
+    amend = with_options(meta, tag or [], detail, focal)
+    sheet = Spreadsheet(csv, id_column, photo_column, encoding) if csv else None
+    gathered = gather(paths or [], id=id, sheet=sheet, merge=merge)
+    gathered.entries = [amend(entry) for entry in gathered.entries]
+    if not add_gathered(gathered, catalog, key, dry_run=dry_run, dask=dask, as_json=as_json):
+        raise typer.Exit(1)
+
+
+if TYPE_CHECKING:
+    from bestfirst_cli.opening import Editable
+    from bestfirst_common.catalog.entries import CatalogObject
+
+PAGE = 500  # objects fetched at once
+ID_WIDTH = 24  # the widest id that the columns make room for
+
+
+def list_objects(
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID...]", help="Show these, with their views.")
+    ] = None,
+    catalog: CatalogOption = defaults.CATALOG,
+    tag: Annotated[
+        str | None, typer.Option("--tag", metavar="TAG", help="Only objects with this tag.")
+    ] = None,
+    key: KeyOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List a catalog's objects, with their views, 3D points, tags and metadata."""
+    if ids and tag is not None:
+        raise typer.BadParameter("give ids or a tag, not both.", param_hint="--tag")
+
+    from bestfirst_cli.opening import open_catalog
+
+    count = 0
+    with open_catalog(catalog, key) as opened:
+        for one in [opened.get(id) for id in ids] if ids else _every_object(opened, tag):
+            if not as_json and not count:
+                print(f"{'ID':{ID_WIDTH}}  VIEWS  3D POINTS  TAGS AND METADATA")
+            print(json.dumps(_as_dict(one)) if as_json else _as_lines(one, with_views=bool(ids)))
+            count += 1
+    if not count and not as_json:
+        complain("The catalog is empty." if tag is None else f"No object has the tag {tag!r}.")
+
+
+def _every_object(catalog: "Editable", tag: str | None) -> Iterator["CatalogObject"]:
+    after = None
+    while page := catalog.list(after=after, limit=PAGE, tag=tag):
+        yield from page
+        after = page[-1].id
+
+
+def _as_dict(one: "CatalogObject") -> dict[str, object]:
+    return {
+        "id": one.id,
+        "views": len(one.views),
+        "view_names": [view.name for view in one.views],
+        "points": one.points,
+        "tags": one.tags,
+        "metadata": one.metadata,
+    }
+
+
+def _as_lines(one: "CatalogObject", *, with_views: bool) -> str:
+    notes = [f"#{tag}" for tag in one.tags]
+    notes += [json.dumps(one.metadata, ensure_ascii=False)] * bool(one.metadata)
+    lines = [f"{one.id:{ID_WIDTH}}  {len(one.views):5}  {one.points:9}  {' '.join(notes)}".rstrip()]
+    for view in one.views if with_views else ():
+        lines.append(f"  {view.name}  {view.size[0]}×{view.size[1]}, {view.detail} detail")
+    return "\n".join(map(printable, lines))
+
+
+def remove(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The objects' ids.")],
+    catalog: CatalogOption = defaults.CATALOG,
+    view: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Remove only this view of one object.")
+    ] = None,
+    tag: Annotated[
+        str | None, typer.Option("--tag", metavar="TAG", help="Only take this tag off them.")
+    ] = None,
+    key: KeyOption = None,
+) -> None:
+    """Remove objects and wipe their photos. If an id is unknown, none is removed."""
+    if view is not None and (len(ids) > 1 or tag is not None):
+        raise typer.BadParameter("it goes with one id, and no --tag.", param_hint="--view")
+
+    from bestfirst_cli.opening import open_catalog, take_tag_off
+
+    with open_catalog(catalog, key) as opened:
+        if view is not None:
+            opened.remove_view(ids[0], view)
+            what = f"the view {view} of "
+        elif tag is not None:
+            take_tag_off(opened, ids, tag)
+            what = f"the tag {tag} from "
+        else:
+            opened.remove(*ids)
+            what = ""
+    print(printable(f"Removed {what}{', '.join(dict.fromkeys(ids))}."))
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    catalog: CatalogOption = defaults.CATALOG,
+) -> None:
+    """Write a catalog's photos and metadata as folders that `add` reads back."""
+    from bestfirst.catalog import Catalog
+
+    with Catalog(catalog, create=False) as opened:
+        count = opened.export(folder)
+    print(printable(f"Exported {counted(count, 'object')} to {folder}."))

@@ -1,0 +1,92 @@
+"""The catalog that `add`, `remove` and `list` work on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Annotated, Protocol
+
+import typer
+
+from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome
+from bestfirst_proto.errors import NotFoundError
+from bestfirst_proto.options import composed
+from bestfirst_services import defaults
+
+
+class Editable(Protocol):
+    """The part of `Catalog` that these commands use."""
+
+    def add_many(
+        self, entries: Iterable[Entry], *, dry_run: bool = False, dask: str | None = None
+    ) -> Iterator[Outcome]: ...
+
+    def edit(self, id: str, *, tags: Sequence[str] | None = None) -> CatalogObject: ...
+
+    def remove(self, *ids: str) -> None: ...
+
+    def remove_view(self, id: str, view: str) -> CatalogObject: ...
+
+    def get(self, id: str) -> CatalogObject: ...
+
+    def photo(self, id: str, view: str) -> bytes: ...
+
+    def list(
+        self, *, after: str | None = None, limit: int | None = None, tag: str | None = None
+    ) -> Sequence[CatalogObject]: ...
+
+
+def open_catalog(
+    location: str, key: str | None, *, create: bool = False
+) -> AbstractContextManager[Editable]:
+    if location.lower().startswith(("http://", "https://")):
+        from bestfirst_cli.remote_catalog import RemoteCatalog
+
+        return RemoteCatalog(location, key)
+    from bestfirst.catalog import Catalog
+
+    return Catalog(location, create=create)
+
+
+def take_tag_off(catalog: Editable, ids: list[str], tag: str) -> None:
+    found, tag = [catalog.get(id) for id in ids], composed(tag)
+    if not any(tag in one.tags for one in found):
+        raise NotFoundError(
+            f"None of these objects has the tag {tag!r}: `bestfirst list` shows all."
+        )
+    for one in found:
+        catalog.edit(one.id, tags=[other for other in one.tags if other != tag])
+
+
+if TYPE_CHECKING:
+    from bestfirst.searcher import Searcher
+
+SearchedCatalog = Annotated[
+    str | None,
+    typer.Option(
+        envvar="BESTFIRST_CATALOG",
+        metavar="C",
+        help=f"Search this catalog in this process.  [default: {defaults.CATALOG}]",
+    ),
+]
+SearchedServer = Annotated[
+    str | None,
+    typer.Option(envvar="BESTFIRST_SERVER", metavar="ADDR", help="Search on this server."),
+]
+
+
+def open_searcher(
+    context: typer.Context, catalog: str | None, server: str | None, key: str | None
+) -> "Searcher":
+    """An option that was typed beats one from the environment, where the server comes first."""
+    catalog_is_typed, server_is_typed = (
+        getattr(context.get_parameter_source(name), "name", None) == "COMMANDLINE"
+        for name in ("catalog", "server")
+    )
+    if catalog_is_typed and server_is_typed:
+        raise typer.BadParameter("give --catalog or --server, not both.")
+    if server and not catalog_is_typed:
+        from bestfirst.client import Client
+
+        return Client(server, key=key)
+    from bestfirst.catalog import Catalog
+
+    return Catalog(catalog or defaults.CATALOG, create=False)

@@ -1,1 +1,0 @@
-"""Running a whole server on one machine."""

@@ -1,0 +1,57 @@
+"""Warnings about photos that were added but may not be recognised as meant."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, select, union_all
+
+from bestfirst_common.catalog.records import ViewRecord, read_jpeg
+from bestfirst_common.catalog.revision import Revision
+from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, views
+from bestfirst_common.imaging.fingerprint import is_copy, miniature
+
+FEWEST_FEATURES = 120  # views with fewer are mostly missed; a higher bar would flag usable ones
+SUSPECTS_A_BAND = 32  # bounds the work in a catalog of thousands of look-alike coins
+MOST_DIFFERING_BITS = 8  # of a fingerprint's 64; more would decode more innocent photos
+
+_BANDS = [views.c[band] for band in FINGERPRINT_BANDS]
+_SUSPECTS = union_all(
+    *(
+        select(views.c.object, views.c.name, views.c.digest, *_BANDS)
+        .where(band == bindparam(band.name), views.c.object != bindparam("id"))
+        .limit(SUSPECTS_A_BAND)
+        .subquery()
+        .select()
+        for band in _BANDS
+    )
+)
+
+
+def find_doubts(connection: Connection, revision: Revision) -> Iterator[str]:
+    """A sentence for each of the revision's new photos that is bare, or another object's."""
+    if revision.model is None:
+        return
+    counts = np.bincount(revision.model.views, minlength=len(revision.views))
+    for one, count in zip(revision.views, counts, strict=True):
+        if one.view.digest not in revision.jpegs:
+            continue
+        subject = f"{one.view.name} of {revision.id}"
+        if count < FEWEST_FEATURES:
+            yield (
+                f"{subject} has too little texture to be recognised ({count} features): "
+                "take it closer, sharper or in better light."
+            )
+        elif twin := _find_twin(connection, revision, one):
+            yield f"{subject} duplicates {twin}, so searches cannot tell them apart: remove one."
+
+
+def _find_twin(connection: Connection, revision: Revision, one: ViewRecord) -> str | None:
+    asked = {"id": revision.id, **dict(zip(FINGERPRINT_BANDS, one.fingerprint, strict=True))}
+    for id, name, digest, *bands in sorted(map(tuple, set(connection.execute(_SUSPECTS, asked)))):
+        differing = sum((a ^ b).bit_count() for a, b in zip(bands, one.fingerprint, strict=True))
+        if differing > MOST_DIFFERING_BITS:
+            continue
+        other = read_jpeg(connection, id, digest)
+        if other and is_copy(miniature(revision.jpegs[one.view.digest]), miniature(other)):
+            return f"{name} of {id}"
+    return None

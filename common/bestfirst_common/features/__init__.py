@@ -1,0 +1,1 @@
+"""SIFT features of queries and views, best first."""

@@ -1,0 +1,66 @@
+"""A query photo's features, best first, in tiers from a small scale to a large one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bestfirst_common.features.selection import (
+    best_first,
+    centrality,
+    promise,
+    repeats,
+    without_twins,
+)
+from bestfirst_common.features.sift import detect, shrink
+from bestfirst_common.imaging.photo import Photo
+from bestfirst_proto.features import Features
+from bestfirst_proto.limits import MAX_FEATURES
+
+QUERY_PIXELS = 640
+"""The longer side that a query photo is decoded at."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One run of SIFT."""
+
+    pixels: int
+    """The longer side that it sees. Its time grows with the square."""
+    blur: float
+    most: int | None = None
+    """Only this many features, of the highest contrast, are described."""
+
+
+@dataclass(frozen=True)
+class Tier:
+    scale: Scale
+    end: int
+    """How many features the query has after this tier, if the photo has enough."""
+    centring: float
+    """How much the centre is preferred."""
+    crowding: float
+
+
+# Most queries end at the small scale. One that reaches the large may be of something small, faint
+# and off centre, so there no feature is left out and every part of the photo gets its share.
+SMALL, LARGE = Scale(234, 1.3, most=400), Scale(480, 1.2)
+TIERS = (Tier(SMALL, 120, 1.0, 0.5), Tier(SMALL, 248, 0.3, 0.5), Tier(LARGE, MAX_FEATURES, 0, 0.8))
+
+
+def query_features(photo: Photo) -> Iterator[Features]:
+    """A query's features in tiers, none empty, each extracted only when it is asked for."""
+    sent = np.empty((0, 4), np.float32)
+    scale = None
+    for tier in TIERS:
+        if tier.scale != scale:
+            scale = tier.scale
+            detection = detect(shrink(photo.pixels, scale.pixels), scale.blur, scale.most)
+            merits = without_twins(detection, promise(detection))
+        order = best_first(detection, merits + tier.centring * centrality(detection), tier.crowding)
+        order = order[: tier.end + len(sent)]
+        order = order[~repeats(detection.features.keypoints[order], sent)][: tier.end - len(sent)]
+        if len(order):
+            features = detection.features[order]
+            sent = np.vstack([sent, features.keypoints])
+            yield features

@@ -1,0 +1,99 @@
+"""What a feature is worth on its own. Merits are logarithms, so that preferences add to them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from bestfirst_common.features.sift import Detection
+from bestfirst_proto.arrays import Floats, Ints, Mask, product
+from bestfirst_proto.codec import root_sift
+
+LARGEST_USEFUL_SIZE = 12.0
+"""In pixels. Features larger than this are found again no more often."""
+
+_CONSTANTS = json.loads(Path(__file__).with_name("matchability.json").read_bytes())
+_HIDDEN_WEIGHTS, _HIDDEN_BIASES, _WEIGHTS, _BIASES = (
+    np.array(_CONSTANTS[name], np.float32)
+    for name in ("hidden_weights", "hidden_biases", "weights", "biases")
+)
+
+
+def strength(detection: Detection) -> Floats:
+    """How surely a smaller or worse photo of the same thing has each feature too."""
+    return np.log(np.minimum(detection.pixel_sizes, LARGEST_USEFUL_SIZE) * detection.responses)
+
+
+def promise(detection: Detection) -> Floats:
+    """The log of the learned chance that each feature is matched rightly, and stands out."""
+    inputs = cues(detection)
+    hidden = np.maximum(product(inputs, _HIDDEN_WEIGHTS) + _HIDDEN_BIASES, 0)
+    odds = product(np.hstack([inputs, hidden]), _WEIGHTS) + _BIASES
+    log_chances: Floats = -np.logaddexp(0, -odds[:, 0])
+    return log_chances
+
+
+def cues(detection: Detection) -> Floats:
+    """float32 (n, 133): what `promise` is judged from, each cue of about unit spread."""
+    keypoints = detection.features.keypoints
+    points, sizes = keypoints[:, :2], keypoints[:, 2]
+    contrast = 2 * np.log(detection.responses / 0.03)
+    _, place, angles = np.unique(
+        points[:, 0] + 1j * points[:, 1], return_inverse=True, return_counts=True
+    )
+    margin = np.minimum(points, detection.extent - points).min(axis=1) / sizes
+    columns = [
+        root_sift(detection.features.descriptors) / 20 - 1,
+        2 * np.log(detection.pixel_sizes / 5),
+        contrast,
+        contrast - contrast.sum() / max(len(contrast), 1),
+        angles[place] - 1,
+        np.minimum(margin, 6) / 2 - 3,
+    ]
+    return np.column_stack(columns).astype(np.float32)
+
+
+CENTRE_SPREAD = 0.36
+"""People aim at what they ask about. Smaller trusts them more. A share of width and height."""
+CELL_PIXELS = 72
+"""Features in one square of this side crowd each other."""
+TWIN_COST = 1.0
+"""SIFT gives some points several angles. A second one seldom matches where the first fails."""
+
+
+def centrality(detection: Detection) -> Floats:
+    """A merit for lying near the centre: the logarithm of a Gaussian."""
+    offsets = (detection.features.keypoints[:, :2] / detection.extent - 0.5) / CENTRE_SPREAD
+    merits: Floats = -0.5 * (offsets**2).sum(axis=1)
+    return merits
+
+
+def without_twins(detection: Detection, merits: Floats) -> Floats:
+    """`merits`, lowered for all but the best angle of each point."""
+    return merits - TWIN_COST * _places(detection.features.keypoints[:, :2], merits)
+
+
+def best_first(detection: Detection, merits: Floats, crowding: float) -> Ints:
+    """The rows of `detection` in order. The higher `crowding`, the more evenly they spread."""
+    points = detection.features.keypoints[:, :2] * detection.side
+    merits = merits - crowding * np.log1p(_places(points // CELL_PIXELS, merits))
+    return np.argsort(-merits, kind="stable")
+
+
+def repeats(keypoints: Floats, earlier: Floats) -> Mask:
+    """Which keypoints are among `earlier`, as found again in the same photo at another scale."""
+    dx, dy = keypoints[:, :1] - earlier[:, 0], keypoints[:, 1:2] - earlier[:, 1]
+    rows, others = np.nonzero(dx * dx + dy * dy < (0.4 * earlier[:, 2]) ** 2)
+    same = np.abs(np.log(keypoints[rows, 2] / earlier[others, 2])) < 0.35
+    same &= np.cos(keypoints[rows, 3] - earlier[others, 3]) > 0.85
+    return np.bincount(rows[same], minlength=len(keypoints)) > 0
+
+
+def _places(groups: Floats, merits: Floats) -> Ints:
+    """For each row, how many better ones have the same (x, y) in `groups`."""
+    order = np.lexsort((-merits, groups[:, 0], groups[:, 1]))
+    steps = np.arange(len(order))
+    starts = np.diff(groups[order], axis=0, prepend=np.nan).any(axis=1)
+    places = np.empty_like(order)
+    places[order] = steps - np.maximum.accumulate(steps * starts)
+    return places

@@ -1,0 +1,151 @@
+"""The shortlist: the catalog views that the matches vote for, each with its own matches."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from bestfirst_common.geometry.match_weights import CONTRAST, LEAST_SIZE, Weighed
+from bestfirst_common.geometry.primitives import number, squared, strongest, wrap
+from bestfirst_proto.arrays import Floats, Ints, Records
+
+SHORTLIST = 64
+"""Pairs of a query photo and a view whose geometry is tried. It also bounds `ties`."""
+LEAST_WEIGHT = 0.002
+"""A fainter match is not tested. In a small catalog that is most of them."""
+
+# A match as a correspondence between two photos. Points are complex numbers, x + iy.
+LINK = np.dtype(
+    [
+        ("row", np.int32),  # in Matches.pairs
+        ("feature", np.int32),
+        ("track", np.int32),
+        ("weight", np.float64),
+        ("contrast", np.float64),
+        ("query", np.complex128),
+        ("view", np.complex128),
+        ("size", np.float64),  # of the query's keypoint
+        ("angle", np.float64),  # of the query's keypoint
+        ("zoom", np.float64),  # the query keypoint's size over the view keypoint's
+        ("turn", np.float64),  # the query keypoint's angle less the view keypoint's, in ±π
+    ],
+    align=True,
+)
+
+
+@njit(cache=True, error_model="numpy")
+def shortlist(
+    pairs: Records, keypoints: Floats, photos: Ints, weighed: Weighed
+) -> tuple[Records, Ints]:
+    """The LINKs of the candidates with most weight, and where each candidate's begin and end.
+
+    A candidate's links are ordered by feature, then by distance.
+    """
+    keys = np.empty(len(pairs), np.int64)
+    for row in range(len(pairs)):
+        view, photo = pairs[row]["view"], photos[pairs[row]["feature"]]
+        keys[row] = (weighed.objects[row] * 256 + view) * 256 + photo
+    groups, count = number(keys)
+    totals, sizes, tested = np.zeros(count, np.float64), np.zeros(count, np.int32), 0
+    for row, weight in enumerate(weighed.weights):
+        if weight >= LEAST_WEIGHT:
+            tested += sizes[groups[row]] == 0
+            totals[groups[row]] += weight
+            sizes[groups[row]] += 1
+    chosen = strongest(totals, min(SHORTLIST, tested))
+    return _link(pairs, keypoints, weighed, groups, sizes, chosen)
+
+
+@njit(cache=True, error_model="numpy")
+def _link(
+    pairs: Records, keypoints: Floats, weighed: Weighed, groups: Ints, sizes: Ints, chosen: Ints
+) -> tuple[Records, Ints]:
+    weights, cues, places = weighed.weights, weighed.cues, np.zeros(len(sizes), np.int32)
+    starts = np.zeros(len(chosen) + 1, np.int64)
+    for candidate in range(len(chosen)):
+        places[chosen[candidate]] = starts[candidate] + 1  # so that 0 marks the others
+        starts[candidate + 1] = starts[candidate] + sizes[chosen[candidate]]
+    links = np.empty(starts[-1], LINK)
+    for row in range(len(pairs)):
+        if not (places[groups[row]] and weights[row] >= LEAST_WEIGHT):
+            continue
+        link, pair = links[places[groups[row]] - 1], pairs[row]
+        places[groups[row]] += 1
+        feature, there = pair["feature"], pair["keypoint"]
+        link["row"], link["feature"], link["track"] = row, feature, pair["track"]
+        link["weight"], link["contrast"] = weights[row], cues[row, CONTRAST]
+        link["query"] = complex(keypoints[feature, 0], keypoints[feature, 1])
+        link["view"] = complex(there[0], there[1])
+        link["size"], link["angle"] = max(keypoints[feature, 2], LEAST_SIZE), keypoints[feature, 3]
+        link["zoom"] = link["size"] / max(there[2], LEAST_SIZE)
+        link["turn"] = wrap(keypoints[feature, 3] - there[3])
+    return links, starts
+
+
+TRAINING_MATCHES = 12
+"""A candidate's strongest matches, each tried as the transform. More find fainter objects."""
+
+# Loose enough for a change of viewpoint; looser lets in more chance matches.
+MAX_TURN = 0.5
+MAX_ZOOM = 1.7
+SLACK = 0.01
+SLACK_PER_DISTANCE = 0.3
+
+TRACK_SLOTS = 8192
+"""The size of the tables that count a track once. A view has no more features than this."""
+
+
+@njit(cache=True, error_model="numpy")
+def best_seeds(links: Records, starts: Ints) -> tuple[Ints, Floats]:
+    """For each candidate, the link whose transform gathers most weight, and that weight."""
+    count = len(starts) - 1
+    seeds, supports = np.empty(count, np.int64), np.zeros(count, np.float64)
+    weights = np.empty(len(links), np.float64)
+    for row in range(len(links)):
+        weights[row] = links[row]["weight"]
+    counted = np.zeros(TRACK_SLOTS, np.int32)
+    for candidate in range(count):
+        start, end = starts[candidate], starts[candidate + 1]
+        for row in strongest(weights[start:end], TRAINING_MATCHES):
+            support = _support(links, start, end, start + row, counted)
+            if support >= supports[candidate]:
+                seeds[candidate], supports[candidate] = start + row, support
+    return seeds, supports
+
+
+@njit(cache=True)
+def linear_part(seed: np.void) -> complex:
+    """The factor that scales and turns the view as `seed` says."""
+    return complex(seed["zoom"] * math.cos(seed["turn"]), seed["zoom"] * math.sin(seed["turn"]))
+
+
+@njit(cache=True, error_model="numpy", inline="always")
+def agreement(link: np.void, seed: np.void, factor: complex) -> float:
+    """From 1, where `link` lies just where `seed` puts it, to 0 at the tolerance and beyond."""
+    offset = link["query"] - seed["query"]
+    misalignment = squared(offset - factor * (link["view"] - seed["view"]))
+    # A cheap bound first, which few links pass. The other tests are coin tosses for the processor.
+    if misalignment > 2 * (SLACK**2 + SLACK_PER_DISTANCE**2 * squared(offset)):
+        return 0.0
+    is_alike = (
+        (abs(wrap(link["turn"] - seed["turn"])) <= MAX_TURN)
+        & (link["zoom"] <= seed["zoom"] * MAX_ZOOM)
+        & (seed["zoom"] <= link["zoom"] * MAX_ZOOM)
+    )
+    tolerance = SLACK + SLACK_PER_DISTANCE * math.sqrt(squared(offset))
+    return float(is_alike * max(1 - misalignment / tolerance**2, 0.0))
+
+
+@njit(cache=True, error_model="numpy")
+def _support(links: Records, start: int, end: int, seed: int, counted: Ints) -> float:
+    """The weight that agrees with `seed`, with each feature and each track counted once."""
+    factor = linear_part(links[seed])
+    support, feature = 0.0, -1
+    for row in range(start, end):
+        link = links[row]
+        agrees = agreement(link, links[seed], factor)
+        slot = link["track"] & (TRACK_SLOTS - 1)
+        if agrees > 0 and link["feature"] != feature and counted[slot] != seed + 1:
+            feature, counted[slot] = link["feature"], seed + 1
+            support += link["weight"] * (1 + agrees) / 2
+    return support

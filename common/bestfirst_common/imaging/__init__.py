@@ -1,0 +1,1 @@
+"""Reading and storing photos, and telling copies apart."""

@@ -1,0 +1,126 @@
+"""An inverted file on disk, to be mapped into memory instead of built again.
+
+After the header come a msgpack table of contents and the raw arrays. The checksum also covers the
+catalog's identity and history, the vocabulary and the arrays' types, so a file that was made for
+anything else looks like a damaged one. Both are passed over.
+"""
+
+import logging
+import mmap
+import os
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import numpy as np
+import xxhash
+
+from bestfirst_common.catalog.database import Database, mark_of
+from bestfirst_common.index.inverted_file import InvertedFile
+from bestfirst_common.index.objects import EXTENT, OBJECT, OBSERVATION, SHARED, ObjectTable
+from bestfirst_common.index.tree import Tree
+from bestfirst_common.index.tree_index import TreeIndex
+from bestfirst_common.indexing.cache_folder import (
+    CACHE_NAME,
+    DRAFTS,
+    HEADER_BYTES,
+    Header,
+    erase_removed,
+)
+
+log = logging.getLogger(__name__)
+
+ALIGNMENT = 64
+LAYOUT = 2
+"""Raise it when the arrays change their meaning but not their types."""
+
+
+@dataclass(frozen=True)
+class Mapped:
+    file: InvertedFile
+    path: Path
+    status: os.stat_result
+
+    def overwritten(self) -> bool:
+        """Whether someone has written into the mapped file. We only ever replace or delete it."""
+        try:
+            now, then = self.path.stat(), self.status
+        except OSError:
+            return False
+        return os.path.samestat(now, then) and now.st_mtime_ns != then.st_mtime_ns
+
+
+def save(database: Database, index: TreeIndex) -> None:
+    """Replace the cache with the index's first file, if the folder is writable and has room."""
+    if not index.files:
+        return
+    tree, file = index.tree, index.files[0]
+    table, folder = file.table, database.cache_folder
+    arrays = [file.starts, file.vectors, file.postings]
+    arrays += [table.objects, table.shared, table.observations, table.extents, table.slots]
+    contents = msgpack.packb({"lengths": [len(array) for array in arrays], "tags": table.tags})
+    body: list[bytes | memoryview] = [contents]
+    end = HEADER_BYTES + len(contents)
+    for array in arrays:
+        body += [bytes(-end % ALIGNMENT), array.view(np.uint8).data]
+        end += -end % ALIGNMENT + array.nbytes
+    header = Header(0, file.change, len(table.slots) - 1, len(contents))
+    header = header._replace(checksum=_checksum(database, tree, header, body))
+    draft = folder / DRAFTS.replace("*", uuid.uuid4().hex)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for abandoned in folder.glob(DRAFTS):
+            abandoned.unlink(missing_ok=True)
+        with draft.open("xb") as stream:
+            stream.writelines([header.pack(), *body])
+        draft.replace(folder / CACHE_NAME)
+    except OSError as error:
+        log.debug("The index is not cached in %s: %s.", folder, error.strerror)
+        with suppress(OSError):
+            draft.unlink()
+    erase_removed(database)  # a removal may have passed by while there was no file to erase
+
+
+def load(database: Database, tree: Tree) -> Mapped | None:
+    """The cache, if there is a sound one for this catalog and vocabulary."""
+    erase_removed(database)  # in case a writer was killed just before it did
+    path = database.cache_folder / CACHE_NAME
+    try:
+        with path.open("rb") as stream:
+            status = os.fstat(stream.fileno())
+            # Nothing is written, but numba would compile everything again for read-only arrays.
+            data = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY))
+    except (OSError, ValueError):
+        return None
+    header = Header.parse(bytes(data[:HEADER_BYTES]))
+    if header.checksum != _checksum(database, tree, header, [data[HEADER_BYTES:]]):
+        return None
+    end = HEADER_BYTES + header.contents_bytes
+    contents = msgpack.unpackb(data[HEADER_BYTES:end])
+    arrays: list[Any] = []
+    for kind, length in zip(_types(tree), contents["lengths"], strict=True):
+        end += -end % ALIGNMENT
+        arrays.append(np.frombuffer(data, kind, length, end))
+        end += arrays[-1].nbytes
+    starts, vectors, postings, objects, shared, observations, extents, slots = arrays
+    table = ObjectTable(objects, shared, observations, extents, slots, contents["tags"])
+    return Mapped(InvertedFile(starts, vectors, postings, table, header.change), path, status)
+
+
+def _types(tree: Tree) -> list[np.dtype[Any]]:
+    kinds = np.uint32, tree.centres.dtype, np.int64, OBJECT, SHARED, OBSERVATION, EXTENT, np.int32
+    return [np.dtype(kind) for kind in kinds]
+
+
+def _checksum(database: Database, tree: Tree, header: Header, body: Iterable[Any]) -> int:
+    with database.reading() as connection:
+        mark = mark_of(connection, header.change)
+    types = [kind.descr for kind in _types(tree)]
+    digest = xxhash.xxh3_64(repr((LAYOUT, types, database.identity, mark, header[1:])).encode())
+    for part in (tree.centres.view(np.uint8).data, tree.nodes.view(np.uint8).data, *body):
+        digest.update(part)
+    return digest.intdigest()

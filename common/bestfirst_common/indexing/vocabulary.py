@@ -1,0 +1,111 @@
+"""Keeping the catalog's vocabulary as large as the catalog, with nobody asking for it."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from typing import TypeVar
+
+from sqlalchemy import Connection, or_, select, true
+
+from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.records import count_tracks
+from bestfirst_common.catalog.schema import catalog, vocabulary
+from bestfirst_common.indexing.cache_folder import erase_removed
+from bestfirst_common.indexing.changeset import Backlog
+from bestfirst_proto.codec import AXES
+from bestfirst_proto.errors import CatalogError
+
+log = logging.getLogger(__name__)
+
+LEASE_SECONDS = 10.0
+"""How long a trainer that was killed keeps others from taking over. A live one renews its lease."""
+
+TRACKS_UNSEEN = catalog.c.tracks_added - vocabulary.c.tracks_added_then
+"""The tracks added since the last training. It is repeated when they outnumber those it saw, so
+all trainings together cost twice the last one."""
+WITH_VOCABULARY = catalog.join(vocabulary, true())
+
+_OUTGROWN = select(vocabulary.c.trained_on < TRACKS_UNSEEN).select_from(WITH_VOCABULARY)
+
+
+def keep_trained(database: Database) -> None:
+    """Call after each commit. A failure only leaves searches slower, so it is not an error."""
+    try:
+        erase_removed(database)
+        while holder := _take_lease(database):
+            _train(database, holder)
+    except CatalogError as error:
+        log.warning("The vocabulary will be trained later. %s", error)
+
+
+def _take_lease(database: Database) -> str | None:
+    """A name to hold the lease under, if training is due and nobody else is at it."""
+    with database.reading() as connection:
+        if not connection.scalar(_OUTGROWN):
+            return None
+    with database.locked() as connection:
+        holder, now, until = uuid.uuid4().hex, time.time(), vocabulary.c.lease_until
+        free = or_(until < now, until > now + 2 * LEASE_SECONDS)  # or from a clock far ahead
+        claim = vocabulary.update().where(free)
+        claim = claim.values(lease_holder=holder, lease_until=now + LEASE_SECONDS)
+        taken = connection.scalar(_OUTGROWN) and connection.execute(claim).rowcount
+    return holder if taken else None
+
+
+def _train(database: Database, holder: str) -> None:
+    from bestfirst_common.index.training import train_tree  # numba, which most writes do without
+
+    def update_if_held(**values: object) -> None:
+        with database.locked() as connection:
+            held = vocabulary.update().where(vocabulary.c.lease_holder == holder)
+            connection.execute(held.values(values))
+
+    released = {"lease_holder": None, "lease_until": 0}
+    try:
+        with database.reading() as connection:
+            tracks_added, track_count = _tracks_added(connection), count_tracks(connection)
+        vectors = (model.vectors for _, model, _ in Backlog.since(database, 0).entries())
+        tree = run_meanwhile(
+            lambda: train_tree(vectors, track_count=track_count, axes=AXES),
+            lambda: update_if_held(lease_until=time.time() + LEASE_SECONDS),
+            LEASE_SECONDS / 4,
+        )
+        update_if_held(
+            tree=tree.to_bytes(),
+            generation=vocabulary.c.generation + 1,
+            trained_on=track_count,
+            tracks_added_then=tracks_added,
+            **released,
+        )
+    except BaseException:
+        with suppress(CatalogError):
+            update_if_held(**released)
+        raise
+
+
+def _tracks_added(connection: Connection) -> int:
+    return int(connection.execute(select(catalog.c.tracks_added)).scalar_one())
+
+
+T = TypeVar("T")
+
+
+def run_meanwhile(job: Callable[[], T], duty: Callable[[], object], every_seconds: float) -> T:
+    """The result of `job`, which runs on a thread while this one keeps calling `duty`."""
+    future: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
+
+    # A daemon, unlike an executor's thread, lets Ctrl-C end the program in the middle of the job.
+    threading.Thread(target=work, name="bestfirst-index", daemon=True).start()
+    while not wait([future], every_seconds).done:
+        duty()
+    return future.result()

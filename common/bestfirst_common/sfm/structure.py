@@ -1,0 +1,172 @@
+"""What some views of one thing share: its tracks, and their places in space."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bestfirst_common.features.query import query_features
+from bestfirst_common.imaging.photo import Photo
+from bestfirst_common.sfm.cameras import PIXEL, Observations, View
+from bestfirst_common.sfm.matching import link_tracks, representatives
+from bestfirst_common.sfm.two_view import MIN_INLIERS
+from bestfirst_proto.arrays import Floats, Ints, Mask
+from bestfirst_proto.features import Features
+
+if TYPE_CHECKING:
+    from bestfirst_common.sfm.reconstruction import Part
+
+NOISE_DOUBLES_AT = 8 * PIXEL
+"""A keypoint of this size is twice as noisy as a tiny one."""
+PARALLAX_DOUBT = 8
+"""A parallax under this many median reprojection errors may be noise.
+Larger calls more posters flat, and more façades."""
+LEAST_NOISE = 0.02 * PIXEL
+
+
+@dataclass(frozen=True)
+class Structure:
+    """t tracks, those seen in most views first and then the best; and their m observations."""
+
+    descriptors: Ints
+    """uint8 (t, 128)."""
+    positions: Floats
+    """float32 (t, 3), normalised within each part, or NaN."""
+    parts: Ints
+    """int8 (t,), or -1."""
+    tracks: Ints
+    """(m,), ascending."""
+    views: Ints
+    """(m,), ascending within a track."""
+    keypoints: Floats
+    """(m, 4)."""
+    ranks: Ints
+    """(m,): each observation's place in its view's best-first order."""
+
+
+def find_structure(views: Sequence[View]) -> Structure:
+    features = Features.join([view.features for view in views])
+    ranks = np.concatenate([np.arange(len(view.features)) for view in views])
+    seen = link_tracks(views)
+    order = np.lexsort((np.bincount(seen.tracks, ranks), -np.bincount(seen.tracks)))
+    seen = Observations(np.argsort(order)[seen.tracks], seen.views, seen.xy)
+    rows = np.argsort(seen.tracks, kind="stable")
+    sizes = np.zeros(len(order))
+    sizes[seen.tracks] = features.keypoints[:, 2]
+    return Structure(
+        representatives(seen.tracks, features.descriptors, len(order)),
+        *_place(views, seen, sizes),
+        seen.tracks[rows],
+        seen.views[rows],
+        features.keypoints[rows],
+        ranks[rows],
+    )
+
+
+def _normalised(points: Floats) -> Floats:
+    """`points` with their median at the origin and their median distance from it 1."""
+    centred = points - np.median(points, axis=0)
+    return np.asarray(centred / max(np.median(np.linalg.norm(centred, axis=1)), 1e-9))
+
+
+def _place(views: Sequence[View], seen: Observations, sizes: Floats) -> tuple[Floats, Ints]:
+    """The position and the part of each track, given the size of one of its keypoints."""
+    track_count = len(sizes)
+    positions = np.full((track_count, 3), np.nan, np.float32)
+    parts = np.full(track_count, -1, np.int8)
+    if track_count < len(seen.tracks):
+        # SciPy takes long to load, and only overlapping photos need it.
+        from bestfirst_common.sfm.reconstruction import reconstruct
+
+        for number, part in enumerate(reconstruct(views, seen)):
+            placed = np.isfinite(part.points[:, 0])
+            positions[placed] = _normalised(_denoised(part, seen, sizes))
+            parts[placed] = number
+    return positions, parts
+
+
+def _denoised(part: "Part", seen: Observations, sizes: Floats) -> Floats:
+    """The points that `part` places. Errors across the rays show how much to doubt their depths."""
+    placed = np.isfinite(part.points[:, 0])
+    seen = seen[placed[seen.tracks] & np.isin(seen.views, part.views)]
+    seen = Observations(seen.tracks, np.searchsorted(part.views, seen.views), seen.xy)
+    coarseness = 1 + sizes / NOISE_DOUBLES_AT
+    noise = np.median(part.cameras.errors(seen, part.points) / coarseness[seen.tracks])
+    parallaxes = part.angles[placed] * part.cameras.focals[0]
+    doubts = PARALLAX_DOUBT * max(noise, LEAST_NOISE) * coarseness[placed] / parallaxes
+    return snapped_to_planes(part.points[placed], doubts)
+
+
+PLANES = 3
+"""How many planes are looked for: say a poster, the wall behind it and the floor."""
+TRIES = 100
+FRINGE = 3
+"""Points within this many doubts of a plane are its noisiest, and no plane of their own."""
+
+
+def snapped_to_planes(points: Floats, doubts: Floats) -> Floats:
+    """Move (n, 3) points along their rays from the origin, onto a plane that many of them share.
+
+    Over a short baseline, depths are so noisy that a poster comes out as thick as a façade. Only
+    the side that has the cameras knows how much noise to expect. No point's distance changes by a
+    larger share than its `doubts`.
+    """
+    points, free = points.copy(), np.arange(len(points))
+    for _ in range(PLANES):
+        if len(free) < MIN_INLIERS:
+            break
+        plane, members = _largest_plane(points[free], doubts[free])
+        if members.sum() < MIN_INLIERS:
+            break
+        points[free[members]] /= (points[free[members]] @ plane)[:, None]
+        free = free[np.abs(points[free] @ plane - 1) > FRINGE * doubts[free]]
+    return points
+
+
+def _largest_plane(points: Floats, doubts: Floats) -> tuple[Floats, Mask]:
+    """The `plane` for which most points have `point @ plane` near 1, and those points."""
+    samples = points[np.random.default_rng(0).integers(len(points), size=(TRIES, 3))]
+    planes = np.linalg.pinv(samples).sum(axis=2)
+    agreeing = np.abs(planes @ points.T - 1) < doubts
+    members = agreeing[agreeing.sum(axis=1).argmax()]
+    for _ in range(3):
+        plane = np.linalg.lstsq(points[members] / doubts[members, None], 1 / doubts[members])[0]
+        members = np.abs(points @ plane - 1) < doubts
+    return plane, members
+
+
+WORTH_A_POSITION = 900
+"""A track that is not among this many best of any photo waits its turn, without a position.
+Lower spends the first bytes on better features, and shows the shape less often."""
+
+
+def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
+    """One feature for each track of the photos: those with a position first, then the rest."""
+    views = [View(photo, _all_features(photo)) for photo in photos]
+    features = in_sending_order(find_structure(views))
+    if len(features):
+        yield features
+
+
+def in_sending_order(structure: Structure) -> Features:
+    """Each track as a feature, with its keypoint in the first photo that sees it."""
+    sizes = np.bincount(structure.tracks)
+    first = np.cumsum(sizes) - sizes
+    # Separate parts have separate frames, and a query has one: that of the first part.
+    placed = structure.parts == 0
+    placed &= np.minimum.reduceat(structure.ranks, first) < WORTH_A_POSITION
+    features = Features(
+        structure.keypoints[first],
+        np.where(placed[:, None], structure.positions, np.nan),
+        structure.views[first].astype(np.uint8),
+        structure.descriptors,
+    )
+    # Each photo that sees a track vouches for it, and more so the higher it ranks there.
+    merits = np.bincount(structure.tracks, 1 / np.sqrt(structure.ranks + 3))
+    return features[np.lexsort((-merits, -sizes * placed))]
+
+
+def _all_features(photo: Photo) -> Features:
+    none = Features.of_one_photo(np.empty((0, 4), np.float32), np.empty((0, 128), np.uint8))
+    return Features.join([none, *query_features(photo)])

@@ -1,1 +1,0 @@
-"""From photos to features and 3D points. Clients load this, so it uses no numba."""

@@ -1,0 +1,108 @@
+"""What all the routes share."""
+
+import asyncio
+import threading
+from typing import Annotated
+
+from fastapi import Depends, Request, Security
+from fastapi.security import HTTPBearer
+from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
+
+from bestfirst.catalog import Catalog
+from bestfirst.client import AsyncClient
+from bestfirst_proto.errors import AccessError, BestfirstError
+from bestfirst_proto.updates import ServerStatus
+from bestfirst_services.gateway import limits
+from bestfirst_services.gateway.access import Access
+from bestfirst_services.gateway.quotas import Caller, Slots
+from bestfirst_services.gateway.refusals import SignInError
+from bestfirst_services.keyring import Keyring
+from bestfirst_services.settings import Settings
+
+STATUS_SECONDS = 2.5
+"""Longer than ingest takes to give up on its chain."""
+NAMESPACE = "bestfirst_gateway"
+
+
+class Parts:
+    def __init__(self, settings: Settings, keyring: Keyring | None) -> None:
+        self.settings = settings
+        self.access = Access(settings, keyring)
+        key = keyring.own if keyring else None
+        self.client = AsyncClient(settings.server, key=key, timeout=settings.query_seconds)
+        self.searches = Slots("searches", *limits.MAX_SEARCHES)
+        self.streams = Slots("event streams", *limits.MAX_STREAMS)
+        self.edits = Slots("changes", limits.MAX_EDITS)
+        self.uploads = Slots("uploads", limits.MAX_HELD_BYTES, 2 * limits.MAX_VISITOR_UPLOAD_BYTES)
+        self.is_stopping = False
+        self.registry = self._measure()
+        self._prober = AsyncClient(settings.server, key=key, timeout=STATUS_SECONDS)
+        self._probes: dict[bool, asyncio.Task[ServerStatus]] = {}
+        self._catalog: Catalog | None = None
+        self._opening = threading.Lock()
+
+    def catalog(self) -> Catalog:
+        """Opened on first use, so that the gateway may start before its database. It blocks."""
+        with self._opening:
+            if self._catalog is None:
+                self._catalog = Catalog(self.settings.catalog.get_secret_value())
+            return self._catalog
+
+    async def status(self, *, metrics: bool = False) -> ServerStatus:
+        """Ingest's status. Those who ask at the same time share one request."""
+        probe = self._probes.get(metrics)
+        if not probe or probe.done():
+            probe = self._probes[metrics] = asyncio.create_task(self._probe(metrics))
+        return await asyncio.shield(probe)
+
+    async def is_ready(self) -> bool:
+        """Also with an empty catalog, since the gateway is a way to fill it."""
+        return not self.is_stopping and (await self.status()).objects is not None
+
+    async def close(self) -> None:
+        await self.client.close()
+        await self._prober.close()
+        if self._catalog is not None:
+            self._catalog.close()
+
+    async def _probe(self, metrics: bool) -> ServerStatus:
+        try:
+            return await self._prober.status(metrics=metrics)
+        except BestfirstError as error:
+            return ServerStatus(ready=False, problems=[str(error)], objects=None, open_queries=0)
+
+    def _measure(self) -> CollectorRegistry:
+        registry = CollectorRegistry()
+        ProcessCollector(NAMESPACE, registry=registry)
+        for name, text, slots in [
+            ("queue_depth", "Searches running or waiting.", self.searches),
+            ("subscribers", "Open event streams.", self.streams),
+            ("held_bytes", "Bytes of uploads in memory.", self.uploads),
+        ]:
+            Gauge(name, text, namespace=NAMESPACE, registry=registry).set_function(slots.taken)
+        return registry
+
+
+def parts_of(request: Request) -> Parts:
+    parts: Parts = request.app.state.parts
+    return parts
+
+
+class _Admission(HTTPBearer):
+    """A dependency that gives the caller, and tells OpenAPI of the bearer token."""
+
+    def __init__(self, cost: float, *, admins_only: bool = False) -> None:
+        super().__init__(scheme_name="token", description="The `token` in a key file.")
+        self._cost, self._admins_only = cost, admins_only
+
+    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
+        caller = parts_of(request).access.identify(request, self._cost)
+        if self._admins_only and caller.role != "admin":
+            kind = SignInError if caller.role == "visitor" else AccessError
+            raise kind("This needs an admin key: `bestfirst keys create NAME --role admin`.")
+        return caller
+
+
+Searching = Annotated[Caller, Security(_Admission(1.0))]
+Anyone = Annotated[Caller, Security(_Admission(limits.SMALL_REQUEST_COST))]
+ADMINS_ONLY = [Depends(_Admission(limits.SMALL_REQUEST_COST, admins_only=True))]
