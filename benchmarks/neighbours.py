@@ -13,7 +13,7 @@ from bestfirst_common.features.view import view_features
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_common.index.matches import Index
 from bestfirst_common.index.multicurves import PROBE_DEPTH, Multicurves
-from bestfirst_common.index.objects import Entry
+from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.tree_index import Effort, TreeIndex
 from bestfirst_common.index.vectors import whole_sift_model
 from bestfirst_common.sfm.object_model import ObjectModel
@@ -34,7 +34,7 @@ def image_model(path: Path) -> ObjectModel:
     return whole_sift_model(view_features(photo, "normal"), photo.size)
 
 
-def indexes(entries: Sequence[Entry]) -> Iterator[tuple[str, Index]]:
+def indexes(entries: Sequence[IndexedObject]) -> Iterator[tuple[str, Index]]:
     yield "Exact", TreeIndex.exhaustive(entries)
     tree, curves = TreeIndex.of(entries), Multicurves.of(entries)
     yield "Tree (default)", tree
@@ -49,7 +49,7 @@ def identities(pairs: Ints) -> Ints:
     return feature << 40 | key << 20 | track
 
 
-def compare(entries: Sequence[Entry], encoding: Encoding) -> Iterator[list[str]]:
+def compare(entries: Sequence[IndexedObject], encoding: Encoding) -> Iterator[list[str]]:
     queries = [
         unpack(pack(query.features[:FEATURES], encoding), encoding)
         for query in photo_sets.queries(PHOTO_SET)

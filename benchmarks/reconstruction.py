@@ -18,44 +18,46 @@ from bestfirst_common.geometry.helmert import fit_helmert
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
 from bestfirst_common.sfm.cameras import View
 from bestfirst_common.sfm.matching import link_tracks
-from bestfirst_common.sfm.reconstruction import Part, reconstruct
+from bestfirst_common.sfm.reconstruction import Component, reconstruct
 from bestfirst_proto.arrays import Floats
 
 TIMED_OBJECTS = 20
 
 
-def camera_errors(part: Part, rotations: Floats, centres: Floats) -> tuple[Floats, Floats]:
+def camera_errors(
+    component: Component, rotations: Floats, centres: Floats
+) -> tuple[Floats, Floats]:
     """Against true cameras: the error in degrees of the turn between every two views, and each
     centre's error after a Helmert fit, over the root mean square spread of the centres."""
-    rotations, centres = rotations[part.views], centres[part.views]
-    frames = Rotation.from_matrix(rotations.swapaxes(1, 2) @ part.cameras.rotations)
+    rotations, centres = rotations[component.views], centres[component.views]
+    frames = Rotation.from_matrix(rotations.swapaxes(1, 2) @ component.cameras.rotations)
     one, other = np.triu_indices(len(frames), 1)
-    fitted = fit_helmert(part.cameras.centres, centres)(part.cameras.centres)
+    fitted = fit_helmert(component.cameras.centres, centres)(component.cameras.centres)
     return (
         np.degrees((frames[one] * frames[other].inv()).magnitude()),
         np.linalg.norm(fitted - centres, axis=1) / np.sqrt(centres.var(axis=0).sum()),
     )
 
 
-def surveyed(folder: Path, *, stated: bool) -> tuple[Part, Floats, Floats]:
-    """The first part of a strecha scene, with its `camera_errors`."""
+def surveyed(folder: Path, *, stated: bool) -> tuple[Component, Floats, Floats]:
+    """The first component of a strecha scene, with its `camera_errors`."""
     paths = photos_in(folder)
     survey = np.array([path.with_suffix(".camera").read_text().split() for path in paths], float)
     focal = survey[0, 0] / survey[0, -2] if stated else None
     photos = [replace(read_photo(path), focal=focal) for path in paths]
     views = [View(photo, view_features(photo, "normal")) for photo in photos]
-    part = reconstruct(views, link_tracks(views))[0]
+    component = reconstruct(views, link_tracks(views))[0]
     rotations = survey[:, 12:21].reshape(-1, 3, 3).swapaxes(1, 2)
-    return part, *camera_errors(part, rotations, survey[:, 21:24])
+    return component, *camera_errors(component, rotations, survey[:, 21:24])
 
 
 def accuracy() -> None:
     rows = []
     for folder in sorted((DATA / "strecha").iterdir()):
         for stated in (True, False):
-            part, turns, shifts = surveyed(folder, stated=stated)
-            posed = f"{len(part.views)}/{len(photos_in(folder))}"
-            points = np.isfinite(part.points[:, 0]).sum()
+            component, turns, shifts = surveyed(folder, stated=stated)
+            posed = f"{len(component.views)}/{len(photos_in(folder))}"
+            points = np.isfinite(component.points[:, 0]).sum()
             errors = f"{np.median(turns):.2f}°", f"{shifts.max():.2%}"
             rows.append([folder.name, "given" if stated else "found", posed, points, *errors])
     header = ["Scene", "Focal", "Views", "Points", "Median rotation error", "Worst centre"]

@@ -34,8 +34,8 @@ def unlinked_models(name: str) -> dict[str, ObjectModel]:
 def megabytes(catalog: Indexed) -> tuple[str, str]:
     """The inverted file with all that its postings point to, and the tree."""
     (file,) = catalog.index.files
-    parts = [*vars(file).values(), *vars(file.table).values()]
-    size = sum(part.nbytes for part in parts if isinstance(part, np.ndarray))
+    components = [*vars(file).values(), *vars(file.table).values()]
+    size = sum(component.nbytes for component in components if isinstance(component, np.ndarray))
     return f"{size / 1e6:.2f} MB", f"{len(catalog.index.tree.to_bytes()) / 1e6:.2f} MB"
 
 

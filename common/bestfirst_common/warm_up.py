@@ -44,7 +44,7 @@ def _planted_object() -> tuple[ObjectModel, Batch]:
     model = ObjectModel(
         vectors=features.vectors,
         positions=features.positions,
-        parts=np.zeros(_FEATURES, np.int8),
+        components=np.zeros(_FEATURES, np.int8),
         tracks=np.arange(_FEATURES, dtype=np.int32),
         views=np.zeros(_FEATURES, np.uint8),
         keypoints=features.keypoints,

@@ -6,7 +6,7 @@ from typing import Any, Self, Unpack, cast
 
 from bestfirst.query import Query, SearchOptions
 from bestfirst.query_features import QueryFeatures
-from bestfirst_common.index.objects import Entry
+from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.pipeline import in_a_row
 from bestfirst_common.scoring.verdict import Standing
@@ -38,7 +38,7 @@ class Indexed:
     def of(
         cls,
         models: Mapping[str, ObjectModel],
-        build: Callable[[Sequence[Entry]], Any] = TreeIndex.of,
+        build: Callable[[Sequence[IndexedObject]], Any] = TreeIndex.of,
     ) -> Self:
         entries = [(key, model, ()) for key, model in enumerate(models.values())]
         return cls(list(models), build(entries))

@@ -12,7 +12,7 @@ from bestfirst_cli.evaluation.labelled_set import Kind, LabelledSet, Question
 from bestfirst_cli.evaluation.memory_catalog import Indexed, Outcome
 from bestfirst_common.features.view import Detail
 from bestfirst_common.index.multicurves import Multicurves
-from bestfirst_common.index.objects import Entry
+from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.pipeline import METHODS
 from bestfirst_common.scoring.verdict import Standing
@@ -20,7 +20,7 @@ from bestfirst_proto.errors import RequestError
 from bestfirst_proto.limits import MAX_TOP
 
 BUDGETS = (256, 512, 1024, 2048, 4096, 8192)
-INDEXES: dict[str, Callable[[Sequence[Entry]], Any]] = {
+INDEXES: dict[str, Callable[[Sequence[IndexedObject]], Any]] = {
     "tree": TreeIndex.of,
     "multicurves": Multicurves.of,
     "exact": TreeIndex.exhaustive,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import msgpack
 import numpy as np
@@ -140,20 +141,24 @@ def _typed(name: str) -> str:
     return as_text(composed(str(name)))
 
 
+# The fields of `ObjectModel`, in order, as the catalog format names them.
+_STORED_NAMES = ("vectors", "positions", "parts", "tracks", "views", "keypoints", "extents")
+
+
 def encode_model(model: ObjectModel) -> bytes:
     """A msgpack map from each field's name to its array's type, shape and bytes."""
-    arrays = vars(model).items()
+    arrays = zip(_STORED_NAMES, vars(model).values(), strict=True)
     return msgpack.packb({name: (a.dtype.str, a.shape, a.tobytes()) for name, a in arrays})
 
 
 def decode_model(data: bytes) -> ObjectModel:
     """The arrays are read-only. Damaged bytes raise `ValueError`."""
     try:
-        arrays = msgpack.unpackb(data).items()
+        arrays = itemgetter(*_STORED_NAMES)(msgpack.unpackb(data))
         return ObjectModel(
-            **{name: np.frombuffer(raw, kind).reshape(shape) for name, (kind, shape, raw) in arrays}
+            *(np.frombuffer(raw, kind).reshape(shape) for kind, shape, raw in arrays)
         )
-    except (AttributeError, TypeError, SyntaxError) as error:
+    except (KeyError, TypeError, SyntaxError) as error:
         raise ValueError("the model is damaged") from error
 
 

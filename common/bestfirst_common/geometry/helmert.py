@@ -67,16 +67,16 @@ def robust_helmert(
 def helmert_inliers(matches: Matches, rows: Ints, weights: Floats, *, tries: int) -> Ints:
     """Those of one object's `rows` that agree with a robust fit, one to a feature and a track.
 
-    The fit is to the part of the object that has the most of their `weights`.
+    The fit is to the component of the object that has the most of their `weights`.
     """
     pairs = matches.pairs
-    features, tracks, parts = (pairs[name][rows] for name in ("feature", "track", "part"))
-    usable = (parts >= 0) & np.isfinite(matches.features.positions[features, 0])
+    features, tracks, components = (pairs[name][rows] for name in ("feature", "track", "component"))
+    usable = (components >= 0) & np.isfinite(matches.features.positions[features, 0])
     # A track has a row for each view that sees it, but only one position.
     usable[1:] &= (features[1:] != features[:-1]) | (tracks[1:] != tracks[:-1])
     if not usable.any():
         return rows[:0]
-    usable &= parts == np.bincount(parts[usable], weights[usable]).argmax()
+    usable &= components == np.bincount(components[usable], weights[usable]).argmax()
     kept = np.flatnonzero(usable)
     kept = kept[np.argsort(-weights[kept], kind="stable")]
     catalog, query = pairs["position"][rows[kept]], matches.features.positions[features[kept]]

@@ -158,13 +158,13 @@ def _examine(matches: Matches, weights: Floats, inliers_2d: Ints, key: int) -> _
     rows = rows[np.isfinite(positions[pairs["feature"][rows], 0])]
     features, first = np.unique(pairs["feature"][rows], return_index=True)
     matched = pairs[rows[first]]
-    part = np.bincount(matched["part"][matched["part"] >= 0], minlength=1).argmax()
-    known = shape_of(matched["position"][matched["part"] == part])
+    component = np.bincount(matched["component"][matched["component"] >= 0], minlength=1).argmax()
+    known = shape_of(matched["position"][matched["component"] == component])
     # Catalog views over a short baseline may show little relief, yet fit a query that shows it.
     if known == UNKNOWN and shape_of(positions[pairs["feature"][inliers_3d]]) == SOLID:
         known = SOLID
     # A wrong match is a true point of the object too, though perhaps not of the part in view.
-    points = pairs["position"][own[pairs["part"][own] == part]]
+    points = pairs["position"][own[pairs["component"][own] == component]]
     if known == UNKNOWN:
         known = shape_of(points)
     return _Contender(gain, features, shape_of(positions[features]), known, len(points) > 0)

@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from bestfirst_common.index.neighbours import DISTANCE, offer
-from bestfirst_common.index.objects import Entry, ObjectTable
+from bestfirst_common.index.objects import IndexedObject, ObjectTable
 from bestfirst_common.index.simd import FAR, KEPT, keep_smallest, prefetch, squared_distance
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.index.vectors import as_rows
@@ -34,14 +34,16 @@ class InvertedFile:
     _tagged_rows: dict[str, Ints] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, tree: Tree, entries: Callable[[], Iterable[Entry]], change: int = 0) -> Self:
+    def of(
+        cls, tree: Tree, entries: Callable[[], Iterable[IndexedObject]], change: int = 0
+    ) -> Self:
         """Reads `entries()` twice, so as never to hold a second copy of the vectors.
 
         An object that is missing the second time counts as removed.
         """
         word_bytes = bytearray()
 
-        def quantized() -> Iterator[Entry]:
+        def quantized() -> Iterator[IndexedObject]:
             for entry in entries():
                 word_bytes.extend(tree.words(as_rows(entry[1].vectors)).data)
                 yield entry

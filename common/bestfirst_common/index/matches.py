@@ -15,7 +15,7 @@ MATCH = np.dtype(
         ("object", np.int32),  # the object's key in the catalog
         ("track", np.int32),  # the track's row in its ObjectModel
         ("view", np.uint8),
-        ("part", np.int8),
+        ("component", np.int8),
         ("rank", np.uint16),  # 0 for the feature's nearest track
         ("distance", np.float32),  # Euclidean, between the vectors
         ("keypoint", np.float32, (4,)),

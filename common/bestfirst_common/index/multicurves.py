@@ -22,7 +22,7 @@ from bestfirst_common.index.neighbours import (
     offer,
     pairs_of,
 )
-from bestfirst_common.index.objects import Entry
+from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.simd import prefetch, squared_distance
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.index.vectors import query_rows
@@ -49,7 +49,7 @@ class Multicurves:
     _lists: dict[str | None, tuple[Ints, Ints]] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, entries: Sequence[Entry]) -> Self:
+    def of(cls, entries: Sequence[IndexedObject]) -> Self:
         tracks = TreeIndex.exhaustive(entries).files[0]
         values = tracks.vectors["axes"].view(np.uint8) ^ 0x80
         counts = np.array([np.bincount(axis, minlength=256) for axis in values.T])

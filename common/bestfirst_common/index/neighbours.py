@@ -124,16 +124,19 @@ def _write_pairs(
             if not size:
                 continue
             key, track = posting >> 32, posting & 0xFFFFFFFF
-            owner, part = objects[slots[key]], -1
+            owner, component = objects[slots[key]], -1
             x = y = z = np.float32(np.nan)
             if shared_row >= 0:
-                part, position = shared[shared_row]["part"], shared[shared_row]["position"]
+                component, position = (
+                    shared[shared_row]["component"],
+                    shared[shared_row]["position"],
+                )
                 x, y, z = position[0], position[1], position[2]
             start = ends[feature * neighbours.shape[1] + rank] - size
             for step in range(size):
                 pair, seen = pairs[start + step], observations[first + step]
                 pair["feature"], pair["object"], pair["track"] = feature, key, track
-                pair["view"], pair["part"], pair["rank"] = seen["view"], part, rank
+                pair["view"], pair["component"], pair["rank"] = seen["view"], component, rank
                 pair["object_tracks"] = min(owner["tracks"], 0xFFFF)
                 pair["distance"] = np.sqrt(neighbours[feature, rank, DISTANCE])
                 pair["position"][0], pair["position"][1], pair["position"][2] = x, y, z

@@ -11,7 +11,7 @@ import numpy as np
 from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.arrays import Array, Floats, Ints, Mask, Records
 
-Entry = tuple[int, ObjectModel, Collection[str]]
+IndexedObject = tuple[int, ObjectModel, Collection[str]]
 """An object's key, its model and its tags."""
 
 # An object's first `shared` tracks have a SHARED row each. Every later track has one observation
@@ -23,7 +23,12 @@ OBJECT = np.dtype(
     ]
 )
 SHARED = np.dtype(
-    [("first", np.uint32), ("count", np.uint16), ("part", np.int8), ("position", np.float32, (3,))],
+    [
+        ("first", np.uint32),
+        ("count", np.uint16),
+        ("component", np.int8),
+        ("position", np.float32, (3,)),
+    ],
     align=True,
 )
 OBSERVATION = np.dtype([("keypoint", np.uint16, (4,)), ("view", np.uint8)])
@@ -46,7 +51,7 @@ class ObjectTable:
     """The keys that have each tag."""
 
     @classmethod
-    def of(cls, entries: Iterable[Entry]) -> Self:
+    def of(cls, entries: Iterable[IndexedObject]) -> Self:
         objects: list[tuple[int, ...]] = []
         shared, observations, extents = bytearray(), bytearray(), bytearray()
         tags = defaultdict(list)
@@ -123,13 +128,13 @@ def _check(model: ObjectModel) -> None:
 
 def _shared_tracks(model: ObjectModel, first_observation: int) -> Records:
     counts = np.bincount(model.tracks, minlength=len(model.vectors))
-    needs_row = np.flatnonzero((counts != 1) | (model.parts >= 0))
+    needs_row = np.flatnonzero((counts != 1) | (model.components >= 0))
     count = needs_row[-1] + 1 if len(needs_row) else 0
     shared = np.zeros(count, SHARED)
     if count:
         shared["first"] = first_observation + np.cumsum(counts[:count]) - counts[:count]
         shared["count"] = counts[:count]
-        shared["part"] = model.parts[:count]
+        shared["component"] = model.components[:count]
         shared["position"] = model.positions[:count]
     return shared
 

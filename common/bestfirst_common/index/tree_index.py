@@ -10,7 +10,7 @@ from numba import njit
 from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.matches import Matches
 from bestfirst_common.index.neighbours import TIE_ROOM, no_neighbours, pairs_of
-from bestfirst_common.index.objects import Entry
+from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.training import train_tree
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.index.vectors import query_rows
@@ -58,7 +58,7 @@ class TreeIndex:
     _norms: dict[str | None, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], tree: Tree | None = None) -> Self:
+    def of(cls, entries: Sequence[IndexedObject], tree: Tree | None = None) -> Self:
         """Index objects that are in memory, under `tree` or one trained on them."""
         if tree is None:
             vectors = [model.vectors for _, model, _ in entries]
@@ -66,7 +66,7 @@ class TreeIndex:
         return cls(tree, (InvertedFile.of(tree, lambda: entries),))
 
     @classmethod
-    def exhaustive(cls, entries: Sequence[Entry]) -> Self:
+    def exhaustive(cls, entries: Sequence[IndexedObject]) -> Self:
         """The exact and slow index, which compares each feature with every track."""
         return cls.of(entries, Tree.one_word(_axes(entries)))
 
@@ -141,7 +141,7 @@ class TreeIndex:
         return norms
 
 
-def _axes(entries: Sequence[Entry]) -> int:
+def _axes(entries: Sequence[IndexedObject]) -> int:
     return int(entries[0][1].vectors.shape[1]) if entries else AXES
 
 

@@ -1,4 +1,4 @@
-"""Vectors as compiled code sees them: rows whose width is part of their type.
+"""Vectors as compiled code sees them: rows whose width is component of their type.
 
 So one source compiles to straight-line code for the codec's axes and for SIFT's 128.
 """
@@ -53,7 +53,7 @@ def whole_sift_model(features: Features, size: Size) -> ObjectModel:
     return ObjectModel(
         vectors=sift_vectors(features.descriptors),
         positions=np.full((count, 3), np.nan, np.float32),
-        parts=np.full(count, -1, np.int8),
+        components=np.full(count, -1, np.int8),
         tracks=np.arange(count, dtype=np.int32),
         views=np.zeros(count, np.uint8),
         keypoints=features.keypoints,

@@ -42,10 +42,10 @@ class Gates:
 
 
 def misalignments(matches: Matches) -> Floats:
-    """(m, 3): each match's e = w − g, or NaN. Only an object's first part is its frame."""
+    """(m, 3): each match's e = w − g, or NaN. Only an object's first component is its frame."""
     pairs = matches.pairs
     errors = pairs["position"] - matches.features.positions[pairs["feature"]]
-    return np.where((pairs["part"] == 0)[:, None], errors, np.nan)
+    return np.where((pairs["component"] == 0)[:, None], errors, np.nan)
 
 
 def estimate_gates(features: Ints, objects: Ints, errors: Floats, training: Training) -> Gates:

@@ -25,7 +25,7 @@ class ObjectModel:
     """int8 (t, codec.AXES)."""
     positions: Floats
     """float32 (t, 3), NaN where the track has no 3D point."""
-    parts: Ints
+    components: Ints
     """int8 (t,): the reconstruction that a position belongs to, or -1. Each has its own frame."""
     tracks: Ints
     """int32 (m,), ascending: the track of each observation."""
@@ -48,7 +48,7 @@ def model_of(views: Sequence[View]) -> ObjectModel:
     return ObjectModel(
         vectors=project(structure.descriptors),
         positions=structure.positions,
-        parts=structure.parts,
+        components=structure.components,
         tracks=structure.tracks.astype(np.int32),
         views=structure.views.astype(np.uint8),
         keypoints=structure.keypoints,

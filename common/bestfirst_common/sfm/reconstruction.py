@@ -18,7 +18,7 @@ from bestfirst_common.sfm.two_view import (
 from bestfirst_proto.arrays import Array, Floats, Ints, Mask
 
 START_TRIES = 3
-"""How many pairs with a baseline compete to start a part."""
+"""How many pairs with a baseline compete to start a component."""
 GROWTH_BETWEEN_ADJUSTMENTS = 1.5
 """Adjusting only after this much growth keeps the total time linear in the views."""
 PLACING_ERROR = 3 * MAX_ERROR
@@ -26,37 +26,37 @@ PLACING_ERROR = 3 * MAX_ERROR
 
 
 @dataclass(frozen=True)
-class Part:
+class Component:
     """Views that overlap, and their points, in the frame of the first of those views."""
 
     views: Ints
     cameras: Cameras
     """One for each of `views`."""
     points: Floats
-    """(t, 3): one for each track of the object, NaN where this part does not place it."""
+    """(t, 3): one for each track of the object, NaN where this component does not place it."""
     angles: Floats
     """(t,): the angle that each point's rays span."""
 
 
-def reconstruct(views: Sequence[View], seen: Observations) -> list[Part]:
-    """The parts that the views form. A view that fits nowhere is in none."""
+def reconstruct(views: Sequence[View], seen: Observations) -> list[Component]:
+    """The components that the views form. A view that fits nowhere is in none."""
     track_count = seen.tracks.max(initial=-1) + 1
     seen = seen[np.argsort(seen.tracks, kind="stable")]
-    parts: list[Part] = []
+    components: list[Component] = []
     while True:
         seen = seen[np.bincount(seen.tracks)[seen.tracks] > 1]
         linked, tracks = np.unique(seen.tracks, return_inverse=True)
-        part = _Growth(views, Observations(tracks, seen.views, seen.xy)).run()
-        if part is None:
-            return parts
+        component = _Growth(views, Observations(tracks, seen.views, seen.xy)).run()
+        if component is None:
+            return components
         points, angles = np.full((track_count, 3), np.nan), np.zeros(track_count)
-        points[linked], angles[linked] = part.points, part.angles
-        parts.append(Part(part.views, part.cameras, points, angles))
-        seen = seen[~np.isin(seen.views, part.views) & np.isnan(points[seen.tracks, 0])]
+        points[linked], angles[linked] = component.points, component.angles
+        components.append(Component(component.views, component.cameras, points, angles))
+        seen = seen[~np.isin(seen.views, component.views) & np.isnan(points[seen.tracks, 0])]
 
 
 class _Growth:
-    """One part while it grows."""
+    """One component while it grows."""
 
     def __init__(self, views: Sequence[View], seen: Observations) -> None:
         self.views, self.seen = views, seen
@@ -65,7 +65,7 @@ class _Growth:
         self.points = np.full((seen.tracks.max(initial=-1) + 1, 3), np.nan)
         self.angles = np.zeros(len(self.points))
 
-    def run(self) -> Part | None:
+    def run(self) -> Component | None:
         if not self._start():
             return None
         adjusted = 0
@@ -76,7 +76,7 @@ class _Growth:
                 break
         if self.posed.sum() > adjusted:
             self._adjust()
-        return self._part() if self._placed().sum() >= MIN_INLIERS else None
+        return self._component() if self._placed().sum() >= MIN_INLIERS else None
 
     def _placed(self) -> Mask:
         return np.isfinite(self.points[:, 0])
@@ -175,11 +175,11 @@ class _Growth:
         witnesses = np.bincount(lenses, assumed & self.posed)[lenses]
         return np.where(assumed & (witnesses >= 3), lenses, -1)
 
-    def _part(self) -> Part:
+    def _component(self) -> Component:
         views, cameras = np.flatnonzero(self.posed), self.cameras
         turn, shift = cameras.rotations[views[0]], cameras.translations[views[0]]
         rotations = cameras.rotations[views] @ turn.T
         moved = Cameras(
             rotations, cameras.translations[views] - rotations @ shift, cameras.focals[views]
         )
-        return Part(views, moved, self.points @ turn.T + shift, self.angles)
+        return Component(views, moved, self.points @ turn.T + shift, self.angles)

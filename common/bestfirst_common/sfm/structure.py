@@ -15,7 +15,7 @@ from bestfirst_proto.arrays import Floats, Ints, Mask
 from bestfirst_proto.features import Features
 
 if TYPE_CHECKING:
-    from bestfirst_common.sfm.reconstruction import Part
+    from bestfirst_common.sfm.reconstruction import Component
 
 NOISE_DOUBLES_AT = 8 * PIXEL
 """A keypoint of this size is twice as noisy as a tiny one."""
@@ -32,8 +32,8 @@ class Structure:
     descriptors: Ints
     """uint8 (t, 128)."""
     positions: Floats
-    """float32 (t, 3), normalised within each part, or NaN."""
-    parts: Ints
+    """float32 (t, 3), normalised within each component, or NaN."""
+    components: Ints
     """int8 (t,), or -1."""
     tracks: Ints
     """(m,), ascending."""
@@ -71,31 +71,31 @@ def _normalised(points: Floats) -> Floats:
 
 
 def _place(views: Sequence[View], seen: Observations, sizes: Floats) -> tuple[Floats, Ints]:
-    """The position and the part of each track, given the size of one of its keypoints."""
+    """The position and the component of each track, given the size of one of its keypoints."""
     track_count = len(sizes)
     positions = np.full((track_count, 3), np.nan, np.float32)
-    parts = np.full(track_count, -1, np.int8)
+    components = np.full(track_count, -1, np.int8)
     if track_count < len(seen.tracks):
         # SciPy takes long to load, and only overlapping photos need it.
         from bestfirst_common.sfm.reconstruction import reconstruct
 
-        for number, part in enumerate(reconstruct(views, seen)):
-            placed = np.isfinite(part.points[:, 0])
-            positions[placed] = _normalised(_denoised(part, seen, sizes))
-            parts[placed] = number
-    return positions, parts
+        for number, component in enumerate(reconstruct(views, seen)):
+            placed = np.isfinite(component.points[:, 0])
+            positions[placed] = _normalised(_denoised(component, seen, sizes))
+            components[placed] = number
+    return positions, components
 
 
-def _denoised(part: "Part", seen: Observations, sizes: Floats) -> Floats:
-    """The points that `part` places. Errors across the rays show how much to doubt their depths."""
-    placed = np.isfinite(part.points[:, 0])
-    seen = seen[placed[seen.tracks] & np.isin(seen.views, part.views)]
-    seen = Observations(seen.tracks, np.searchsorted(part.views, seen.views), seen.xy)
+def _denoised(component: "Component", seen: Observations, sizes: Floats) -> Floats:
+    """The points that `component` places. Errors across the rays show how unsure depths are."""
+    placed = np.isfinite(component.points[:, 0])
+    seen = seen[placed[seen.tracks] & np.isin(seen.views, component.views)]
+    seen = Observations(seen.tracks, np.searchsorted(component.views, seen.views), seen.xy)
     coarseness = 1 + sizes / NOISE_DOUBLES_AT
-    noise = np.median(part.cameras.errors(seen, part.points) / coarseness[seen.tracks])
-    parallaxes = part.angles[placed] * part.cameras.focals[0]
+    noise = np.median(component.cameras.errors(seen, component.points) / coarseness[seen.tracks])
+    parallaxes = component.angles[placed] * component.cameras.focals[0]
     doubts = PARALLAX_DOUBT * max(noise, LEAST_NOISE) * coarseness[placed] / parallaxes
-    return snapped_to_planes(part.points[placed], doubts)
+    return snapped_to_planes(component.points[placed], doubts)
 
 
 PLANES = 3
@@ -153,8 +153,8 @@ def in_sending_order(structure: Structure) -> Features:
     """Each track as a feature, with its keypoint in the first photo that sees it."""
     sizes = np.bincount(structure.tracks)
     first = np.cumsum(sizes) - sizes
-    # Separate parts have separate frames, and a query has one: that of the first part.
-    placed = structure.parts == 0
+    # Separate components have separate frames, and a query has one: that of the first component.
+    placed = structure.components == 0
     placed &= np.minimum.reduceat(structure.ranks, first) < WORTH_A_POSITION
     features = Features(
         structure.keypoints[first],

@@ -46,8 +46,8 @@ def seen(features, transform=SLANTED, photo=0, seed=0):
     return _features(keypoints.astype(np.float32), vectors.clip(-127, 127).astype(np.int8), photo)
 
 
-def shuffled(*parts):
-    features = Received.join(parts)
+def shuffled(*components):
+    features = Received.join(components)
     return features[np.random.default_rng(0).permutation(len(features))]
 
 
@@ -75,7 +75,7 @@ def _model(features):
     return ObjectModel(
         vectors=features.vectors,
         positions=features.positions,
-        parts=np.full(count, -1, np.int8),
+        components=np.full(count, -1, np.int8),
         tracks=np.arange(count, dtype=np.int32),
         views=np.zeros(count, np.uint8),
         keypoints=features.keypoints,

@@ -24,7 +24,7 @@ def test_a_repeated_pattern_votes_less_than_as_many_different_features():
 def test_features_that_many_objects_have_vote_less():
     picture, others = view(0), [view(seed) for seed in range(1, 20)]
     elsewhere = [replace(picture[:20], keypoints=other.keypoints[:20]) for other in others]
-    sharing = [Received.join(parts) for parts in zip(elsewhere, others, strict=True)]
+    sharing = [Received.join(components) for components in zip(elsewhere, others, strict=True)]
     query = seen(picture[:20])
     common, rare = (votes(index_of(picture, *rest), query) for rest in (sharing, others))
     assert common < rare / 1.5

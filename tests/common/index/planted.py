@@ -12,7 +12,7 @@ def model_of(vectors, seed=0):
     return ObjectModel(
         vectors=np.asarray(vectors, np.int8),
         positions=np.full((count, 3), np.nan, np.float32),
-        parts=np.full(count, -1, np.int8),
+        components=np.full(count, -1, np.int8),
         tracks=np.arange(count, dtype=np.int32),
         views=np.zeros(count, np.uint8),
         keypoints=rng.uniform(0.01, (1, 0.75, 0.1, 6.28), (count, 4)).astype(np.float32),

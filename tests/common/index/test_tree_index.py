@@ -61,7 +61,7 @@ def test_a_match_carries_every_observation_of_its_track():
     model = replace(
         random_model(1, tracks=4),
         positions=np.array([[1, 2, 3], [np.nan] * 3, [4, 5, 6], [np.nan] * 3], np.float32),
-        parts=np.array([0, -1, 1, -1], np.int8),
+        components=np.array([0, -1, 1, -1], np.int8),
         tracks=np.array([0, 0, 0, 1, 1, 2, 3], np.int32),
         views=np.array([0, 1, 2, 0, 2, 1, 2], np.uint8),
         keypoints=random_model(2, tracks=7).keypoints,
@@ -72,7 +72,7 @@ def test_a_match_carries_every_observation_of_its_track():
     assert pairs[["object", "object_tracks"]].tolist() == [(5, 4)] * 7
     assert pairs["track"].tolist() == pairs["feature"].tolist() == model.tracks.tolist()
     assert pairs["view"].tolist() == model.views.tolist()
-    assert pairs["part"].tolist() == model.parts[model.tracks].tolist()
+    assert pairs["component"].tolist() == model.components[model.tracks].tolist()
     np.testing.assert_array_equal(pairs["position"], model.positions[model.tracks])
     np.testing.assert_array_equal(pairs["extent"], model.extents[model.views])
     np.testing.assert_allclose(pairs["keypoint"], model.keypoints, atol=1e-4)
@@ -92,8 +92,12 @@ def test_matches_do_not_depend_on_the_batch(entries, index):
 def test_matches_do_not_depend_on_history(entries, index, tag):
     entries = [(key, model, ["odd"] * (key % 2)) for key, model, _ in entries[:90]]
     grown = TreeIndex(index.tree)
-    for part, gone in ((entries[50:], []), (entries[:9], [60, 61]), (entries[9:50], [1, 88, 999])):
-        grown = grown.without(gone).plus(InvertedFile.of(index.tree, part.copy))
+    for component, gone in (
+        (entries[50:], []),
+        (entries[:9], [60, 61]),
+        (entries[9:50], [1, 88, 999]),
+    ):
+        grown = grown.without(gone).plus(InvertedFile.of(index.tree, component.copy))
     at_once = TreeIndex.of([e for e in entries if e[0] not in (60, 61, 1, 88)], index.tree)
     query = query_of(np.concatenate([entries[k][1].vectors[:20] for k in (0, 4, 60)]), noise=7)
     for search in (lambda i: i.nearest(query, 16, tag), lambda i: i.same_word(query, tag)):

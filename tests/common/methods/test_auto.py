@@ -100,12 +100,12 @@ def test_an_edition_that_differs_in_part_makes_the_verdict_wait():
 
 def test_of_several_objects_the_most_central_is_the_answer(index):
     places = {4: (0.16, 0.2), 5: (0.55, 0.5), 6: (0.84, 0.84)}
-    parts = [
+    components = [
         seen(VIEWS[key][:count], similarity(0.3, centre=places[key]))
         for key, count in ((4, 120), (5, 50), (6, 80))
     ]
-    assert not standing_of(index, parts[0], final=False).sightings
-    standing = standing_of(index, shuffled(*parts))
+    assert not standing_of(index, components[0], final=False).sightings
+    standing = standing_of(index, shuffled(*components))
     assert (standing.objects[0], answers(standing), standing.ties) == (4, [5, 4, 6], ())
 
 

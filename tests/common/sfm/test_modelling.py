@@ -21,12 +21,12 @@ def test_tracks_keep_every_feature_once_and_the_most_seen_come_first():
 
 def test_positions_are_normalised_and_a_stray_view_has_none():
     model = model_of(views_of(BOX, 20, 40) + views_of(OTHER_BOX, 20))
-    placed = model.positions[model.parts == 0]
+    placed = model.positions[model.components == 0]
     assert len(placed) > 100
     assert np.median(placed, axis=0) == pytest.approx(0, abs=1e-6)
     assert np.median(np.linalg.norm(placed, axis=1)) == pytest.approx(1)
-    assert (np.isnan(model.positions[:, 0]) == (model.parts < 0)).all()
-    assert set(model.parts[model.tracks[model.views == 2]]) == {-1}
+    assert (np.isnan(model.positions[:, 0]) == (model.components < 0)).all()
+    assert set(model.components[model.tracks[model.views == 2]]) == {-1}
 
 
 def test_the_same_views_give_the_same_model():
@@ -38,7 +38,7 @@ def test_copies_of_a_view_share_their_tracks_and_have_no_position():
     views = views_of(BOX, 20, 20)
     model = model_of(views)
     assert len(model.vectors) < 1.05 * len(views[0].features)
-    assert (model.parts < 0).all()
+    assert (model.components < 0).all()
 
 
 def test_blank_photos_give_an_empty_model():
