@@ -1,4 +1,4 @@
-"""Running `bestfirst add`, with its progress bar."""
+"""Running `bestfirst add`: its progress bar, and its report of what became of each object."""
 
 import json
 import sys
@@ -16,20 +16,9 @@ from bestfirst_common.catalog.entries import Entry, Outcome
 from bestfirst_common.features.view import Detail
 from bestfirst_common.importing.report import Gathered, Notice
 
-
-def with_options(
-    meta: str | None, tags: list[str], detail: Detail | None, focal: float | None
-) -> Callable[[Entry], Entry]:
-    """A function that applies the options for all objects to one entry."""
-    fields = {} if meta is None else check_metadata(parse_json(meta, "--meta"), "--meta")
-    more_tags = check_tags(tags)
-    return lambda entry: replace(
-        entry,
-        fields={**entry.fields, **fields},
-        more_tags=(*entry.more_tags, *more_tags),
-        detail=detail,
-        focal_35mm=focal,
-    )
+NAMES_SHOWN = 20  # of each notice; --json gives them all
+_DID = ("added", "replaced", "updated")
+_WOULD = ("would add", "would replace", "would update")
 
 
 def add_gathered(
@@ -54,6 +43,21 @@ def add_gathered(
             report.interrupted()
             raise
     return report.finish()
+
+
+def with_options(
+    meta: str | None, tags: list[str], detail: Detail | None, focal: float | None
+) -> Callable[[Entry], Entry]:
+    """A function that applies the options for all objects to one entry."""
+    fields = {} if meta is None else check_metadata(parse_json(meta, "--meta"), "--meta")
+    more_tags = check_tags(tags)
+    return lambda entry: replace(
+        entry,
+        fields={**entry.fields, **fields},
+        more_tags=(*entry.more_tags, *more_tags),
+        detail=detail,
+        focal_35mm=focal,
+    )
 
 
 @contextmanager
@@ -93,11 +97,6 @@ def _progress(entries: list[Entry]) -> Iterator[Callable[[int], None]]:
     ) as bar:
         task = bar.add_task("Adding", total=sum(map(_weight, entries)))
         yield lambda count: bar.advance(task, count)
-
-
-NAMES_SHOWN = 20  # of each notice; --json gives them all
-_DID = ("added", "replaced", "updated")
-_WOULD = ("would add", "would replace", "would update")
 
 
 class AddReport:

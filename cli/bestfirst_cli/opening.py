@@ -1,4 +1,6 @@
-"""The catalog that `add`, `remove` and `list` work on."""
+"""Opening what a command works on: a catalog here or behind a gateway, or a server."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -6,10 +8,24 @@ from typing import TYPE_CHECKING, Annotated, Protocol
 
 import typer
 
-from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome
-from bestfirst_proto.errors import NotFoundError
-from bestfirst_proto.options import composed
 from bestfirst_services import defaults
+
+if TYPE_CHECKING:
+    from bestfirst.searcher import Searcher
+    from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome
+
+SearchedCatalog = Annotated[
+    str | None,
+    typer.Option(
+        envvar="BESTFIRST_CATALOG",
+        metavar="C",
+        help=f"Search this catalog in this process.  [default: {defaults.CATALOG}]",
+    ),
+]
+SearchedServer = Annotated[
+    str | None,
+    typer.Option(envvar="BESTFIRST_SERVER", metavar="ADDR", help="Search on this server."),
+]
 
 
 class Editable(Protocol):
@@ -46,36 +62,9 @@ def open_catalog(
     return Catalog(location, create=create)
 
 
-def take_tag_off(catalog: Editable, ids: list[str], tag: str) -> None:
-    found, tag = [catalog.get(id) for id in ids], composed(tag)
-    if not any(tag in one.tags for one in found):
-        raise NotFoundError(
-            f"None of these objects has the tag {tag!r}: `bestfirst list` shows all."
-        )
-    for one in found:
-        catalog.edit(one.id, tags=[other for other in one.tags if other != tag])
-
-
-if TYPE_CHECKING:
-    from bestfirst.searcher import Searcher
-
-SearchedCatalog = Annotated[
-    str | None,
-    typer.Option(
-        envvar="BESTFIRST_CATALOG",
-        metavar="C",
-        help=f"Search this catalog in this process.  [default: {defaults.CATALOG}]",
-    ),
-]
-SearchedServer = Annotated[
-    str | None,
-    typer.Option(envvar="BESTFIRST_SERVER", metavar="ADDR", help="Search on this server."),
-]
-
-
 def open_searcher(
     context: typer.Context, catalog: str | None, server: str | None, key: str | None
-) -> "Searcher":
+) -> Searcher:
     """An option that was typed beats one from the environment, where the server comes first."""
     catalog_is_typed, server_is_typed = (
         getattr(context.get_parameter_source(name), "name", None) == "COMMANDLINE"

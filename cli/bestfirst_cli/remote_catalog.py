@@ -13,8 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from bestfirst_common.catalog.checks import as_text
 from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome
-from bestfirst_common.catalog.manifest import ExportedFile
-from bestfirst_common.catalog.merging import Arrival
+from bestfirst_common.catalog.export import ExportedFile
+from bestfirst_common.catalog.merging import SourcePhoto
 from bestfirst_proto.credentials import Credentials
 from bestfirst_proto.errors import (
     AccessError,
@@ -30,11 +30,15 @@ from bestfirst_services.gateway.limits import MAX_UPLOAD_BYTES
 from bestfirst_services.settings import is_loopback
 
 BUSY_TRIES = 30  # a second apart
+UPLOAD_BYTES = MAX_UPLOAD_BYTES // 4  # the gateway's memory against rebuilding an object's model
+_STATUSES = ("added", "updated", "failed", "unchanged", "no_photos")  # the first that occurs holds
 _TIMEOUT = httpx.Timeout(900, connect=10)  # an add may retrain the vocabulary before it answers
 _OBJECT = TypeAdapter(CatalogObject)
 
 
-class Part(NamedTuple):
+class Upload(NamedTuple):
+    """One request: an entry, with as many of its photos as fit."""
+
     entry: dict[str, Any]
     files: list[bytes]
 
@@ -65,8 +69,8 @@ class RemoteCatalog:
             raise RequestError("--dask needs the catalog's folder or database, not a gateway.")
         for entry in entries:
             unsent = Outcome(entry.id)
-            parts = parts_to_send(entry, self._find(entry.id), unsent)
-            yield combined(unsent, [self._submit(entry.id, part, dry_run) for part in parts])
+            uploads = _uploads(entry, self._find(entry.id), unsent)
+            yield _combined(unsent, [self._submit(entry.id, upload, dry_run) for upload in uploads])
 
     def edit(self, id: str, *, tags: Sequence[str] | None = None) -> CatalogObject:
         return _object(self._ask("PATCH", f"v1/objects/{_in_path(id)}", json={"tags": tags}))
@@ -94,9 +98,9 @@ class RemoteCatalog:
             return self.get(id)
         return None
 
-    def _submit(self, id: str, part: Part, dry_run: bool) -> Outcome:
-        fields = [("entry", (None, json.dumps(part.entry).encode()))]
-        files = [*fields, *(("photo", ("photo", data)) for data in part.files)]
+    def _submit(self, id: str, upload: Upload, dry_run: bool) -> Outcome:
+        fields = [("entry", (None, json.dumps(upload.entry).encode()))]
+        files = [*fields, *(("photo", ("photo", data)) for data in upload.files)]
         try:
             answer = self._ask("POST", "v1/entries", files=files, dry_run=dry_run)
         except RequestError as error:
@@ -152,35 +156,30 @@ def _object(answer: httpx.Response) -> CatalogObject:
     return _OBJECT.validate_json(answer.content)
 
 
-PART_BYTES = MAX_UPLOAD_BYTES // 4  # the gateway's memory against rebuilding an object's model
-
-_STATUSES = ("added", "updated", "failed", "unchanged", "no_photos")  # the first that occurs holds
-
-
-def parts_to_send(entry: Entry, known: CatalogObject | None, unsent: Outcome) -> Iterator[Part]:
+def _uploads(entry: Entry, known: CatalogObject | None, unsent: Outcome) -> Iterator[Upload]:
     """Notes in `unsent` the photos that cannot be read, or that need no upload."""
     if known and _has_all(known, entry):
-        unsent.skipped = [Arrival.of(source).name or "" for source in entry.photos]
+        unsent.skipped = [SourcePhoto.of(source).name or "" for source in entry.photos]
         entry = replace(entry, photos=(), named_after=None)
-    part = Part({**vars(entry), "photos": []}, [])
+    upload = Upload({**vars(entry), "photos": []}, [])
     for source in entry.photos:
         try:
-            arrival = Arrival.of(source)
-            data = cast(bytes, arrival.read()[0])
+            photo = SourcePhoto.of(source)
+            data = cast(bytes, photo.read()[0])
         except PhotoError as error:
             unsent.errors.append(error)
             continue
-        if part.files and len(data) + sum(map(len, part.files)) > PART_BYTES:
-            yield part
-            part = Part({**part.entry, "photos": []}, [])
+        if upload.files and len(data) + sum(map(len, upload.files)) > UPLOAD_BYTES:
+            yield upload
+            upload = Upload({**upload.entry, "photos": []}, [])
         exported = source.exported and ExportedFile.of(source.exported).model_dump()
-        described = {"name": arrival.name, "origin": arrival.origin, "exported": exported}
-        part.entry["photos"].append(described)
-        part.files.append(data)
-    yield part
+        described = {"name": photo.name, "origin": photo.origin, "exported": exported}
+        upload.entry["photos"].append(described)
+        upload.files.append(data)
+    yield upload
 
 
-def combined(unsent: Outcome, outcomes: list[Outcome]) -> Outcome:
+def _combined(unsent: Outcome, outcomes: list[Outcome]) -> Outcome:
     status = min((outcome.status for outcome in outcomes), key=_STATUSES.index)
     whole = Outcome(outcomes[0].id, "failed" if status == "no_photos" and unsent.errors else status)
     for outcome in (unsent, *outcomes):
@@ -195,7 +194,7 @@ def _has_all(known: CatalogObject, entry: Entry) -> bool:
         (view.name, view.digest) for view in known.views if entry.detail in (None, view.detail)
     }
     try:
-        arrivals = map(Arrival.of, entry.photos)
-        return not entry.focal_35mm and all((one.name, one.read()[1]) in views for one in arrivals)
+        photos = map(SourcePhoto.of, entry.photos)
+        return not entry.focal_35mm and all((one.name, one.read()[1]) in views for one in photos)
     except PhotoError:
         return False

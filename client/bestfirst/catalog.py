@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from io import IOBase
 from pathlib import Path
@@ -17,10 +18,11 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.directory import Directory
 from bestfirst_common.catalog.editor import Editor
 from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome, Source
-from bestfirst_common.catalog.workers import Workers
+from bestfirst_common.catalog.workers import Workers, dask_workers
 from bestfirst_common.features.view import Detail
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
 from bestfirst_common.imaging.stored_photo import encode_jpeg
+from bestfirst_common.indexing.vocabulary import keep_trained
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.updates import Update
 
@@ -28,51 +30,16 @@ if TYPE_CHECKING:
     from bestfirst_common.indexing.live_index import LiveIndex
 
 
-class LocalSearch(Searcher):
-    """The search modules load on the first search, so listing a catalog does not wait for numba."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._directory = Directory(database)
-
-    def close(self) -> None:
-        self._database.close()
-
-    @cached_property
-    def _live_index(self) -> "LiveIndex":
-        from bestfirst_common.indexing.live_index import LiveIndex
-
-        return LiveIndex(self._database)
-
-    def _snapshot(self) -> Any:
-        self._live_index.refresh()
-        return self._live_index.snapshot
-
-    def _run(self, query: Query) -> Generator[Update, None, None]:
-        from bestfirst_common.pipeline import findings, in_a_row
-        from bestfirst_proto.requests import Open, parse
-
-        opening = cast(Open, parse(query.next_frame()))  # the same checks as a server makes
-        options = opening.options()
-        stages = in_a_row(self._snapshot(), options)
-        while True:
-            frame = findings(stages(query.last_batch), options, self._directory)
-            frame.update(t="update", query_id=query.id, source=opening.source, time=time.time())
-            yield from query.receive(frame | query.progress())
-            if query.done:
-                return
-            query.next_frame()
-
-
 THUMBNAIL_PIXELS = 256
 
 
-class Catalog(LocalSearch):
+class Catalog(Searcher):
     """A folder, or a PostgreSQL URL. Threads may share one, and processes may each open it."""
 
     def __init__(self, location: str | os.PathLike[str], *, create: bool = True) -> None:
-        super().__init__(Database(location, create=create))
-        self._editor = Editor(self._database)
+        self._database = Database(location, create=create)
+        self._directory = Directory(self._database)
+        self._editor = Editor(self._database, keep_trained)
 
     def add(
         self,
@@ -104,13 +71,8 @@ class Catalog(LocalSearch):
 
         A bad photo or entry is listed in its outcome, and stops no other.
         """
-        if dask is None:
-            yield from Editor(self._database, Workers(), dry_run).add_many(entries)
-            return
-        from bestfirst_common.catalog.workers import dask_workers
-
-        with dask_workers(dask) as workers:
-            yield from Editor(self._database, workers, dry_run).add_many(entries)
+        with nullcontext(Workers()) if dask is None else dask_workers(dask) as workers:
+            yield from Editor(self._database, keep_trained, workers, dry_run).add_many(entries)
 
     def edit(
         self,
@@ -171,3 +133,29 @@ class Catalog(LocalSearch):
         from bestfirst_common.catalog.export import export
 
         return export(self._database, Path(folder))
+
+    def close(self) -> None:
+        self._database.close()
+
+    @cached_property
+    def _live_index(self) -> "LiveIndex":
+        # Only now, so that listing a catalog does not wait for numba.
+        from bestfirst_common.indexing.live_index import LiveIndex
+
+        return LiveIndex(self._database)
+
+    def _run(self, query: Query) -> Generator[Update, None, None]:
+        from bestfirst_common.pipeline import findings, in_a_row
+        from bestfirst_proto.requests import Open, parse
+
+        opening = cast(Open, parse(query.next_frame()))  # the same checks as a server makes
+        options = opening.options()
+        self._live_index.refresh()
+        stages = in_a_row(self._live_index.snapshot, options)
+        while True:
+            frame = findings(stages(query.last_batch), options, self._directory)
+            frame.update(t="update", query_id=query.id, source=opening.source, time=time.time())
+            yield from query.receive(frame | query.progress())
+            if query.done:
+                return
+            query.next_frame()

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from bestfirst import Catalog, LimitError, NotFoundError, PhotoError, RequestError
-from bestfirst_common.catalog import merging as arrivals
+from bestfirst_common.catalog import merging
 from bestfirst_common.catalog.entries import Entry, Source
 from bestfirst_common.importing.gathering import gather
 from tests.support.catalogs import contents
@@ -62,7 +62,7 @@ def test_unchanged_files_are_not_even_read(catalog, tmp_path, monkeypatch):
     catalog.add("vase", photos)
     photos[0].touch()
     assert catalog.add("vase", photos).status == "unchanged"
-    monkeypatch.setattr(arrivals, "read_file", None)
+    monkeypatch.setattr(merging, "read_file", None)
     assert sorted(catalog.add("vase", photos).skipped) == ["a.jpg", "b.jpg"]
 
 

@@ -30,9 +30,9 @@ def test_arrays_keep_the_type_that_kernels_were_compiled_for(count):
     [
         {"subprocess:Popen": [["true"]]},
         {"bestfirst_proto.frames:encode": ["o"]},
-        {b'"O"': [1, b""]},
+        {"array": ["O", [1], bytes(8)]},
     ],
 )
 def test_nothing_but_our_dataclasses_and_plain_arrays_is_built(message):
-    with pytest.raises(ValueError, match=r"dataclasses|objects"):
+    with pytest.raises(ValueError, match=r"dataclasses|OBJECT"):
         loads(msgpack.packb(message))

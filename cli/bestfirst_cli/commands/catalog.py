@@ -1,4 +1,4 @@
-"""`bestfirst add`."""
+"""`bestfirst add`, `list`, `remove` and `export`."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,16 @@ import typer
 
 from bestfirst_cli.options import CatalogOption, Detail, JsonOption, KeyOption
 from bestfirst_cli.terminal import complain, counted, printable
+from bestfirst_proto.errors import NotFoundError
+from bestfirst_proto.options import composed
 from bestfirst_services import defaults
+
+if TYPE_CHECKING:
+    from bestfirst_cli.opening import Editable
+    from bestfirst_common.catalog.entries import CatalogObject
+
+PAGE = 500  # objects fetched at once
+ID_WIDTH = 24  # the widest id that the columns make room for
 
 
 def add(
@@ -84,14 +93,6 @@ def add(
         raise typer.Exit(1)
 
 
-if TYPE_CHECKING:
-    from bestfirst_cli.opening import Editable
-    from bestfirst_common.catalog.entries import CatalogObject
-
-PAGE = 500  # objects fetched at once
-ID_WIDTH = 24  # the widest id that the columns make room for
-
-
 def list_objects(
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="[ID...]", help="Show these, with their views.")
@@ -162,19 +163,29 @@ def remove(
     if view is not None and (len(ids) > 1 or tag is not None):
         raise typer.BadParameter("it goes with one id, and no --tag.", param_hint="--view")
 
-    from bestfirst_cli.opening import open_catalog, take_tag_off
+    from bestfirst_cli.opening import open_catalog
 
     with open_catalog(catalog, key) as opened:
         if view is not None:
             opened.remove_view(ids[0], view)
             what = f"the view {view} of "
         elif tag is not None:
-            take_tag_off(opened, ids, tag)
+            _take_tag_off(opened, ids, tag)
             what = f"the tag {tag} from "
         else:
             opened.remove(*ids)
             what = ""
     print(printable(f"Removed {what}{', '.join(dict.fromkeys(ids))}."))
+
+
+def _take_tag_off(catalog: "Editable", ids: list[str], tag: str) -> None:
+    found, tag = [catalog.get(id) for id in ids], composed(tag)
+    if not any(tag in one.tags for one in found):
+        raise NotFoundError(
+            f"None of these objects has the tag {tag!r}: `bestfirst list` shows all."
+        )
+    for one in found:
+        catalog.edit(one.id, tags=[other for other in one.tags if other != tag])
 
 
 def export(

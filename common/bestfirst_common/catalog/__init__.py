@@ -1,1 +1,1 @@
-"""The SQL catalog, and the index that follows it."""
+"""The SQL catalog: its tables, and reading, changing and exporting its objects."""

@@ -1,4 +1,4 @@
-"""Ids, tags and metadata are checked once, on their way into the catalog."""
+"""The catalog's limits. Ids, tags and metadata are checked once, on their way in."""
 
 import json
 import re
@@ -16,7 +16,6 @@ MAX_METADATA_BYTES = 64 * 1024  # as JSON; it travels with every match
 MAX_METADATA_DEPTH = 16
 MAX_SPREADSHEET_BYTES = 256 * 1024**2
 MAX_JSON_FILE_BYTES = 4 * 1024**2  # the largest metadata, however widely it is indented
-
 
 Metadata = dict[str, Any]
 

@@ -23,12 +23,11 @@ from bestfirst_common.catalog.records import (
     read_record,
     read_records,
 )
-from bestfirst_common.catalog.revision import OvertakenError, Revision, commit, delete
-from bestfirst_common.catalog.warnings import find_doubts
+from bestfirst_common.catalog.revision import Revision, WriteConflictError, commit, delete
+from bestfirst_common.catalog.warnings import find_warnings
 from bestfirst_common.catalog.workers import Run, Workers
 from bestfirst_common.features.view import Detail
 from bestfirst_common.imaging.stored_photo import StoredPhoto
-from bestfirst_common.indexing.vocabulary import keep_trained
 from bestfirst_common.sfm.object_model import ObjectModel, build_model
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.options import composed
@@ -45,6 +44,8 @@ _Prepared = tuple[Outcome, Revision | None]
 @dataclass(frozen=True)
 class Editor:
     database: Database
+    after_changes: Callable[[Database], None]
+    """The upkeep of what follows the catalog. A long run also calls it now and then."""
     workers: Workers = field(default_factory=Workers)
     dry_run: bool = False
 
@@ -64,7 +65,7 @@ class Editor:
     def add_many(self, entries: Iterable[Entry]) -> Iterator[Outcome]:
         """Prepare in parallel and commit in order, so the catalog does not depend on timing."""
         pool = ThreadPoolExecutor(self.workers.count, "bestfirst-add")
-        jobs = _ahead(self._start(pool, entries), OBJECTS_AHEAD * self.workers.count)
+        jobs = _prefetched(self._start(pool, entries), OBJECTS_AHEAD * self.workers.count)
         replaced = False
         try:
             for count, (entry, prepared) in enumerate(jobs, 1):
@@ -139,11 +140,11 @@ class Editor:
 
     def _commit(self, prepare: Callable[[], _Prepared], again: Callable[[], _Prepared]) -> Outcome:
         while True:
-            with suppress(OvertakenError):
+            with suppress(WriteConflictError):
                 outcome, revision = prepare()
                 if revision and revision.jpegs:
                     with self.database.reading() as connection:
-                        outcome.warnings.extend(find_doubts(connection, revision))
+                        outcome.warnings.extend(find_warnings(connection, revision))
                 if revision:
                     commit(self.database, revision)
                 return outcome
@@ -158,16 +159,7 @@ class Editor:
                 "last program to close the catalog, wipes them.",
                 self.database.name,
             )
-        keep_trained(self.database)
-
-
-def _ahead(items: Iterator[_Item], count: int) -> Iterator[_Item]:
-    """The same items, each taken `count` turns before it is given."""
-    taken = deque(islice(items, count))
-    for item in items:
-        taken.append(item)
-        yield taken.popleft()
-    yield from taken
+        self.after_changes(self.database)
 
 
 def plan(before: Record | None, entry: Entry, outcome: Outcome, run: Run) -> Revision | None:
@@ -197,7 +189,7 @@ def remodel(database: Database, revision: Revision, run: Run) -> None:
             with database.reading() as connection:
                 jpeg = read_jpeg(connection, revision.id, one.view.digest)
         if jpeg is None:
-            raise OvertakenError
+            raise WriteConflictError
         stored.append(StoredPhoto(jpeg, one.view.size, one.view.focal))
     revision.model = run(model_of, stored, detail_of(revision.views))
 
@@ -212,3 +204,12 @@ def _check_options(entry: Entry) -> None:
         raise RequestError(f"There is no detail level {entry.detail!r}: choose normal or high.")
     if entry.focal_35mm is not None and not 0 < entry.focal_35mm < math.inf:
         raise RequestError(f"The focal length {entry.focal_35mm} must be millimetres above zero.")
+
+
+def _prefetched(items: Iterator[_Item], count: int) -> Iterator[_Item]:
+    """The same items, each taken `count` turns before it is given."""
+    taken = deque(islice(items, count))
+    for item in items:
+        taken.append(item)
+        yield taken.popleft()
+    yield from taken

@@ -1,4 +1,4 @@
-"""All that differs between SQLite and PostgreSQL."""
+"""Where a catalog is, and all that differs between SQLite and PostgreSQL."""
 
 import os
 import re
@@ -15,6 +15,11 @@ from sqlalchemy.exc import ArgumentError
 from bestfirst_proto.errors import CatalogError
 
 FILE_NAME = "catalog.sqlite"
+WRITER_WAIT_SECONDS = 60  # how long a write waits for its turn before it gives up
+SCRUB_WAIT_SECONDS = 5  # how long a removal waits for readers, holding up other writers
+CONNECT_SECONDS = 5
+_CREATION_LOCK = 0x6265_7374
+
 _DRIVERS = {"postgres", "postgresql", "postgresql+psycopg"}
 # Taken for a folder, these would put a password in messages and on the disk.
 _MISTYPED = re.compile(r"\bpassword=|^postgres\S*//|:.+:.*@|^\w\w+:.+@")
@@ -54,12 +59,6 @@ class Location:
     def _of_file(cls, file: Path, name: str) -> Self:
         file = file.absolute()
         return cls(URL.create("sqlite", database=str(file)), name, file)
-
-
-WRITER_WAIT_SECONDS = 60  # how long a write waits for its turn before it gives up
-SCRUB_WAIT_SECONDS = 5  # how long a removal waits for readers, holding up other writers
-CONNECT_SECONDS = 5
-_CREATION_LOCK = 0x6265_7374
 
 
 def open_engine(location: Location) -> Engine:

@@ -1,4 +1,4 @@
-"""What goes into `add`, and what comes of it."""
+"""The catalog's public types: what goes into `add`, what comes of it, and what is kept."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,16 +20,6 @@ class View:
     focal: float | None
     """In units of the longer side."""
     detail: Detail
-
-
-@dataclass(frozen=True)
-class CatalogObject:
-    id: str
-    metadata: dict[str, Any]
-    tags: tuple[str, ...]
-    views: tuple[View, ...]
-    points: int
-    """How many 3D points were reconstructed."""
 
 
 @dataclass(frozen=True)
@@ -86,3 +76,13 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     errors: list[BestfirstError] = field(default_factory=list)
     """One for each photo that could not be read, and one if the whole entry was refused."""
+
+
+@dataclass(frozen=True)
+class CatalogObject:
+    id: str
+    metadata: dict[str, Any]
+    tags: tuple[str, ...]
+    views: tuple[View, ...]
+    points: int
+    """How many 3D points were reconstructed."""

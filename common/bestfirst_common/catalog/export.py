@@ -1,24 +1,26 @@
 """Writing a catalog as folders of photos that `add` reads back to an equal catalog."""
 
+import json
 import re
 import unicodedata
+from dataclasses import asdict
 from pathlib import Path
+from typing import Annotated, Any, Self
 
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
+from bestfirst_common.catalog.checks import MAX_NAME, as_text
 from bestfirst_common.catalog.database import Database
-from bestfirst_common.catalog.entries import Exported
-from bestfirst_common.catalog.manifest import (
-    MANIFEST_FILE,
-    METADATA_FILE,
-    ExportedFile,
-    Manifest,
-    write_json,
-)
+from bestfirst_common.catalog.entries import Exported, View
 from bestfirst_common.catalog.merging import digest_of
 from bestfirst_common.catalog.records import Record, read_all, read_jpeg
+from bestfirst_common.features.view import Detail
 from bestfirst_proto.errors import RequestError
+from bestfirst_proto.limits import MAX_SIDE
 
+METADATA_FILE = "metadata.json"
+MANIFEST_FILE = "bestfirst.json"
 NAME_BYTES = 100  # file systems allow 255, some of them after taking accents apart
 
 # All but letters, digits and mild punctuation; and what would hide a name or look like an option.
@@ -27,6 +29,36 @@ _RESERVED = re.compile(  # by Windows, or passed over by `add`
     r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)|(metadata|bestfirst)\.json$|catalog\.sqlite|system vol",
     re.IGNORECASE,
 )
+
+
+_Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
+_Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+class ExportedFile(BaseModel):
+    name: Annotated[str, Field(min_length=1, max_length=2 * MAX_NAME)]
+    digest: _Digest
+    size: tuple[_Side, _Side]
+    focal: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
+    detail: Detail
+    jpeg_digest: _Digest
+
+    @classmethod
+    def of(cls, exported: Exported) -> Self:
+        return cls(**asdict(exported.view), jpeg_digest=exported.jpeg_digest)
+
+    def exported(self) -> Exported:
+        view = View(as_text(self.name), self.digest, self.size, self.focal, self.detail)
+        return Exported(view, self.jpeg_digest)
+
+
+class Manifest(BaseModel):
+    """What an export records because file names and shrunk photos cannot."""
+
+    id: str
+    tags: list[str] = []
+    files: dict[str, ExportedFile] = {}
+    """By file name, in the order of the views."""
 
 
 def export(database: Database, folder: Path) -> int:
@@ -57,8 +89,12 @@ def _write_object(connection: Connection, record: Record, folder: Path) -> None:
         name = _free_name(one.view.name.rsplit(".", 1)[0], taken) + ".jpg"
         (folder / name).write_bytes(jpeg)
         manifest.files[name] = ExportedFile.of(Exported(one.view, digest_of(jpeg)))
-    write_json(folder / METADATA_FILE, record.metadata)
-    write_json(folder / MANIFEST_FILE, manifest.model_dump())
+    _write_json(folder / METADATA_FILE, record.metadata)
+    _write_json(folder / MANIFEST_FILE, manifest.model_dump())
+
+
+def _write_json(path: Path, content: Any) -> None:
+    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8")
 
 
 def _free_name(text: str, taken: dict[str, int]) -> str:

@@ -25,8 +25,10 @@ from bestfirst_proto.options import composed
 
 
 @dataclass(frozen=True)
-class Arrival:
-    source: Source
+class SourcePhoto:
+    """A `Source` with what its file tells before it is read."""
+
+    given: Source
     label: str
     """What messages call it."""
     name: str | None
@@ -37,24 +39,24 @@ class Arrival:
     @classmethod
     def of(cls, source: Source) -> Self:
         name = source.name and _view_name(source.name)
-        arrival = cls(source, name or "the photo", name, source.origin and as_text(source.origin))
+        described = cls(source, name or "the photo", name, source.origin and as_text(source.origin))
         if not isinstance(source.photo, str | os.PathLike):
-            return arrival
+            return described
         path = Path(source.photo)
         with reading_photo(str(path)):
             status = path.stat()
         return replace(
-            arrival,
+            described,
             label=str(path),
             name=name or _view_name(path.name),
-            origin=arrival.origin or origin_of(path),
+            origin=described.origin or origin_of(path),
             # Tools that keep the modification time when they edit cannot keep the change time.
             stamp=f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}",
         )
 
     def read(self) -> tuple[PhotoSource, str]:
         """The photo in memory, and the SHA-256 of its file or else of its pixels."""
-        photo = self.source.photo
+        photo = self.given.photo
         with reading_photo(self.label):
             if isinstance(photo, str | os.PathLike):
                 photo = read_file(photo)
@@ -91,14 +93,14 @@ class Merger:
         self._claimed: set[int] = set()
         self._moves: set[tuple[PurePath, PurePath]] = set()
         self._check_count(len(self.entry.photos))
-        arrivals, fresh = [], []
-        for source in self.entry.photos:
+        sources, fresh = [], []
+        for given in self.entry.photos:
             with self._tolerated():
-                arrivals.append(Arrival.of(source))
+                sources.append(SourcePhoto.of(given))
         # The surest signs come first, so that files that swapped names keep their views.
-        for arrival in [one for one in arrivals if not self._claim_by_stamp(one)]:
+        for source in [one for one in sources if not self._claim_by_stamp(one)]:
             with self._tolerated():
-                fresh.extend(self._claim_by_content(arrival))
+                fresh.extend(self._claim_by_content(source))
         if fresh:
             self._check_same_object()
         for record in fresh:
@@ -107,58 +109,58 @@ class Merger:
         self._views[:] = _named_apart(self._views)
         self.outcome.added = [one.view.name for one in self._views[self._had() :]]
 
-    def _claim_by_stamp(self, arrival: Arrival) -> bool:
+    def _claim_by_stamp(self, source: SourcePhoto) -> bool:
         for number, one in enumerate(self._views):
-            is_same = arrival.stamp and (one.origin, one.stamp) == (arrival.origin, arrival.stamp)
+            is_same = source.stamp and (one.origin, one.stamp) == (source.origin, source.stamp)
             if is_same and self.entry.detail in (None, one.view.detail):
                 self._keep(number, one)
                 return True
         return False
 
-    def _claim_by_content(self, arrival: Arrival) -> list[ViewRecord]:
-        """The arrival's new view, unless the object has that photo."""
-        photo, digest = arrival.read()
-        exported = arrival.source.exported
+    def _claim_by_content(self, source: SourcePhoto) -> list[ViewRecord]:
+        """The photo's new view, unless the object has that photo."""
+        photo, digest = source.read()
+        exported = source.given.exported
         kept = exported.view if exported and exported.jpeg_digest == digest else None
         digest = kept.digest if kept else digest
         digests = [one.view.digest for one in self._views]
         number = digests.index(digest) if digest in digests else None
         if number in self._claimed or digest in self.revision.jpegs:
-            self.outcome.skipped.append(arrival.name or arrival.label)
+            self.outcome.skipped.append(source.name or source.label)
         elif number is None:
-            return [self._store(arrival, photo, digest, kept)]
+            return [self._store(source, photo, digest, kept)]
         elif kept:
             self._keep(number, self._views[number])
         elif self.entry.detail in (None, self._views[number].view.detail):
-            self._keep(number, self._moved(self._views[number], arrival))
+            self._keep(number, self._moved(self._views[number], source))
         else:
-            self._replace(number, self._store(arrival, photo, digest, None))
+            self._replace(number, self._store(source, photo, digest, None))
         return []
 
     def _store(
-        self, arrival: Arrival, photo: PhotoSource, digest: str, kept: View | None
+        self, source: SourcePhoto, photo: PhotoSource, digest: str, kept: View | None
     ) -> ViewRecord:
         if kept and isinstance(photo, bytes):
             view, jpeg = kept, photo
         else:
             detail = self.entry.detail or detail_of(self._views)
-            stored: StoredPhoto = self.run(shrink_for_storing, photo, detail, arrival.label)
-            name = arrival.name or f"{digest[:8]}.jpg"
+            stored: StoredPhoto = self.run(shrink_for_storing, photo, detail, source.label)
+            name = source.name or f"{digest[:8]}.jpg"
             view, jpeg = View(name, digest, stored.size, stored.focal, detail), stored.jpeg
-        with reading_photo(arrival.label):
+        with reading_photo(source.label):
             bands = fingerprint(miniature(jpeg))
         self.revision.jpegs[digest] = jpeg
-        return self._with_focal(ViewRecord(view, arrival.origin, arrival.stamp, bands))
+        return self._with_focal(ViewRecord(view, source.origin, source.stamp, bands))
 
-    def _moved(self, record: ViewRecord, arrival: Arrival) -> ViewRecord:
-        if not arrival.origin:
+    def _moved(self, record: ViewRecord, source: SourcePhoto) -> ViewRecord:
+        if not source.origin:
             return record
         if record.origin:
-            self._moves.add((PurePath(record.origin).parent, PurePath(arrival.origin).parent))
+            self._moves.add((PurePath(record.origin).parent, PurePath(source.origin).parent))
         view = record.view
-        if arrival.name and arrival.origin != record.origin:
-            view = replace(view, name=arrival.name)
-        return replace(record, view=view, origin=arrival.origin, stamp=arrival.stamp)
+        if source.name and source.origin != record.origin:
+            view = replace(view, name=source.name)
+        return replace(record, view=view, origin=source.origin, stamp=source.stamp)
 
     def _place(self, record: ViewRecord) -> None:
         """Replace the view from the same file, also if its folder has moved, or else append."""

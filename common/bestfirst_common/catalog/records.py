@@ -1,4 +1,4 @@
-"""Reading objects from the tables."""
+"""Reading objects from the tables, and the bytes that an object's model is stored as."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 import msgpack
-import numpy as np
 from sqlalchemy import Connection, Select, bindparam, func, select
 
 from bestfirst_common.catalog import schema
@@ -14,10 +13,14 @@ from bestfirst_common.catalog.checks import Metadata, as_text
 from bestfirst_common.catalog.entries import CatalogObject, View
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, models, objects, photos, tags
 from bestfirst_common.sfm.object_model import ObjectModel
+from bestfirst_proto.arrays import dump_array, load_array
 from bestfirst_proto.errors import NotFoundError
 from bestfirst_proto.options import composed
 
 PAGE = 1000  # the most objects read at once
+
+# The fields of `ObjectModel`, in order, as the catalog format names them.
+_STORED_NAMES = ("vectors", "positions", "parts", "tracks", "views", "keypoints", "extents")
 
 _IDS = bindparam("ids", type_=schema.Name, expanding=True)
 _OBJECTS = (
@@ -131,6 +134,17 @@ def read_jpeg(connection: Connection, id: str, digest: str) -> bytes | None:
     return jpeg
 
 
+def read_models(connection: Connection, keys: list[int]) -> list[tuple[int, ObjectModel]]:
+    """The models of some live keys, in ascending order of key."""
+    stored = select(objects.c.key, models.c.data).join(models, models.c.object == objects.c.id)
+    rows = connection.execute(stored.where(objects.c.key.in_(keys)).order_by(objects.c.key)).all()
+    return [(key, decode_model(data)) for key, data in rows]
+
+
+def count_tracks(connection: Connection) -> int:
+    return int(connection.scalar(select(func.sum(objects.c.track_count))) or 0)
+
+
 def _ids(tag: str | None) -> Select[str]:
     if tag is None:
         return select(objects.c.id)
@@ -141,33 +155,16 @@ def _typed(name: str) -> str:
     return as_text(composed(str(name)))
 
 
-# The fields of `ObjectModel`, in order, as the catalog format names them.
-_STORED_NAMES = ("vectors", "positions", "parts", "tracks", "views", "keypoints", "extents")
-
-
 def encode_model(model: ObjectModel) -> bytes:
     """A msgpack map from each field's name to its array's type, shape and bytes."""
     arrays = zip(_STORED_NAMES, vars(model).values(), strict=True)
-    return msgpack.packb({name: (a.dtype.str, a.shape, a.tobytes()) for name, a in arrays})
+    return msgpack.packb({name: dump_array(array) for name, array in arrays})
 
 
 def decode_model(data: bytes) -> ObjectModel:
     """The arrays are read-only. Damaged bytes raise `ValueError`."""
     try:
         arrays = itemgetter(*_STORED_NAMES)(msgpack.unpackb(data))
-        return ObjectModel(
-            *(np.frombuffer(raw, kind).reshape(shape) for kind, shape, raw in arrays)
-        )
+        return ObjectModel(*(load_array(*dumped) for dumped in arrays))
     except (KeyError, TypeError, SyntaxError) as error:
         raise ValueError("the model is damaged") from error
-
-
-def read_models(connection: Connection, keys: list[int]) -> list[tuple[int, ObjectModel]]:
-    """The models of some live keys, in ascending order of key."""
-    stored = select(objects.c.key, models.c.data).join(models, models.c.object == objects.c.id)
-    rows = connection.execute(stored.where(objects.c.key.in_(keys)).order_by(objects.c.key)).all()
-    return [(key, decode_model(data)) for key, data in rows]
-
-
-def count_tracks(connection: Connection) -> int:
-    return int(connection.scalar(select(func.sum(objects.c.track_count))) or 0)

@@ -25,7 +25,7 @@ _NEW_KEY = (
 )
 
 
-class OvertakenError(Exception):
+class WriteConflictError(Exception):
     """Another writer changed the object meanwhile. Prepare the revision again."""
 
 
@@ -77,9 +77,9 @@ def commit(database: Database, revision: Revision) -> None:
         return
     with database.writing() if is_visible else database.locked() as connection:
         if read_record(connection, revision.id) != revision.before:
-            raise OvertakenError
+            raise WriteConflictError
         _write_object(connection, revision)
-        _write_parts(connection, revision)
+        _write_details(connection, revision)
 
 
 def delete(connection: Connection, record: Record) -> None:
@@ -106,22 +106,22 @@ def _write_object(connection: Connection, revision: Revision) -> None:
         connection.execute(objects.insert(), {"id": revision.id, **row})
 
 
-def _write_parts(connection: Connection, revision: Revision) -> None:
-    parts: dict[Table, list[dict[str, object]]] = {
+def _write_details(connection: Connection, revision: Revision) -> None:
+    rows_of: dict[Table, list[dict[str, object]]] = {
         schema.tags: [{"tag": tag} for tag in revision.tags],
         schema.views: [_view_row(number, one) for number, one in enumerate(revision.views)],
     }
     if revision.model:
         data = encode_model(revision.model)
-        parts[schema.models] = [{"extractor": VERSIONS[0], "codec": VERSIONS[1], "data": data}]
+        rows_of[schema.models] = [{"extractor": VERSIONS[0], "codec": VERSIONS[1], "data": data}]
     if revision.before:
-        for table in parts:
+        for table in rows_of:
             _clear(connection, table, revision.id)
     if dropped := revision.dropped_digests():
         gone = schema.photos.c.object == revision.id, schema.photos.c.digest.in_(dropped)
         connection.execute(schema.photos.delete().where(*gone))
-    parts[schema.photos] = [{"digest": key, "jpeg": jpeg} for key, jpeg in revision.jpegs.items()]
-    for table, rows in parts.items():
+    rows_of[schema.photos] = [{"digest": key, "jpeg": jpeg} for key, jpeg in revision.jpegs.items()]
+    for table, rows in rows_of.items():
         if rows:
             connection.execute(table.insert(), [{"object": revision.id, **row} for row in rows])
 

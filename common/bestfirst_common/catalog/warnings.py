@@ -27,7 +27,7 @@ _SUSPECTS = union_all(
 )
 
 
-def find_doubts(connection: Connection, revision: Revision) -> Iterator[str]:
+def find_warnings(connection: Connection, revision: Revision) -> Iterator[str]:
     """A sentence for each of the revision's new photos that is bare, or another object's."""
     if revision.model is None:
         return

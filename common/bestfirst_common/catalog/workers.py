@@ -1,4 +1,4 @@
-"""Where the pure functions of `add` run, and how many at once."""
+"""Where the pure functions of `add` run: on local threads, or on a Dask cluster."""
 
 import logging
 import os
@@ -15,6 +15,12 @@ from bestfirst_proto.errors import UnavailableError
 
 MOST_THREADS = 16  # more would only wait for the GIL, each holding a photo
 
+# For Dask:
+CONNECT_SECONDS = 10
+WORKER_WAIT_SECONDS = 60
+TASKS_A_THREAD = 2  # one runs while the next is on its way
+MOST_TASKS = 256  # each holds a local thread and a photo
+
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 Run = Callable[..., Any]
@@ -27,12 +33,6 @@ class Workers:
 
     run: Run = call
     count: int = min(_CORES or 1, MOST_THREADS)
-
-
-CONNECT_SECONDS = 10
-WORKER_WAIT_SECONDS = 60
-TASKS_A_THREAD = 2  # one runs while the next is on its way
-MOST_TASKS = 256  # each holds a local thread and a photo
 
 
 @contextmanager

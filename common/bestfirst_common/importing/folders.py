@@ -1,4 +1,4 @@
-"""Finding the photos under some paths."""
+"""Finding the photos under some paths, and grouping them into objects by their layout."""
 
 import os
 from collections import defaultdict
@@ -6,18 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bestfirst_common.catalog.checks import check_metadata
 from bestfirst_common.catalog.engines import FILE_NAME
 from bestfirst_common.catalog.entries import Entry, Source
-from bestfirst_common.catalog.manifest import (
-    MANIFEST_FILE,
-    METADATA_FILE,
-    Manifest,
-    read_json,
-    read_manifest,
-)
+from bestfirst_common.catalog.export import MANIFEST_FILE, METADATA_FILE, Manifest
 from bestfirst_common.catalog.merging import origin_of
 from bestfirst_common.imaging.decoding import open_image, reading_photo
+from bestfirst_common.importing.manifests import read_manifest, read_metadata
 from bestfirst_proto.errors import BestfirstError, PhotoError, RequestError
 from bestfirst_proto.options import composed
 
@@ -124,10 +118,7 @@ class Group:
                 f"{self.places[0]} and {self.places[1]} would both get the id {self.id}: "
                 "rename one, or pass --merge if they show one object."
             )
-        metadata = None
-        for path in metadata_files(self.folders):
-            if (content := read_json(path)) is not None:
-                metadata = (metadata or {}) | check_metadata(content, str(path))
+        metadata = read_metadata(self.folders)
         return Entry(
             self.id,
             self._sources(),
@@ -144,12 +135,6 @@ class Group:
             known = listed.get(composed(file.parts[-1]))
             sources.append(Source(file.path, exported=known.exported() if known else None))
         return sources
-
-
-def metadata_files(folders: list[Path]) -> list[Path]:
-    """In any letter case, as Windows and macOS would find them."""
-    pattern = "".join(f"[{letter}{letter.upper()}]" for letter in METADATA_FILE)
-    return [path for folder in folders for path in sorted(folder.glob(pattern))]
 
 
 def _tags_in(metadata: dict[str, object]) -> list[str]:

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from bestfirst_common.importing.folders import Group, group_by_layout, metadata_files, survey
+from bestfirst_common.importing.folders import Group, group_by_layout, survey
 from bestfirst_common.importing.joining import Joiner
+from bestfirst_common.importing.manifests import metadata_files
 from bestfirst_common.importing.report import Gathered, Notice
 from bestfirst_common.importing.spreadsheet import Spreadsheet, read_table
 

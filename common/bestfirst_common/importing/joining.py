@@ -13,6 +13,8 @@ from bestfirst_common.importing.spreadsheet import Row, Spreadsheet, Table
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.options import composed
 
+_Parts = tuple[str, ...]
+
 
 @dataclass
 class Joiner:
@@ -124,9 +126,6 @@ class Joiner:
             return replace(entry, fields=fields)
         tags = [tag for row in rows for tag in re.split("[,;|\n]", row.tags or "") if tag.strip()]
         return replace(entry, fields=fields, tags=tags)
-
-
-_Parts = tuple[str, ...]
 
 
 class PhotoNames:

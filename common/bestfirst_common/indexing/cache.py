@@ -1,7 +1,7 @@
 """An inverted file on disk, to be mapped into memory instead of built again.
 
 After the header come a msgpack table of contents and the raw arrays. The checksum also covers the
-catalog's identity and history, the vocabulary and the arrays' types, so a file that was made for
+catalog's identity and history, the vocabulary and the records' fields, so a file that was made for
 anything else looks like a damaged one. Both are passed over.
 """
 
@@ -31,12 +31,13 @@ from bestfirst_common.indexing.cache_folder import (
     Header,
     erase_removed,
 )
+from bestfirst_proto.arrays import dump_array, load_array
 
 log = logging.getLogger(__name__)
 
 ALIGNMENT = 64
-LAYOUT = 2
-"""Raise it when the arrays change their meaning but not their types."""
+LAYOUT = 3
+"""Raise it when the arrays change in any way but their records' fields."""
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,14 @@ def save(database: Database, index: TreeIndex) -> None:
     table, folder = file.table, database.cache_folder
     arrays = [file.starts, file.vectors, file.postings]
     arrays += [table.objects, table.shared, table.observations, table.extents, table.slots]
-    contents = msgpack.packb({"lengths": [len(array) for array in arrays], "tags": table.tags})
+    dumped = [dump_array(array) for array in arrays]
+    listed = [(dtype, shape, len(raw)) for dtype, shape, raw in dumped]
+    contents = msgpack.packb({"arrays": listed, "tags": table.tags})
     body: list[bytes | memoryview] = [contents]
     end = HEADER_BYTES + len(contents)
-    for array in arrays:
-        body += [bytes(-end % ALIGNMENT), array.view(np.uint8).data]
-        end += -end % ALIGNMENT + array.nbytes
+    for _, _, raw in dumped:
+        body += [bytes(-end % ALIGNMENT), raw]
+        end += -end % ALIGNMENT + len(raw)
     header = Header(0, file.change, len(table.slots) - 1, len(contents))
     header = header._replace(checksum=_checksum(database, tree, header, body))
     draft = folder / DRAFTS.replace("*", uuid.uuid4().hex)
@@ -102,24 +105,19 @@ def load(database: Database, tree: Tree) -> Mapped | None:
     end = HEADER_BYTES + header.contents_bytes
     contents = msgpack.unpackb(data[HEADER_BYTES:end])
     arrays: list[Any] = []
-    for kind, length in zip(_types(tree), contents["lengths"], strict=True):
+    for dtype, shape, size in contents["arrays"]:
         end += -end % ALIGNMENT
-        arrays.append(np.frombuffer(data, kind, length, end))
-        end += arrays[-1].nbytes
+        arrays.append(load_array(dtype, shape, data[end : end + size]))
+        end += size
     starts, vectors, postings, objects, shared, observations, extents, slots = arrays
     table = ObjectTable(objects, shared, observations, extents, slots, contents["tags"])
     return Mapped(InvertedFile(starts, vectors, postings, table, header.change), path, status)
 
 
-def _types(tree: Tree) -> list[np.dtype[Any]]:
-    kinds = np.uint32, tree.centres.dtype, np.int64, OBJECT, SHARED, OBSERVATION, EXTENT, np.int32
-    return [np.dtype(kind) for kind in kinds]
-
-
 def _checksum(database: Database, tree: Tree, header: Header, body: Iterable[Any]) -> int:
     with database.reading() as connection:
         mark = mark_of(connection, header.change)
-    types = [kind.descr for kind in _types(tree)]
+    types = [np.dtype(kind).descr for kind in (OBJECT, SHARED, OBSERVATION, EXTENT)]
     digest = xxhash.xxh3_64(repr((LAYOUT, types, database.identity, mark, header[1:])).encode())
     for part in (tree.centres.view(np.uint8).data, tree.nodes.view(np.uint8).data, *body):
         digest.update(part)

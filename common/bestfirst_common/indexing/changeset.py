@@ -17,7 +17,7 @@ OBJECTS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
-class Backlog:
+class Changeset:
     database: Database
     change: int
     """The change that it ends with."""
@@ -48,7 +48,7 @@ class Backlog:
                 dict(tags_of),
             )
 
-    def entries(self) -> Iterator[tuple[int, ObjectModel, list[str]]]:
+    def added_objects(self) -> Iterator[tuple[int, ObjectModel, list[str]]]:
         """The added objects, but for any that a later change has removed by now."""
         for start in range(0, len(self.added), OBJECTS_AT_ONCE):
             with self.database.reading() as connection:

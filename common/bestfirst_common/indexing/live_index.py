@@ -14,14 +14,14 @@ from bestfirst_common.catalog.schema import catalog, history, vocabulary
 from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.indexing import cache as index_cache
-from bestfirst_common.indexing.changeset import Backlog
+from bestfirst_common.indexing import cache
+from bestfirst_common.indexing.changeset import Changeset
 from bestfirst_common.indexing.vocabulary import (
     LEASE_SECONDS,
     TRACKS_UNSEEN,
     WITH_VOCABULARY,
     keep_trained,
-    run_meanwhile,
+    run_in_background,
 )
 from bestfirst_proto.codec import AXES
 from bestfirst_proto.errors import BusyError, CatalogError
@@ -59,7 +59,7 @@ class LiveIndex:
         self._lock = threading.Lock()
         self._mark: int | None = None
         self._generation: int | None = None
-        self._mapped: index_cache.Mapped | None = None
+        self._mapped: cache.Mapped | None = None
         self._rest_until = self._no_training_until = 0.0
 
     @property
@@ -115,7 +115,7 @@ class LiveIndex:
         except ValueError:
             raise self._damaged("vocabulary") from None
         del data
-        if mapped := self._while_following(lambda: index_cache.load(self._database, tree)):
+        if mapped := self._while_following(lambda: cache.load(self._database, tree)):
             self._publish(TreeIndex(tree, (mapped.file,), mapped.file.change))
             self._mapped = mapped
         else:
@@ -141,7 +141,7 @@ class LiveIndex:
         self._publish(self._while_following(lambda: self._extended(index))[0])
         if not start.files:
             self._mapped = None
-            self._while_following(lambda: index_cache.save(self._database, index))
+            self._while_following(lambda: cache.save(self._database, index))
             self._rest_until = time.monotonic() + REST_FACTOR * (time.monotonic() - began)
 
     def _publish(self, index: TreeIndex) -> None:
@@ -152,17 +152,17 @@ class LiveIndex:
         self._snapshot, self._mark = index, mark
 
     def _extended(self, index: TreeIndex) -> tuple[TreeIndex, int | None]:
-        """`index` with its backlog, and the last change's mark. None if a removal overtook it."""
-        backlog = Backlog.since(self._database, index.change)
-        index = index.without(backlog.retired)
-        if not backlog.added:
-            return replace(index, change=backlog.change), backlog.mark
+        """`index` with its changeset, and the last change's mark. None if a removal overtook it."""
+        changeset = Changeset.since(self._database, index.change)
+        index = index.without(changeset.retired)
+        if not changeset.added:
+            return replace(index, change=changeset.change), changeset.mark
         try:
-            file = InvertedFile.of(index.tree, backlog.entries, backlog.change)
+            file = InvertedFile.of(index.tree, changeset.added_objects, changeset.change)
         except ValueError:
             raise self._damaged("object") from None
-        complete = file.table.counts(None)[0] == len(backlog.added)
-        return index.plus(file), backlog.mark if complete else None
+        complete = file.table.counts(None)[0] == len(changeset.added)
+        return index.plus(file), changeset.mark if complete else None
 
     def _while_following(self, job: Callable[[], T]) -> T:
         def follow() -> None:
@@ -171,7 +171,7 @@ class LiveIndex:
             if (kept := _first_to_merge(sizes, QUICK_MERGE_TRACKS)) is not None:
                 self._publish(self.snapshot.first(kept))
 
-        return run_meanwhile(job, follow, CATCH_UP_SECONDS)
+        return run_in_background(job, follow, CATCH_UP_SECONDS)
 
     def _damaged(self, part: str) -> CatalogError:
         return CatalogError(

@@ -15,11 +15,13 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.records import count_tracks
 from bestfirst_common.catalog.schema import catalog, vocabulary
 from bestfirst_common.indexing.cache_folder import erase_removed
-from bestfirst_common.indexing.changeset import Backlog
+from bestfirst_common.indexing.changeset import Changeset
 from bestfirst_proto.codec import AXES
 from bestfirst_proto.errors import CatalogError
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 LEASE_SECONDS = 10.0
 """How long a trainer that was killed keeps others from taking over. A live one renews its lease."""
@@ -68,8 +70,8 @@ def _train(database: Database, holder: str) -> None:
     try:
         with database.reading() as connection:
             tracks_added, track_count = _tracks_added(connection), count_tracks(connection)
-        vectors = (model.vectors for _, model, _ in Backlog.since(database, 0).entries())
-        tree = run_meanwhile(
+        vectors = (model.vectors for _, model, _ in Changeset.since(database, 0).added_objects())
+        tree = run_in_background(
             lambda: train_tree(vectors, track_count=track_count, axes=AXES),
             lambda: update_if_held(lease_until=time.time() + LEASE_SECONDS),
             LEASE_SECONDS / 4,
@@ -91,11 +93,10 @@ def _tracks_added(connection: Connection) -> int:
     return int(connection.execute(select(catalog.c.tracks_added)).scalar_one())
 
 
-T = TypeVar("T")
-
-
-def run_meanwhile(job: Callable[[], T], duty: Callable[[], object], every_seconds: float) -> T:
-    """The result of `job`, which runs on a thread while this one keeps calling `duty`."""
+def run_in_background(
+    job: Callable[[], T], meanwhile: Callable[[], object], every_seconds: float
+) -> T:
+    """The result of `job`, which runs on a thread while this one keeps calling `meanwhile`."""
     future: Future[T] = Future()
 
     def work() -> None:
@@ -107,5 +108,5 @@ def run_meanwhile(job: Callable[[], T], duty: Callable[[], object], every_second
     # A daemon, unlike an executor's thread, lets Ctrl-C end the program in the middle of the job.
     threading.Thread(target=work, name="bestfirst-index", daemon=True).start()
     while not wait([future], every_seconds).done:
-        duty()
+        meanwhile()
     return future.result()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from bestfirst_common.catalog.entries import Entry, Outcome, Source
-from bestfirst_common.catalog.manifest import ExportedFile
+from bestfirst_common.catalog.export import ExportedFile
 from bestfirst_common.features.view import Detail
 from bestfirst_proto.errors import RequestError, error_from
 

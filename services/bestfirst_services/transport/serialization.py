@@ -1,6 +1,5 @@
 """Dataclasses of arrays as msgpack. Each is a map of one entry, from its type to its data."""
 
-import json
 from dataclasses import fields, is_dataclass
 from functools import cache
 from importlib import import_module
@@ -9,6 +8,9 @@ from typing import Any
 import msgpack
 import numpy as np
 
+from bestfirst_proto.arrays import dump_array, load_array
+
+_ARRAY = "array"
 _OUR_PACKAGES = ("bestfirst_proto.", "bestfirst_common.", "bestfirst_services.transport.")
 
 
@@ -22,7 +24,7 @@ def loads(data: bytes) -> Any:
 
 def _flattened(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return {_dtype_name(value.dtype): (value.shape, value.tobytes())}
+        return {_ARRAY: dump_array(value)}
     if isinstance(value, np.generic):
         return value.item()
     kind: type = type(value)
@@ -32,10 +34,11 @@ def _flattened(value: Any) -> Any:
 
 def _rebuilt(entries: Any) -> Any:
     ((kind, data),) = entries
-    if isinstance(kind, str):
+    if kind != _ARRAY:
         return _class_named(kind)(*data)
+    dtype, shape, raw = data
     # A writable copy: numba would compile every kernel again for read-only arrays.
-    return np.ndarray(data[0], _dtype_named(kind), bytearray(data[1]))
+    return load_array(dtype, shape, bytearray(raw))
 
 
 @cache
@@ -50,24 +53,3 @@ def _class_named(name: str) -> type:
     if not (isinstance(kind, type) and is_dataclass(kind)):
         raise ValueError(f"{name} is not one of our dataclasses")
     return kind
-
-
-@cache
-def _dtype_name(dtype: np.dtype[Any]) -> bytes:
-    if dtype.names is None:
-        return json.dumps(dtype.str).encode()
-    columns = [(name, dtype[name].base.str, dtype[name].shape) for name in dtype.names]
-    return json.dumps([columns, dtype.isalignedstruct]).encode()
-
-
-@cache
-def _dtype_named(name: bytes) -> np.dtype[Any]:
-    spec = json.loads(name)
-    dtype: np.dtype[Any] = (
-        np.dtype(spec)
-        if isinstance(spec, str)
-        else np.dtype([(column, base, tuple(shape)) for column, base, shape in spec[0]], spec[1])
-    )
-    if dtype.hasobject:
-        raise ValueError("an array of objects cannot cross a socket")
-    return dtype

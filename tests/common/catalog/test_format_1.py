@@ -1,4 +1,4 @@
-"""format_1/ holds a catalog as the first release wrote it. Never write it again."""
+"""format_1/ holds a catalog, its cache and an export as 0.1.0 has them. Never write it again."""
 
 import shutil
 from pathlib import Path
@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from bestfirst import Catalog
+from bestfirst_common.catalog.records import decode_model, encode_model
 from bestfirst_common.importing.gathering import gather
+from tests.support.catalogs import contents
 from tests.support.pictures import picture
 
 FIXTURE = Path(__file__).with_name("format_1")
@@ -45,3 +47,8 @@ def test_its_export_is_read_back(catalog, tmp_path):
         list(new.add_many(gather([FIXTURE / "export"]).entries))
         assert described(new) == described(catalog)[1:]
         assert new.get("E.12/3").views == catalog.get("E.12/3").views
+
+
+def test_its_models_are_written_again_as_the_same_bytes(catalog, tmp_path):
+    stored = [data for _, _, data in contents(tmp_path / "old").values()]
+    assert [encode_model(decode_model(data)) for data in stored] == stored

@@ -8,7 +8,7 @@ from bestfirst_common.catalog.records import find_record
 from bestfirst_common.catalog.revision import Revision, commit, delete
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.indexing.changeset import Backlog
+from bestfirst_common.indexing.changeset import Changeset
 from bestfirst_common.indexing.live_index import LiveIndex
 from bestfirst_proto.codec import AXES
 from tests.common.index.planted import query_of, random_model
@@ -47,4 +47,4 @@ def right_answers(database):
     """From an index built in one go, with no cache."""
     data = vocabulary_row(database).tree
     tree = Tree.from_bytes(data) if data else Tree.one_word(AXES)
-    return answers(TreeIndex.of(list(Backlog.since(database, 0).entries()), tree))
+    return answers(TreeIndex.of(list(Changeset.since(database, 0).added_objects()), tree))

@@ -8,7 +8,7 @@ from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.indexing import live_index
-from bestfirst_common.indexing.changeset import Backlog
+from bestfirst_common.indexing.changeset import Changeset
 from bestfirst_common.indexing.vocabulary import keep_trained
 from bestfirst_proto.errors import CatalogError
 from tests.common.indexing.followed import (
@@ -19,6 +19,7 @@ from tests.common.indexing.followed import (
     right_answers,
     vocabulary_row,
 )
+from tests.support.postgres import postgres
 from tests.support.processes import wait_for
 
 
@@ -102,15 +103,15 @@ def test_changes_take_effect_while_a_new_vocabulary_is_being_indexed(database, m
 
 
 def test_a_removal_that_overtakes_a_refresh_is_part_of_its_snapshot(database, monkeypatch):
-    live, entries = opened(database), Backlog.entries
+    live, added_objects = opened(database), Changeset.added_objects
     add(database, range(4))
 
-    def overtaken(backlog):
-        if database.change() == backlog.change:
+    def overtaken(changeset):
+        if database.change() == changeset.change:
             remove(database, [3])
-        return entries(backlog)
+        return added_objects(changeset)
 
-    monkeypatch.setattr(Backlog, "entries", overtaken)
+    monkeypatch.setattr(Changeset, "added_objects", overtaken)
     live.refresh()
     assert (live.snapshot.change, live.snapshot.object_count) == (database.change(), 3)
 
@@ -154,3 +155,35 @@ def test_damage_in_the_database_is_an_error(database, damage):
         connection.execute(damage)
     with pytest.raises(CatalogError, match="damaged"):
         opened(database)
+
+
+@pytest.mark.cluster
+def test_replicas_follow_concurrent_writers_and_share_one_vocabulary(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+
+    def write(database, seeds):
+        for seed in seeds:
+            add(database, [seed], tags=("red",) * (seed % 2))
+            if seed % 5 == 4:
+                remove(database, [seed - 2])
+            keep_trained(database)
+
+    with postgres() as url:
+        databases = [Database(url, create=True) for _ in range(3)]
+        replicas = [opened(database, recache=True) for database in databases[:2]]
+        writers = [
+            threading.Thread(target=write, args=[database, range(20 * number, 20 * number + 20)])
+            for number, database in enumerate(databases)
+        ]
+        for writer in writers:
+            writer.start()
+        while any(writer.is_alive() for writer in writers):
+            replicas[0].refresh()
+        for replica in (*replicas, opened(databases[2])):
+            replica.refresh()
+            assert replica.object_count == 48
+            assert answers(replica.snapshot) == right_answers(databases[2])
+        assert 3 <= vocabulary_row(databases[0]).generation <= 6
+        assert (databases[0].cache_folder / "index").exists()
+        for database in databases:
+            database.close()

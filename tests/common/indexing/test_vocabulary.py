@@ -15,7 +15,8 @@ from tests.support.processes import wait_for
 
 STUCK_TRAINER = """
 import sys, threading
-from bestfirst_common.catalog import database, vocabulary
+from bestfirst_common.catalog import database
+from bestfirst_common.indexing import vocabulary
 from bestfirst_common.index import training
 training.train_tree = lambda *_, **__: threading.Event().wait()
 vocabulary.LEASE_SECONDS = 2

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bestfirst import AccessError, Catalog, Entry, RequestError, Source, UnavailableError
-from bestfirst_cli import remote_catalog as remote_entries
+from bestfirst_cli import remote_catalog
 from bestfirst_cli.main import app
 from bestfirst_cli.opening import open_catalog
 from bestfirst_common.catalog.checks import MAX_NAME
@@ -69,12 +69,12 @@ def test_an_export_with_the_longest_view_names_goes_through_a_gateway(emptied, t
 
 
 def test_a_large_object_goes_in_parts_and_only_once(emptied, sample, monkeypatch):
-    monkeypatch.setattr(remote_entries, "PART_BYTES", 1)
+    monkeypatch.setattr(remote_catalog, "UPLOAD_BYTES", 1)
     views = sorted(min((sample / "catalog").iterdir()).iterdir())[:2]
     entry = Entry("a/b", [Source(view) for view in views])
     with open_catalog(emptied.url, emptied.admin_key) as catalog:
         [outcome] = catalog.add_many([entry])
-        [again] = remote_entries.parts_to_send(entry, catalog.get("a/b"), outcome)
+        [again] = remote_catalog.parts_to_send(entry, catalog.get("a/b"), outcome)
     assert (outcome.status, outcome.added) == ("added", [view.name for view in views])
     assert again.files == []
 

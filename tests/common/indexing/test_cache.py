@@ -3,8 +3,7 @@ import shutil
 import pytest
 
 from bestfirst_common.catalog.database import Database
-from bestfirst_common.index import inverted_file
-from bestfirst_common.index import neighbours as pairs
+from bestfirst_common.index import inverted_file, neighbours
 from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.indexing import live_index
 from bestfirst_common.indexing.cache_folder import HEADER_BYTES
@@ -119,7 +118,7 @@ def test_a_server_writes_the_cache_again_after_a_removal(database, indexed, monk
 
 
 def test_a_mapped_index_needs_no_kernels_of_its_own(database):
-    kernels = inverted_file._scan, pairs._count_observations, pairs._write_pairs
+    kernels = inverted_file._scan, neighbours._count_observations, neighbours._write_pairs
     right_answers(database)
     compiled = [len(kernel.signatures) for kernel in kernels]
     add(database, [21])

@@ -5,7 +5,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from bestfirst import Catalog, UnavailableError
-from bestfirst_common.catalog import workers as dask_workers
+from bestfirst_common.catalog import workers
 from bestfirst_common.importing.gathering import gather
 from tests.support.catalogs import contents
 from tests.support.processes import bestfirst, free_port, wait_for
@@ -45,6 +45,6 @@ def test_a_worker_lost_in_the_middle_of_a_task_costs_nothing(
 
 
 def test_no_scheduler(sample, tmp_path, monkeypatch):
-    monkeypatch.setattr(dask_workers, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with Catalog(tmp_path) as catalog, pytest.raises(UnavailableError, match="No Dask scheduler"):
         list(catalog.add_many([], dask=f"tcp://127.0.0.1:{free_port()}"))
