@@ -44,7 +44,10 @@ def _insert(connection: Connection, first_key: int, models: Mapping[str, ObjectM
     change, rng = change_of(connection), np.random.default_rng(first_key)
     objects, stored, views = [], [], []
     for key, (id, model) in enumerate(models.items(), first_key):
-        counts = {"track_count": len(model.vectors), "point_count": int((model.components >= 0).sum())}
+        counts = {
+            "track_count": len(model.vectors),
+            "point_count": int((model.components >= 0).sum()),
+        }
         objects.append({"id": id, "key": key, "change": change, "metadata": {}, **counts})
         versions = {"extractor": VERSIONS[0], "codec": VERSIONS[1]}
         stored.append({"object": id, "data": encode_model(model), **versions})
