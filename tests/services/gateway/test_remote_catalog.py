@@ -74,7 +74,7 @@ def test_a_large_object_goes_in_parts_and_only_once(emptied, sample, monkeypatch
     entry = Entry("a/b", [Source(view) for view in views])
     with open_catalog(emptied.url, emptied.admin_key) as catalog:
         [outcome] = catalog.add_many([entry])
-        [again] = remote_catalog.parts_to_send(entry, catalog.get("a/b"), outcome)
+        [again] = remote_catalog._uploads(entry, catalog.get("a/b"), outcome)
     assert (outcome.status, outcome.added) == ("added", [view.name for view in views])
     assert again.files == []
 
