@@ -42,7 +42,7 @@ class Images:
     def ranks(self, catalog: Indexed, **options: Unpack[SearchOptions]) -> Ranks:
         def ask(query: photo_sets.Query) -> list[int]:
             found = catalog.search(ready(query), early_stop=False, top=len(self.views), **options)
-            shown = [self.targets[key] or "" for key in found.standing.objects]
+            shown = [self.targets[key] or "" for key in found.ranked.objects]
             return relevant_ranks(shown, query.answers)
 
         with ThreadPoolExecutor(Workers.count) as pool:

@@ -15,7 +15,7 @@ from bestfirst_cli.evaluation.figures import Share
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_cli.samples.dataset import Shot, write_sample
 from bestfirst_common.imaging.photo import read_photo
-from bestfirst_common.scoring.verdict import Sighting
+from bestfirst_common.scoring.verdict import Detection
 from bestfirst_proto.arrays import Floats
 
 WALLS = 60
@@ -51,9 +51,9 @@ def make_wall(seed: int) -> Wall:
     return Wall(make_query(f"wall{seed}", photo, outlines, tuning=False), outlines)
 
 
-def corner_error(sighting: Sighting, in_view: Floats, in_query: Floats, query: Query) -> float:
+def corner_error(detection: Detection, in_view: Floats, in_query: Floats, query: Query) -> float:
     """The mean over the corners, as a share of the diagonal. `in_view` is in longer sides."""
-    mapped = cv2.perspectiveTransform(in_view[None].astype(np.float64), sighting.query_from_view)
+    mapped = cv2.perspectiveTransform(in_view[None].astype(np.float64), detection.query_from_view)
     errors = np.linalg.norm(mapped[0] * max(query.size) - in_query, axis=1)
     return float(errors.mean() / np.hypot(*query.size))
 
@@ -62,8 +62,8 @@ def wall_rows() -> list[tuple[str, object]]:
     catalog, models = whole_catalog("covers", "set"), photo_sets.models("covers")
     found, errors, central, extra = [], [], [], 0
     for wall in cached("walls", make_wall, [(seed,) for seed in range(WALLS)]):
-        sightings = catalog.search(ready(wall.query), find_all=True).standing.sightings
-        seen = {catalog.names[sighting.object]: sighting for sighting in sightings}
+        detections = catalog.search(ready(wall.query), find_all=True).ranked.detections
+        seen = {catalog.names[detection.object]: detection for detection in detections}
         found += [name in seen for name in wall.outlines]
         extra += len(seen.keys() - wall.outlines.keys())
         for name in seen.keys() & wall.outlines.keys():
@@ -92,9 +92,9 @@ def rendered_rows() -> list[tuple[str, object]]:
     for shot, query in shots:
         outcome = catalog.search(ready(query))
         if outcome.answer == shot.thing.name:
-            sighting = outcome.standing.sightings[0]
-            in_view = views[shot.thing.name][sighting.view].corners / max(query.size)
-            errors.append(corner_error(sighting, in_view, shot.corners, query))
+            detection = outcome.ranked.detections[0]
+            in_view = views[shot.thing.name][detection.view].corners / max(query.size)
+            errors.append(corner_error(detection, in_view, shot.corners, query))
     accepted = Share.of(catalog.search(ready(query)).answer for query in strangers)
     return [
         ("Rendered: right `match`", Share(len(errors), len(shots))),

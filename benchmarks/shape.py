@@ -29,7 +29,7 @@ def before_a_wall(picture: Path, seed: int) -> list[Photo]:
 
 def shapes_row(catalog: Indexed, queries: Sequence[Pair]) -> list[object]:
     outcomes = [catalog.search(pair.ready()) for pair in queries]
-    counts = Counter(o.standing.sightings[0].shape if o.answer else "no match" for o in outcomes)
+    counts = Counter(o.ranked.detections[0].shape if o.answer else "no match" for o in outcomes)
     return [*(counts[shape] for shape in SHAPES), round(median(o.bytes_sent for o in outcomes))]
 
 

@@ -18,12 +18,12 @@ HOPELESS = 0.003
 
 @dataclass(frozen=True)
 class Contest:
-    """Entrants to one query. Each scores its own cues, plus the softplus of each of its rows'."""
+    """Entrants to one query. Each scores its own predictors, plus the softplus of each row's."""
 
-    row_cues: Floats
+    row_predictors: Floats
     owners: Ints
     """Each row's entrant."""
-    cues: Floats
+    predictors: Floats
     right: Mask
 
 
@@ -32,37 +32,39 @@ def fit_contests(contests: Sequence[Contest], start: Floats, bounds: Bounds) -> 
     sizes = [len(contest.right) for contest in contests]
     firsts, contest_of = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(sizes)), sizes)
     owners = np.concatenate([c.owners + first for c, first in zip(contests, firsts, strict=True)])
-    rows = np.concatenate([contest.row_cues for contest in contests], dtype=np.float32)
-    cues = np.concatenate([contest.cues for contest in contests])
+    rows = np.concatenate([contest.row_predictors for contest in contests], dtype=np.float32)
+    predictors = np.concatenate([contest.predictors for contest in contests])
     right = np.concatenate([contest.right for contest in contests])
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
         of_rows, of_entrants = np.split(coefficients, [rows.shape[1]])
         odds = np.exp(np.minimum(rows @ of_rows.astype(np.float32), 30))
-        scores = np.bincount(owners, np.log1p(odds), len(right)) + cues @ of_entrants
+        scores = np.bincount(owners, np.log1p(odds), len(right)) + predictors @ of_entrants
         shares = np.exp(scores - np.maximum.reduceat(scores, firsts)[contest_of])
         shares /= np.add.reduceat(shares, firsts)[contest_of]
         likelihoods = np.add.reduceat(shares * right, firsts)
         pulls = shares * (likelihoods[contest_of] - right) / (likelihoods[contest_of] + HOPELESS)
         row_pulls = pulls.astype(np.float32)[owners] * odds / (1 + odds)
-        gradient = np.concatenate([row_pulls @ rows, pulls @ cues])
+        gradient = np.concatenate([row_pulls @ rows, pulls @ predictors])
         return -np.log(likelihoods + HOPELESS).sum(), gradient
 
-    spreads = np.concatenate([rows[::7].std(axis=0), cues.std(axis=0)])
+    spreads = np.concatenate([rows[::7].std(axis=0), predictors.std(axis=0)])
     return _minimise(loss, start, bounds, spreads, steps=120)
 
 
-def fit_logistic(cues: Floats, right: Mask, weights: Floats, bounds: Bounds) -> Floats:
-    """The first cue is the constant."""
-    signs, means = np.where(right, 1.0, -1.0), np.average(cues, axis=0, weights=weights)
+def fit_logistic(predictors: Floats, right: Mask, weights: Floats, bounds: Bounds) -> Floats:
+    """The first predictor is the constant."""
+    signs, means = np.where(right, 1.0, -1.0), np.average(predictors, axis=0, weights=weights)
     means[0] = 0
-    centred = cues - means  # or a cue that hardly varies competes with the constant
+    centred = predictors - means  # or a predictor that hardly varies competes with the constant
 
     def loss(coefficients: Floats) -> tuple[float, Floats]:
         margins = signs * (centred @ coefficients)
         return weights @ np.logaddexp(0, -margins), -(weights * signs * expit(-margins)) @ centred
 
-    found = _minimise(loss, np.zeros(cues.shape[1]), bounds, cues.std(axis=0), steps=3000)
+    found = _minimise(
+        loss, np.zeros(predictors.shape[1]), bounds, predictors.std(axis=0), steps=3000
+    )
     found[0] -= found @ means
     return found
 
@@ -74,7 +76,7 @@ def _minimise(
     spreads: Floats,
     steps: int,
 ) -> Floats:
-    """Searches in units of each cue's spread, where L-BFGS needs far fewer steps."""
+    """Searches in units of each predictor's spread, where L-BFGS needs far fewer steps."""
     scales = 1 / np.where(spreads > 1e-3, spreads, 1.0)
 
     def scaled(units: Floats) -> tuple[float, Floats]:

@@ -16,7 +16,7 @@ from bestfirst_common.methods.auto import AUTO
 from bestfirst_common.methods.method import Method
 from bestfirst_common.methods.valle_picard_cord import PAIRWISE, RANSAC, ROTATION, VOTE
 from bestfirst_common.methods.wu_li_flierl import EMBEDDED, RERANK_3D, VISUAL
-from bestfirst_common.scoring.verdict import Sighting, Standing
+from bestfirst_common.scoring.verdict import Detection, Ranking
 from bestfirst_proto.errors import EmptyCatalogError, RequestError
 from bestfirst_proto.features import Received
 from bestfirst_proto.frames import Batch, Frame
@@ -59,7 +59,7 @@ class Verified:
 
 @dataclass(frozen=True)
 class Scored:
-    standing: Standing
+    ranking: Ranking
     verdict: Verdict
     change: int
 
@@ -128,14 +128,14 @@ class Scorer:
 
     def __call__(self, verified: Verified) -> Scored:
         for evidence in verified.earlier:
-            standing = self._score(evidence, self._options, False)
-            if standing.sightings:
-                return Scored(standing, "match", verified.change)
-        standing = self._score(verified.latest, self._options, verified.last)
-        if standing.sightings and (verified.may_stop or verified.last):
-            return Scored(standing, "match", verified.change)
+            ranking = self._score(evidence, self._options, False)
+            if ranking.detections:
+                return Scored(ranking, "match", verified.change)
+        ranking = self._score(verified.latest, self._options, verified.last)
+        if ranking.detections and (verified.may_stop or verified.last):
+            return Scored(ranking, "match", verified.change)
         verdict: Verdict = "no_match" if verified.last else "searching"
-        return Scored(Standing(standing.objects, standing.scores), verdict, verified.change)
+        return Scored(Ranking(ranking.objects, ranking.scores), verdict, verified.change)
 
 
 def in_a_row(snapshot: Any, options: Options) -> Callable[[Batch], Scored]:
@@ -158,46 +158,46 @@ def _first(matches: Matches, count: int) -> Matches:
 
 def findings(scored: Scored, options: Options, directory: Directory) -> Frame:
     """The fields of an `Update` that come from the search."""
-    standing, change = scored.standing, scored.change
-    ranked = zip(directory.ids(standing.objects, change), standing.scores, strict=True)
+    ranking, change = scored.ranking, scored.change
+    ranked = zip(directory.ids(ranking.objects, change), ranking.scores, strict=True)
     values: Frame = {
         "verdict": scored.verdict,
         "ranking": [{"object": name, "score": round(float(score), 3)} for name, score in ranked],
     }
-    if standing.sightings:
-        wanted = standing.sightings if options.find_all else standing.sightings[:1]
-        found = [_found(sighting, options, directory, change) for sighting in wanted]
+    if ranking.detections:
+        wanted = ranking.detections if options.find_all else ranking.detections[:1]
+        found = [_found(detection, options, directory, change) for detection in wanted]
         values |= found[0]
-        values["ties"] = directory.ids(standing.ties, change)
+        values["ties"] = directory.ids(ranking.ties, change)
         values["objects"] = found if options.find_all else []
     return values
 
 
-def _found(sighting: Sighting, options: Options, directory: Directory, change: int) -> Frame:
-    description = directory.describe(sighting.object, change)
-    view, (width, height) = description.views[sighting.view]
-    query_side, view_side = max(options.sizes[sighting.photo]), max(width, height)
+def _found(detection: Detection, options: Options, directory: Directory, change: int) -> Frame:
+    description = directory.describe(detection.object, change)
+    view, (width, height) = description.views[detection.view]
+    query_side, view_side = max(options.sizes[detection.photo]), max(width, height)
     # In plain floats: for nine numbers, each call of numpy costs more than all the arithmetic.
     query_from_view = [
         [scale * x / view_side, scale * y / view_side, scale * shift]
         for scale, (x, y, shift) in zip(
-            (query_side, query_side, 1), sighting.query_from_view.tolist(), strict=True
+            (query_side, query_side, 1), detection.query_from_view.tolist(), strict=True
         )
     ]
     corners = ((0, 0), (width, 0), (width, height), (0, height))
     found = {
         "object": description.id,
-        "score": round(float(sighting.score), 3),
+        "score": round(float(detection.score), 3),
         "metadata": deepcopy(description.metadata),  # the cache keeps the original
         "outline": [_mapped(query_from_view, *corner) for corner in corners],
-        "shape": sighting.shape,
+        "shape": detection.shape,
         "view": view,
-        "query_photo": int(sighting.photo),
+        "query_photo": int(detection.photo),
         "query_from_view": query_from_view,
     }
-    if sighting.pairs is not None:
+    if detection.pairs is not None:
         sides = np.array([query_side, query_side, view_side, view_side], np.float64)
-        found["pairs"] = (sighting.pairs * sides).round(1).tolist()
+        found["pairs"] = (detection.pairs * sides).round(1).tolist()
     return found
 
 

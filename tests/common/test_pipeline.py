@@ -5,7 +5,7 @@ import pytest
 from bestfirst_common.methods.auto import AUTO
 from bestfirst_common.pipeline import Geometry, Matched, Scorer
 from bestfirst_proto.features import Received
-from tests.common.geometry.scenes import SQUARE, index_of, seen, standing_of, view
+from tests.common.geometry.scenes import SQUARE, index_of, ranking_of, seen, view
 
 
 def result_of(index, query, options, ends):
@@ -23,7 +23,7 @@ def result_of(index, query, options, ends):
 def test_more_features_never_lose_a_verdict_however_they_are_batched(change, ends):
     index = index_of(view(0), view(1))
     query = Received.join([seen(view(0)[:6]), view(99, 1192)])
-    assert not standing_of(index, query).sightings
-    at_first = standing_of(index, query[:16], final=False)
+    assert not ranking_of(index, query).detections
+    at_first = ranking_of(index, query[:16], final=False)
     scored = result_of(index, query, replace(SQUARE, **change), ends)
-    assert (scored.verdict, scored.standing.scores) == ("match", at_first.scores)
+    assert (scored.verdict, scored.ranking.scores) == ("match", at_first.scores)

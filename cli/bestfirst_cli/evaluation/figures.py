@@ -160,16 +160,14 @@ def _fault(trial: Trial) -> Fault | None:
 
 def _failures(trial: Trial, labelled: LabelledSet) -> Iterator[Failure]:
     def failure(fault: Fault, outcome: Outcome) -> Failure:
-        standing = outcome.standing
+        ranked = outcome.ranked
         return Failure(
             fault,
             [labelled.label(path) for path in trial.question.photos],
             sorted(trial.question.relevant),
             outcome.answer or outcome.first,
-            standing.sightings[0].view if standing.sightings else 0,
-            standing.sightings[0].score
-            if standing.sightings
-            else next(iter(standing.scores), None),
+            ranked.detections[0].view if ranked.detections else 0,
+            ranked.detections[0].score if ranked.detections else next(iter(ranked.scores), None),
         )
 
     if fault := _fault(trial):

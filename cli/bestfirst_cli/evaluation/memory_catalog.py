@@ -9,14 +9,14 @@ from bestfirst.query_features import QueryFeatures
 from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.pipeline import in_a_row
-from bestfirst_common.scoring.verdict import Standing
+from bestfirst_common.scoring.verdict import Ranking
 from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.requests import Open, parse
 
 
 @dataclass(frozen=True)
 class Outcome:
-    standing: Standing
+    ranked: Ranking
     ranking: list[str]
     answer: str | None
     """The object of a `match`."""
@@ -52,10 +52,10 @@ class Indexed:
         stages = in_a_row(self.index, cast(Open, parse(query.next_frame())).options())
         while (scored := stages(query.last_batch)).verdict == "searching":
             query.next_frame()
-        standing = scored.standing
+        ranked = scored.ranking
         return Outcome(
-            standing,
-            [self.names[key] for key in standing.objects],
-            self.names[standing.sightings[0].object] if standing.sightings else None,
+            ranked,
+            [self.names[key] for key in ranked.objects],
+            self.names[ranked.detections[0].object] if ranked.detections else None,
             query.progress()["bytes_sent"],
         )

@@ -15,7 +15,7 @@ from bestfirst_common.index.multicurves import Multicurves
 from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.pipeline import METHODS
-from bestfirst_common.scoring.verdict import Standing
+from bestfirst_common.scoring.verdict import Ranking
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.limits import MAX_TOP
 
@@ -61,7 +61,7 @@ def choose_methods(named: Sequence[str], index: str, labelled: LabelledSet) -> l
     return [name for name in METHODS if name not in obstacles]
 
 
-_UNANSWERED = Outcome(Standing([], []), [], None, 0)
+_UNANSWERED = Outcome(Ranking([], []), [], None, 0)
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from bestfirst_common.geometry.primitives import adjugate, project
 from bestfirst_proto.arrays import Floats, Ints, Records
 
 # All are measured in the overlap: the part of the view that the query photo shows.
-COVERAGE_CUES = (
-    "beyond_band",  # log of the gains outside the best band, across or down
-    "inner",  # log of the gains away from the margins
-    "beyond_mark",  # the least of those two and of the gains outside the best block
+COVERAGE_PREDICTORS = (
+    "beyond_band",  # log of the llrs outside the best band, across or down
+    "inner",  # log of the llrs away from the margins
+    "beyond_mark",  # the least of those two and of the llrs outside the best block
     "agreeing",  # log of the share of the query's features that are inliers
     "unexplained",  # the share of them in cells that earn nothing
 )
@@ -27,27 +27,27 @@ CELL = 3
 
 
 @njit(cache=True, error_model="numpy")
-def coverage_cues(
+def coverage_predictors(
     query_from_view: Floats,
     view_extent: Floats,
     photo_extent: Floats,
-    links: Records,
+    correspondences: Records,
     inliers: Records,
-    gains: Floats,
+    llrs: Floats,
     keypoints: Floats,
     photos: Ints,
     photo: int,
 ) -> tuple[float, ...]:
-    """The COVERAGE_CUES of one fit. `keypoints` are all the query's, and `photo` is the fit's."""
+    """One fit's COVERAGE_PREDICTORS. `keypoints` are all the query's; `photo` is the fit's."""
     view_from_query = adjugate(query_from_view)
     low, span = _overlap(view_from_query, view_extent, photo_extent)
     grid, cells = np.zeros((GRID, GRID), np.float64), np.zeros((GRID, GRID), np.float64)
     agreeing = shown = unexplained = 0.0
-    for row in range(len(links)):
-        x, y = _bin(links[row]["view"], low, span)
+    for row in range(len(correspondences)):
+        x, y = _bin(correspondences[row]["view"], low, span)
         x, y = min(max(x, 0), GRID - 1), min(max(y, 0), GRID - 1)
-        grid[y, x] += gains[row]
-        cells[y // CELL, x // CELL] += gains[row]
+        grid[y, x] += llrs[row]
+        cells[y // CELL, x // CELL] += llrs[row]
         agreeing += inliers[row]["trust"]
     for row in range(len(keypoints)):
         point = project(view_from_query, complex(keypoints[row, 0], keypoints[row, 1]))
@@ -67,7 +67,7 @@ def coverage_cues(
 
 @njit(cache=True)
 def _beyond_marks(grid: Floats) -> tuple[float, float, float]:
-    """What is left of the gains without the best band, without the margins, and the best block."""
+    """What is left of the llrs without the best band, without the margins, and the best block."""
     sums = np.zeros((GRID + 1, GRID + 1), np.float64)
     for y in range(GRID):
         for x in range(GRID):

@@ -7,8 +7,8 @@ from operator import mul
 import numpy as np
 from numba import njit
 
-from bestfirst_common.geometry.coverage import COVERAGE_CUES, coverage_cues
-from bestfirst_common.geometry.fits import FIT_CUES, Fits, log_features_of, tally
+from bestfirst_common.geometry.coverage import COVERAGE_PREDICTORS, coverage_predictors
+from bestfirst_common.geometry.fits import FIT_PREDICTORS, Fits, log_features_of, tally
 from bestfirst_common.geometry.match_weights import Calibration, Weighed
 from bestfirst_common.geometry.primitives import adjugate, project, strongest
 from bestfirst_common.index.matches import Matches
@@ -34,7 +34,7 @@ class Place:
     leader: int
     """The rank of the best object that explains the same features, which may be its own."""
     pairs: Floats | None
-    """As in `Sighting`."""
+    """As in `Detection`."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ def gather_evidence(
     matches: Matches, weighed: Weighed, fits: Fits, options: Options, calibration: Calibration
 ) -> Evidence:
     count = len(matches.features)
-    best_fits, scores = tally(fits.objects, fits.priors, fits.links, fits.gains, fits.bounds, count)
+    best_fits, scores = tally(
+        fits.objects, fits.priors, fits.correspondences, fits.llrs, fits.bounds, count
+    )
     objects = fits.objects[best_fits]
     if len(objects) < min(options.top, matches.object_count) and len(objects):
         objects, scores = _with_unfitted(objects, scores, matches, weighed, options, calibration)
@@ -81,20 +83,22 @@ def _sure_places(
     ranks = worth_a_test(best_fits, scores, fits.priors, fits.bounds).tolist()
     if not ranks:
         return (), False
-    explainers, votes = np.full(len(matches.features), -1), fits.cues[best_fits, 0].tolist()
+    explainers, votes = np.full(len(matches.features), -1), fits.predictors[best_fits, 0].tolist()
     most_votes, undecided, any_central = 1.0, False, False
     for rank in ranks:
         fit = int(best_fits[rank])
-        cues = verdict_cues(matches, fits, fit, scores[rank], most_votes)
+        predictors = verdict_predictors(matches, fits, fit, scores[rank], most_votes)
         rows = fits.rows(fit)
-        leader = _claim(rank, fits.links[rows], fits.gains[rows], explainers)
+        leader = _claim(rank, fits.correspondences[rows], fits.llrs[rows], explainers)
         # A worse explanation of the same features cannot stand in for a doubtful better one.
-        if not ((leader == rank or leader in places) and passes(cues, calibration.not_chance)):
+        if not (
+            (leader == rank or leader in places) and passes(predictors, calibration.not_chance)
+        ):
             continue
         place = _place(rank, leader, fits, fit, options)
         any_central |= place.off_centre == 0
-        if passes(cues, calibration.not_mark):
-            undecided = undecided or (not places and is_premature(cues, len(explainers)))
+        if passes(predictors, calibration.not_mark):
+            undecided = undecided or (not places and is_premature(predictors, len(explainers)))
             places[rank], votes[rank] = place, 0
             most_votes = max(votes)
     # The user may be aiming at the doubtful object, so one beside it is no answer.
@@ -122,62 +126,66 @@ def _with_unfitted(
 
 
 @njit(cache=True)
-def _claim(rank: int, links: Records, gains: Floats, explainers: Ints) -> int:
+def _claim(rank: int, correspondences: Records, llrs: Floats, explainers: Ints) -> int:
     """The object's `Place.leader`. `explainers` has each feature's, or -1, and is kept current."""
     claims, total = np.zeros(rank + 1, np.float64), 0.0
-    for row in range(len(links)):
-        explainer, total = explainers[links[row]["feature"]], total + gains[row]
+    for row in range(len(correspondences)):
+        explainer, total = explainers[correspondences[row]["feature"]], total + llrs[row]
         if explainer >= 0:
-            claims[explainer] += gains[row]
+            claims[explainer] += llrs[row]
     best = strongest(claims, 1)[0]
     leader = int(best) if claims[best] > SAME_PLACE * total else rank
-    for row in range(len(links)):
-        explainers[links[row]["feature"]] = leader
+    for row in range(len(correspondences)):
+        explainers[correspondences[row]["feature"]] = leader
     return leader
 
 
 def _place(rank: int, leader: int, fits: Fits, fit: int, options: Options) -> Place:
     rows = fits.rows(fit)
-    links, inliers, gains = fits.links[rows], fits.inliers[rows], fits.gains[rows]
+    correspondences, inliers, llrs = fits.correspondences[rows], fits.inliers[rows], fits.llrs[rows]
     query_from_view, off_centre = placed(
-        fits.query_from_view[fit], links, gains, fits.view_extents[fit], fits.photo_extents[fit]
+        fits.query_from_view[fit],
+        correspondences,
+        llrs,
+        fits.view_extents[fit],
+        fits.photo_extents[fit],
     )
     pairs = None
     if options.pairs:
-        close = links[inliers["misalignment"] < 9 * inliers["variance"]]
+        close = correspondences[inliers["misalignment"] < 9 * inliers["variance"]]
         pairs = np.stack([close["query"], close["view"]], axis=1).view(np.float64)
     view, photo = int(fits.views[fit]), int(fits.photos[fit])
     return Place(rank, view, photo, query_from_view, off_centre, leader, pairs)
 
 
-VERDICT_CUES = (
+VERDICT_PREDICTORS = (
     "constant",
     "log_features",
     "log_objects",
     "earned",  # log of what the inliers of all the object's fits earn
-    *FIT_CUES,
-    *COVERAGE_CUES,
+    *FIT_PREDICTORS,
+    *COVERAGE_PREDICTORS,
 )
 
 LEAST_EARNED = 3.0
 LEAST_INLIERS = 4
-"""Below either of these there is no `match`, whatever the cues."""
+"""Below either of these there is no `match`, whatever the predictors."""
 
 CONFINED = 1.0
 CONFINED_PATIENCE = 248
 """With less than CONFINED nats beyond a mark, wait this many features: a logo's come first."""
 
-Cues = tuple[float, ...]
+Predictors = tuple[float, ...]
 
 
-def passes(cues: Cues, test: Floats) -> bool:
+def passes(predictors: Predictors, test: Floats) -> bool:
     """`test` is the calibration's `not_chance` or `not_mark`."""
-    return bool(sum(map(mul, cues, test.tolist())) > 0)
+    return bool(sum(map(mul, predictors, test.tolist())) > 0)
 
 
-def is_premature(cues: Cues, feature_count: int) -> bool:
+def is_premature(predictors: Predictors, feature_count: int) -> bool:
     """Whether too few features have come to tell a small object from a mark."""
-    is_confined = cues[VERDICT_CUES.index("beyond_mark")] < math.log1p(CONFINED)
+    is_confined = predictors[VERDICT_PREDICTORS.index("beyond_mark")] < math.log1p(CONFINED)
     return is_confined and feature_count < CONFINED_PATIENCE
 
 
@@ -192,15 +200,15 @@ def worth_a_test(best_fits: Ints, scores: Floats, priors: Floats, bounds: Ints) 
     return ranks[:count]
 
 
-def verdict_cues(
+def verdict_predictors(
     matches: Matches, fits: Fits, fit: int, score: float, most_votes: float = 1.0
-) -> Cues:
-    """The VERDICT_CUES of an object that is worth a test, and whose best fit is `fit`.
+) -> Predictors:
+    """The VERDICT_PREDICTORS of an object that is worth a test, and whose best fit is `fit`.
 
     `most_votes` is the largest share of the votes among the objects not yet recognised.
     """
     earned, rows, features = score - fits.priors[fit], fits.rows(fit), matches.features
-    votes, *pose = fits.cues[fit].tolist()
+    votes, *pose = fits.predictors[fit].tolist()
     return (
         1.0,
         log_features_of(matches),
@@ -208,13 +216,13 @@ def verdict_cues(
         math.log(earned),
         votes / max(most_votes, 1e-9),
         *pose,
-        *coverage_cues(
+        *coverage_predictors(
             fits.query_from_view[fit],
             fits.view_extents[fit],
             fits.photo_extents[fit],
-            fits.links[rows],
+            fits.correspondences[rows],
             fits.inliers[rows],
-            fits.gains[rows],
+            fits.llrs[rows],
             features.keypoints,
             features.photos,
             fits.photos[fit],
@@ -228,12 +236,12 @@ LEAST_DEPTH = 0.25
 
 @njit(cache=True, error_model="numpy")
 def placed(
-    fit: Floats, links: Records, gains: Floats, view_extent: Floats, photo_extent: Floats
+    fit: Floats, correspondences: Records, llrs: Floats, view_extent: Floats, photo_extent: Floats
 ) -> tuple[Floats, float]:
     """A `query_from_view` with all four corners before the camera, and `Place.off_centre`."""
     anchor, total = 0j, 0.0
-    for row in range(len(links)):
-        anchor, total = anchor + gains[row] * links[row]["view"], total + gains[row]
+    for row in range(len(correspondences)):
+        anchor, total = anchor + llrs[row] * correspondences[row]["view"], total + llrs[row]
     query_from_view = _eased(fit, anchor * (1 / total), view_extent)
     centre = complex(photo_extent[0] / 2, photo_extent[1] / 2)
     seen = project(adjugate(query_from_view), centre)

@@ -39,17 +39,17 @@ class Fits:
     view_extents: Floats
     """(f, 2)."""
     photo_extents: Floats
-    cues: Floats
+    predictors: Floats
     priors: Floats
     """(f,): what the object's votes and the pose earn, in nats."""
     bounds: Ints
     """(f + 1,): fit n has the inliers from bounds[n] to bounds[n + 1]."""
-    links: Records
-    """LINK (i,)."""
+    correspondences: Records
+    """CORRESPONDENCE (i,)."""
     inliers: Records
     """INLIER (i,)."""
-    inlier_cues: Floats
-    gains: Floats
+    inlier_predictors: Floats
+    llrs: Floats
     """(i,): what each inlier earns, in nats."""
 
     def rows(self, fit: int) -> slice:
@@ -61,16 +61,16 @@ def fit_views(
     matches: Matches, weighed: Weighed, options: Options, calibration: Calibration
 ) -> Fits:
     pairs, features = matches.pairs, matches.features
-    links, starts = shortlist(pairs, features.keypoints, features.photos, weighed)
-    seeds, supports = best_seeds(links, starts)
-    chosen, votes = _worth_refitting(links, seeds, supports, weighed)
-    transforms, inliers, bounds = refit(links, starts, seeds, chosen)
+    correspondences, starts = shortlist(pairs, features.keypoints, features.photos, weighed)
+    seeds, supports = best_seeds(correspondences, starts)
+    chosen, votes = _worth_refitting(correspondences, seeds, supports, weighed)
+    transforms, inliers, bounds = refit(correspondences, starts, seeds, chosen)
     objects, views, photos, view_extents, photo_extents = _sides(
-        pairs, features.photos, extents(options), links, seeds[chosen]
+        pairs, features.photos, extents(options), correspondences, seeds[chosen]
     )
-    cues = fit_cues(votes[chosen], transforms, view_extents, photo_extents)
-    of_inliers = inlier_cues(
-        links, inliers, bounds, log_tracks_of(matches), log_features_of(matches)
+    predictors = fit_predictors(votes[chosen], transforms, view_extents, photo_extents)
+    of_inliers = inlier_predictors(
+        correspondences, inliers, bounds, log_tracks_of(matches), log_features_of(matches)
     )
     return Fits(
         objects=objects,
@@ -79,13 +79,13 @@ def fit_views(
         query_from_view=transforms,
         view_extents=view_extents,
         photo_extents=photo_extents,
-        cues=cues,
-        priors=combine(cues, calibration.fit),
+        predictors=predictors,
+        priors=combine(predictors, calibration.fit),
         bounds=bounds,
-        links=links.take(inliers["link"]),
+        correspondences=correspondences.take(inliers["correspondence"]),
         inliers=inliers,
-        inlier_cues=of_inliers,
-        gains=gains_of(of_inliers, calibration.inlier),
+        inlier_predictors=of_inliers,
+        llrs=llrs_of(of_inliers, calibration.inlier),
     )
 
 
@@ -95,7 +95,7 @@ def log_features_of(matches: Matches) -> float:
 
 @njit(cache=True, error_model="numpy")
 def _worth_refitting(
-    links: Records, seeds: Ints, supports: Floats, weighed: Weighed
+    correspondences: Records, seeds: Ints, supports: Floats, weighed: Weighed
 ) -> tuple[Ints, Floats]:
     """The most promising candidates, and for every one its object's share of the most votes."""
     most_votes, most_support, strong = 1e-9, 1e-9, 0
@@ -105,7 +105,7 @@ def _worth_refitting(
         most_support, strong = max(most_support, support), strong + (support >= STRONG_SUPPORT)
     votes, promise = np.empty(len(seeds), np.float64), np.empty(len(seeds), np.float64)
     for candidate, seed in enumerate(seeds):
-        votes[candidate] = weighed.votes[weighed.objects[links[seed]["row"]]] / most_votes
+        votes[candidate] = weighed.votes[weighed.objects[correspondences[seed]["row"]]] / most_votes
         promise[candidate] = votes[candidate] + supports[candidate] / most_support
     chosen = strongest(promise, max(REFITS, strong))
     return chosen, votes
@@ -113,12 +113,12 @@ def _worth_refitting(
 
 @njit(cache=True)
 def _sides(
-    pairs: Records, photos: Ints, photo_extents: Floats, links: Records, seeds: Ints
+    pairs: Records, photos: Ints, photo_extents: Floats, correspondences: Records, seeds: Ints
 ) -> tuple[Ints, Ints, Ints, Floats, Floats]:
     """What each seed joins: the object, its view, the query photo, and the two extents."""
     keys, sizes = np.empty((3, len(seeds)), np.int64), np.empty((2, len(seeds), 2), np.float64)
     for fit, seed in enumerate(seeds):
-        pair = pairs[links[seed]["row"]]
+        pair = pairs[correspondences[seed]["row"]]
         photo = photos[pair["feature"]]
         keys[0, fit], keys[1, fit], keys[2, fit] = pair["object"], pair["view"], photo
         for axis in range(2):
@@ -127,7 +127,7 @@ def _sides(
     return keys[0], keys[1], keys[2], sizes[0], sizes[1]
 
 
-INLIER_CUES = (
+INLIER_PREDICTORS = (
     "constant",
     "log_tracks",
     "log_features",  # more features give chance more tries
@@ -135,11 +135,11 @@ INLIER_CUES = (
     "log_weight",
     "misalignment",
     "uncertainty",  # a loose fit is easy to agree with
-    "zoom_error",
+    "scale_error",
     "shared_patch",  # with other inliers' patches, which then show the same thing twice
     "crowding",  # inliers nearby, as in one logo or one window
 )
-FIT_CUES = ("votes", "upright", "same_place")
+FIT_PREDICTORS = ("votes", "upright", "same_place")
 
 USUAL_FEATURES = 64
 USUAL_WEIGHT = 0.1
@@ -151,53 +151,67 @@ _NEIGHBOURS = 48
 
 
 @njit(cache=True, error_model="numpy")
-def inlier_cues(
-    links: Records, inliers: Records, bounds: Ints, log_tracks: float, log_features: float
+def inlier_predictors(
+    correspondences: Records, inliers: Records, bounds: Ints, log_tracks: float, log_features: float
 ) -> Floats:
-    cues = np.empty((len(inliers), len(INLIER_CUES)), np.float64)
+    predictors = np.empty((len(inliers), len(INLIER_PREDICTORS)), np.float64)
     for fit in range(len(bounds) - 1):
         start, end = bounds[fit], bounds[fit + 1]
         step = (end - start) // _NEIGHBOURS + 1
         for row in range(start, end):
             inlier = inliers[row]
-            link, overlap, crowding = links[inlier["link"]], 0.0, 0.0
+            correspondence, overlap, crowding = correspondences[inlier["correspondence"]], 0.0, 0.0
             for other in range(start, end, step):
                 if other != row:
-                    neighbour, trust = links[inliers[other]["link"]], inliers[other]["trust"]
-                    apart = squared(link["query"] - neighbour["query"])
-                    widest = max(apart, squared(link["view"] - neighbour["view"]))
+                    neighbour, trust = (
+                        correspondences[inliers[other]["correspondence"]],
+                        inliers[other]["trust"],
+                    )
+                    apart = squared(correspondence["query"] - neighbour["query"])
+                    widest = max(apart, squared(correspondence["view"] - neighbour["view"]))
                     share = 2 * step * trust / (trust + inlier["trust"])
-                    overlap += share / (1 + apart / (link["size"] * neighbour["size"])) ** 2
+                    overlap += (
+                        share / (1 + apart / (correspondence["size"] * neighbour["size"])) ** 2
+                    )
                     crowding += share / (1 + widest / CROWD_RADIUS**2) ** 2
-            cues[row, 0], cues[row, 1], cues[row, 2] = 1.0, log_tracks, log_features
-            cues[row, 3], cues[row, 4] = link["contrast"], math.log(link["weight"] / USUAL_WEIGHT)
-            cues[row, 5] = math.log(1 + inlier["misalignment"] / (4 * inlier["variance"]))
-            cues[row, 6] = math.log(inlier["variance"] / USUAL_VARIANCE)
-            cues[row, 7] = abs(inlier["zoom"])
-            cues[row, 8], cues[row, 9] = math.log(1 + overlap), math.log(1 + crowding)
-    return cues
+            predictors[row, 0], predictors[row, 1], predictors[row, 2] = (
+                1.0,
+                log_tracks,
+                log_features,
+            )
+            predictors[row, 3], predictors[row, 4] = (
+                correspondence["contrast"],
+                math.log(correspondence["weight"] / USUAL_WEIGHT),
+            )
+            predictors[row, 5] = math.log(1 + inlier["misalignment"] / (4 * inlier["variance"]))
+            predictors[row, 6] = math.log(inlier["variance"] / USUAL_VARIANCE)
+            predictors[row, 7] = abs(inlier["scale"])
+            predictors[row, 8], predictors[row, 9] = math.log(1 + overlap), math.log(1 + crowding)
+    return predictors
 
 
 @njit(cache=True)
-def gains_of(cues: Floats, coefficients: Floats) -> Floats:
-    gains = combine(cues, coefficients)
-    for row in range(len(gains)):
-        gains[row] = softplus(gains[row])
-    return gains
+def llrs_of(predictors: Floats, coefficients: Floats) -> Floats:
+    llrs = combine(predictors, coefficients)
+    for row in range(len(llrs)):
+        llrs[row] = softplus(llrs[row])
+    return llrs
 
 
 @njit(cache=True, error_model="numpy")
-def fit_cues(votes: Floats, transforms: Floats, view_extents: Floats, extents: Floats) -> Floats:
+def fit_predictors(
+    votes: Floats, transforms: Floats, view_extents: Floats, extents: Floats
+) -> Floats:
     """`votes` are each fit's object's share of the most, and `extents` those of its query photo."""
-    cues = np.empty((len(votes), len(FIT_CUES)), np.float64)
+    predictors = np.empty((len(votes), len(FIT_PREDICTORS)), np.float64)
     for fit in range(len(votes)):
         middle = complex(view_extents[fit, 0] / 2, view_extents[fit, 1] / 2)
         centre = project(transforms[fit], middle)
         across = (project(transforms[fit], middle + 0.01) - centre) * 100
         shift = centre - complex(extents[fit, 0] / 2, extents[fit, 1] / 2)
         upright, _, place = framing(cmath.phase(across), abs(across), shift)
-        cues[fit, 0], cues[fit, 1], cues[fit, 2] = votes[fit], upright, place
-    return cues
+        predictors[fit, 0], predictors[fit, 1], predictors[fit, 2] = votes[fit], upright, place
+    return predictors
 
 
 FURTHER_FIT_COST = 5.0
@@ -206,14 +220,19 @@ FURTHER_FIT_COST = 5.0
 
 @njit(cache=True)
 def tally(
-    objects: Ints, priors: Floats, links: Records, gains: Floats, bounds: Ints, feature_count: int
+    objects: Ints,
+    priors: Floats,
+    correspondences: Records,
+    llrs: Floats,
+    bounds: Ints,
+    feature_count: int,
 ) -> tuple[Ints, Floats]:
     """Each object's best fit and its score, best first."""
     totals = np.empty(len(objects), np.float64)
     for fit in range(len(objects)):
         totals[fit] = priors[fit]
         for row in range(bounds[fit], bounds[fit + 1]):
-            totals[fit] += gains[row]
+            totals[fit] += llrs[row]
     order = strongest(totals, len(totals))
     leaders, scores, count = np.empty(len(order), np.int64), np.empty(len(order), np.float64), 0
     earned, earners = np.zeros(feature_count, np.float64), np.zeros(feature_count, np.int32)
@@ -228,10 +247,10 @@ def tally(
                 continue
             done[fit], fresh = 1, 0.0
             for row in range(bounds[fit], bounds[fit + 1]):
-                feature = links[row]["feature"]
+                feature = correspondences[row]["feature"]
                 before = earned[feature] if earners[feature] == count else 0.0
-                fresh += max(gains[row] - before, 0.0)
-                earned[feature], earners[feature] = max(gains[row], before), count
+                fresh += max(llrs[row] - before, 0.0)
+                earned[feature], earners[feature] = max(llrs[row], before), count
             score += fresh if fit == leader else max(fresh - FURTHER_FIT_COST, 0.0)
         leaders[count - 1], scores[count - 1] = leader, score
     ranking = strongest(scores[:count], count)

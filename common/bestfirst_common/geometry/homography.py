@@ -15,15 +15,15 @@ from bestfirst_common.geometry.hypotheses import TRACK_SLOTS, agreement, linear_
 from bestfirst_common.geometry.primitives import squared, wrap
 from bestfirst_proto.arrays import Floats, Ints, Records
 
-# How well a link agrees with the fit of the candidate's other links. Leaving it out matters:
+# How well a correspondence agrees with the fit of the others. Leaving it out matters:
 # eight parameters would pass through any four chance matches.
 INLIER = np.dtype(
     [
-        ("link", np.int32),
+        ("correspondence", np.int32),
         ("trust", np.float64),  # its weight in the fit, from 0 to 1
         ("misalignment", np.float64),  # squared
         ("variance", np.float64),  # what the misalignment should be, along one axis
-        ("zoom", np.float64),  # log of the size over the predicted size
+        ("scale", np.float64),  # log of the size over the predicted size
     ],
     align=True,
 )
@@ -35,39 +35,45 @@ NOISE_PER_SIZE = 0.15
 RELIEF = 0.05
 """How far a solid object's points may lie off the homography, where it fills the photo."""
 # Standard deviations of a right match's angle and log size.
-TURN_NOISE = 0.2
-ZOOM_NOISE = 0.25
+ROTATION_NOISE = 0.2
+SCALE_NOISE = 0.25
 SURE_WEIGHT = 0.3
 """A match of this weight has half the trust of a perfect one."""
 
-_MAX_TURN = 1.0
+_MAX_ROTATION = 1.0
 
 
 @njit(cache=True, error_model="numpy")
-def refit(links: Records, starts: Ints, seeds: Ints, chosen: Ints) -> tuple[Floats, Records, Ints]:
+def refit(
+    correspondences: Records, starts: Ints, seeds: Ints, chosen: Ints
+) -> tuple[Floats, Records, Ints]:
     """Each chosen candidate's `query_from_view`; their INLIER rows; and where each one's begin."""
     transforms = np.empty((len(chosen), 3, 3), np.float64)
-    inliers, bounds = np.empty(len(links), INLIER), np.zeros(len(chosen) + 1, np.int64)
-    trials, fit = np.zeros(len(links), INLIER), np.empty((8, 9), np.float64)
+    inliers, bounds = np.empty(len(correspondences), INLIER), np.zeros(len(chosen) + 1, np.int64)
+    trials, fit = np.zeros(len(correspondences), INLIER), np.empty((8, 9), np.float64)
     owners = np.zeros(TRACK_SLOTS, np.int32)
     for place in range(len(chosen)):
         start, end = starts[chosen[place]], starts[chosen[place] + 1]
-        seed = links[seeds[chosen[place]]]
+        seed = correspondences[seeds[chosen[place]]]
         factor = linear_part(seed)
         for row in range(start, end):
-            trust = agreement(links[row], seed, factor) * _confidence(links[row])
-            trials[row]["link"], trials[row]["trust"] = row, trust / 8
-        _keep_one_to_one(links, trials, start, end, owners)
+            trust = agreement(correspondences[row], seed, factor) * _confidence(
+                correspondences[row]
+            )
+            trials[row]["correspondence"], trials[row]["trust"] = row, trust / 8
+        _keep_one_to_one(correspondences, trials, start, end, owners)
         for _ in range(ROUNDS):
             start_fit(fit)
             for row in range(start, end):
                 if trials[row]["trust"] > 0:
-                    source, target = _about(links[row], seed, factor)
-                    add_point(fit, source, target, trials[row]["trust"] / _noise(links[row]))
+                    source, target = _about(correspondences[row], seed, factor)
+                    add_point(
+                        fit, source, target, trials[row]["trust"] / _noise(correspondences[row])
+                    )
             solve(fit)
             for row in range(start, end):
-                _test(links[row], trials[row], seed, factor, fit)
-            _keep_one_to_one(links, trials, start, end, owners)
+                _test(correspondences[row], trials[row], seed, factor, fit)
+            _keep_one_to_one(correspondences, trials, start, end, owners)
         _compose(fit, seed, factor, transforms[place])
         bounds[place + 1] = bounds[place]
         for row in range(start, end):
@@ -78,38 +84,40 @@ def refit(links: Records, starts: Ints, seeds: Ints, chosen: Ints) -> tuple[Floa
 
 
 @njit(cache=True)
-def _about(link: np.void, seed: np.void, factor: complex) -> tuple[complex, complex]:
-    """The link's two points in the frame where the seed's transform is the identity."""
-    return factor * (link["view"] - seed["view"]), link["query"] - seed["query"]
+def _about(correspondence: np.void, seed: np.void, factor: complex) -> tuple[complex, complex]:
+    """The correspondence's two points in the frame where the seed's transform is the identity."""
+    return factor * (correspondence["view"] - seed["view"]), correspondence["query"] - seed["query"]
 
 
 @njit(cache=True)
-def _noise(link: np.void) -> float:
-    return NOISE**2 + (NOISE_PER_SIZE * float(link["size"])) ** 2
+def _noise(correspondence: np.void) -> float:
+    return NOISE**2 + (NOISE_PER_SIZE * float(correspondence["size"])) ** 2
 
 
 @njit(cache=True, error_model="numpy")
-def _confidence(link: np.void) -> float:
-    return float(link["weight"] / (link["weight"] + SURE_WEIGHT))
+def _confidence(correspondence: np.void) -> float:
+    return float(correspondence["weight"] / (correspondence["weight"] + SURE_WEIGHT))
 
 
 @njit(cache=True, error_model="numpy")
-def _test(link: np.void, trial: np.void, seed: np.void, factor: complex, fit: Floats) -> None:
-    """Measure `link` against the fit. Its trust becomes zero if it disagrees."""
-    precision, trial["trust"] = trial["trust"] / _noise(link), 0.0
-    turn = wrap(link["turn"] - seed["turn"])
-    if abs(turn) > _MAX_TURN:
+def _test(
+    correspondence: np.void, trial: np.void, seed: np.void, factor: complex, fit: Floats
+) -> None:
+    """Measure `correspondence` against the fit. Its trust becomes zero if it disagrees."""
+    precision, trial["trust"] = trial["trust"] / _noise(correspondence), 0.0
+    rotation = wrap(correspondence["rotation"] - seed["rotation"])
+    if abs(rotation) > _MAX_ROTATION:
         return
-    source, target = _about(link, seed, factor)
+    source, target = _about(correspondence, seed, factor)
     predicted, nearness = transfer(fit, source)
     misalignment = squared(target - predicted)
-    relief = RELIEF * min(seed["zoom"], 1.0)
+    relief = RELIEF * min(seed["scale"], 1.0)
     if misalignment > relief**2 + 0.1 * squared(target):
         return
     unsure = fit_variance(fit, source, target)
     left_out = 1 / max(1 - precision * unsure, 1e-4)  # the usual identity for a linear fit
     misalignment *= left_out**2
-    variance = _noise(link) + unsure * left_out
+    variance = _noise(correspondence) + unsure * left_out
     if not misalignment < relief**2 + 9 * variance:
         return
     turns, stretches = derivative(fit, predicted, nearness)
@@ -117,26 +125,34 @@ def _test(link: np.void, trial: np.void, seed: np.void, factor: complex, fit: Fl
     if area <= 0:  # a mirror image
         return
     # An angle is that of a gradient, which maps by the inverse transpose.
-    turn -= cmath.phase(turns - stretches * cmath.rect(1.0, 2 * (turn - link["angle"])))
-    zoom = math.log((link["zoom"] / seed["zoom"]) ** 2 / area) / 2
-    surprise = (turn / TURN_NOISE) ** 2 + (zoom / ZOOM_NOISE) ** 2
+    rotation -= cmath.phase(
+        turns - stretches * cmath.rect(1.0, 2 * (rotation - correspondence["angle"]))
+    )
+    scale = math.log((correspondence["scale"] / seed["scale"]) ** 2 / area) / 2
+    surprise = (rotation / ROTATION_NOISE) ** 2 + (scale / SCALE_NOISE) ** 2
     if surprise < 12:
         trial["misalignment"], trial["variance"] = misalignment, variance
-        trial["zoom"] = zoom
-        trial["trust"] = _confidence(link) / (1 + misalignment / (4 * variance) + surprise / 4)
+        trial["scale"] = scale
+        trial["trust"] = _confidence(correspondence) / (
+            1 + misalignment / (4 * variance) + surprise / 4
+        )
 
 
 @njit(cache=True)
-def _keep_one_to_one(links: Records, trials: Records, start: int, end: int, owners: Ints) -> None:
-    """Leave each feature, and then each track, its most trusted link alone."""
+def _keep_one_to_one(
+    correspondences: Records, trials: Records, start: int, end: int, owners: Ints
+) -> None:
+    """Leave each feature, and then each track, its most trusted correspondence alone."""
     for side in range(2):
         for row in range(start, end):
             if trials[row]["trust"] == 0:
                 continue
-            key = links[row]["track"] if side else links[row]["feature"]
+            key = correspondences[row]["track"] if side else correspondences[row]["feature"]
             slot = key & (TRACK_SLOTS - 1)
             rival = owners[slot]
-            same = key == (links[rival]["track"] if side else links[rival]["feature"])
+            same = key == (
+                correspondences[rival]["track"] if side else correspondences[rival]["feature"]
+            )
             if same and start <= rival < row:
                 if trials[rival]["trust"] >= trials[row]["trust"]:
                     trials[row]["trust"] = 0.0

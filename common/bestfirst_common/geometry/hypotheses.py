@@ -1,4 +1,8 @@
-"""The shortlist: the catalog views that the matches vote for, each with its own matches."""
+"""The views that the matches vote for, and a first similarity transform for each.
+
+One match gives a whole transform by its keypoints' scale and angle, as in Philbin et al., "Object
+retrieval with large vocabularies and fast spatial matching" (2007).
+"""
 
 import math
 
@@ -15,7 +19,7 @@ LEAST_WEIGHT = 0.002
 """A fainter match is not tested. In a small catalog that is most of them."""
 
 # A match as a correspondence between two photos. Points are complex numbers, x + iy.
-LINK = np.dtype(
+CORRESPONDENCE = np.dtype(
     [
         ("row", np.int32),  # in Matches.pairs
         ("feature", np.int32),
@@ -26,8 +30,8 @@ LINK = np.dtype(
         ("view", np.complex128),
         ("size", np.float64),  # of the query's keypoint
         ("angle", np.float64),  # of the query's keypoint
-        ("zoom", np.float64),  # the query keypoint's size over the view keypoint's
-        ("turn", np.float64),  # the query keypoint's angle less the view keypoint's, in ±π
+        ("scale", np.float64),  # the query keypoint's size over the view keypoint's
+        ("rotation", np.float64),  # the query keypoint's angle less the view keypoint's, in ±π
     ],
     align=True,
 )
@@ -37,9 +41,9 @@ LINK = np.dtype(
 def shortlist(
     pairs: Records, keypoints: Floats, photos: Ints, weighed: Weighed
 ) -> tuple[Records, Ints]:
-    """The LINKs of the candidates with most weight, and where each candidate's begin and end.
+    """The CORRESPONDENCE rows of the heaviest candidates, and where each candidate's begin.
 
-    A candidate's links are ordered by feature, then by distance.
+    A candidate's correspondences are ordered by feature, then by distance.
     """
     keys = np.empty(len(pairs), np.int64)
     for row in range(len(pairs)):
@@ -53,41 +57,55 @@ def shortlist(
             totals[groups[row]] += weight
             sizes[groups[row]] += 1
     chosen = strongest(totals, min(SHORTLIST, tested))
-    return _link(pairs, keypoints, weighed, groups, sizes, chosen)
+    return _correspondence(pairs, keypoints, weighed, groups, sizes, chosen)
 
 
 @njit(cache=True, error_model="numpy")
-def _link(
+def _correspondence(
     pairs: Records, keypoints: Floats, weighed: Weighed, groups: Ints, sizes: Ints, chosen: Ints
 ) -> tuple[Records, Ints]:
-    weights, cues, places = weighed.weights, weighed.cues, np.zeros(len(sizes), np.int32)
+    weights, predictors, places = (
+        weighed.weights,
+        weighed.predictors,
+        np.zeros(len(sizes), np.int32),
+    )
     starts = np.zeros(len(chosen) + 1, np.int64)
     for candidate in range(len(chosen)):
         places[chosen[candidate]] = starts[candidate] + 1  # so that 0 marks the others
         starts[candidate + 1] = starts[candidate] + sizes[chosen[candidate]]
-    links = np.empty(starts[-1], LINK)
+    correspondences = np.empty(starts[-1], CORRESPONDENCE)
     for row in range(len(pairs)):
         if not (places[groups[row]] and weights[row] >= LEAST_WEIGHT):
             continue
-        link, pair = links[places[groups[row]] - 1], pairs[row]
+        correspondence, pair = correspondences[places[groups[row]] - 1], pairs[row]
         places[groups[row]] += 1
         feature, there = pair["feature"], pair["keypoint"]
-        link["row"], link["feature"], link["track"] = row, feature, pair["track"]
-        link["weight"], link["contrast"] = weights[row], cues[row, CONTRAST]
-        link["query"] = complex(keypoints[feature, 0], keypoints[feature, 1])
-        link["view"] = complex(there[0], there[1])
-        link["size"], link["angle"] = max(keypoints[feature, 2], LEAST_SIZE), keypoints[feature, 3]
-        link["zoom"] = link["size"] / max(there[2], LEAST_SIZE)
-        link["turn"] = wrap(keypoints[feature, 3] - there[3])
-    return links, starts
+        correspondence["row"], correspondence["feature"], correspondence["track"] = (
+            row,
+            feature,
+            pair["track"],
+        )
+        correspondence["weight"], correspondence["contrast"] = (
+            weights[row],
+            predictors[row, CONTRAST],
+        )
+        correspondence["query"] = complex(keypoints[feature, 0], keypoints[feature, 1])
+        correspondence["view"] = complex(there[0], there[1])
+        correspondence["size"], correspondence["angle"] = (
+            max(keypoints[feature, 2], LEAST_SIZE),
+            keypoints[feature, 3],
+        )
+        correspondence["scale"] = correspondence["size"] / max(there[2], LEAST_SIZE)
+        correspondence["rotation"] = wrap(keypoints[feature, 3] - there[3])
+    return correspondences, starts
 
 
 TRAINING_MATCHES = 12
 """A candidate's strongest matches, each tried as the transform. More find fainter objects."""
 
 # Loose enough for a change of viewpoint; looser lets in more chance matches.
-MAX_TURN = 0.5
-MAX_ZOOM = 1.7
+MAX_ROTATION = 0.5
+MAX_SCALE = 1.7
 SLACK = 0.01
 SLACK_PER_DISTANCE = 0.3
 
@@ -96,18 +114,18 @@ TRACK_SLOTS = 8192
 
 
 @njit(cache=True, error_model="numpy")
-def best_seeds(links: Records, starts: Ints) -> tuple[Ints, Floats]:
-    """For each candidate, the link whose transform gathers most weight, and that weight."""
+def best_seeds(correspondences: Records, starts: Ints) -> tuple[Ints, Floats]:
+    """For each candidate, the correspondence whose transform gathers most weight, and how much."""
     count = len(starts) - 1
     seeds, supports = np.empty(count, np.int64), np.zeros(count, np.float64)
-    weights = np.empty(len(links), np.float64)
-    for row in range(len(links)):
-        weights[row] = links[row]["weight"]
+    weights = np.empty(len(correspondences), np.float64)
+    for row in range(len(correspondences)):
+        weights[row] = correspondences[row]["weight"]
     counted = np.zeros(TRACK_SLOTS, np.int32)
     for candidate in range(count):
         start, end = starts[candidate], starts[candidate + 1]
         for row in strongest(weights[start:end], TRAINING_MATCHES):
-            support = _support(links, start, end, start + row, counted)
+            support = _support(correspondences, start, end, start + row, counted)
             if support >= supports[candidate]:
                 seeds[candidate], supports[candidate] = start + row, support
     return seeds, supports
@@ -116,36 +134,38 @@ def best_seeds(links: Records, starts: Ints) -> tuple[Ints, Floats]:
 @njit(cache=True)
 def linear_part(seed: np.void) -> complex:
     """The factor that scales and turns the view as `seed` says."""
-    return complex(seed["zoom"] * math.cos(seed["turn"]), seed["zoom"] * math.sin(seed["turn"]))
+    return complex(
+        seed["scale"] * math.cos(seed["rotation"]), seed["scale"] * math.sin(seed["rotation"])
+    )
 
 
 @njit(cache=True, error_model="numpy", inline="always")
-def agreement(link: np.void, seed: np.void, factor: complex) -> float:
-    """From 1, where `link` lies just where `seed` puts it, to 0 at the tolerance and beyond."""
-    offset = link["query"] - seed["query"]
-    misalignment = squared(offset - factor * (link["view"] - seed["view"]))
-    # A cheap bound first, which few links pass. The other tests are coin tosses for the processor.
+def agreement(correspondence: np.void, seed: np.void, factor: complex) -> float:
+    """From 1, where it lies just where `seed` puts it, to 0 at the tolerance and beyond."""
+    offset = correspondence["query"] - seed["query"]
+    misalignment = squared(offset - factor * (correspondence["view"] - seed["view"]))
+    # A cheap bound first, which few pass. The processor cannot predict the other tests.
     if misalignment > 2 * (SLACK**2 + SLACK_PER_DISTANCE**2 * squared(offset)):
         return 0.0
     is_alike = (
-        (abs(wrap(link["turn"] - seed["turn"])) <= MAX_TURN)
-        & (link["zoom"] <= seed["zoom"] * MAX_ZOOM)
-        & (seed["zoom"] <= link["zoom"] * MAX_ZOOM)
+        (abs(wrap(correspondence["rotation"] - seed["rotation"])) <= MAX_ROTATION)
+        & (correspondence["scale"] <= seed["scale"] * MAX_SCALE)
+        & (seed["scale"] <= correspondence["scale"] * MAX_SCALE)
     )
     tolerance = SLACK + SLACK_PER_DISTANCE * math.sqrt(squared(offset))
     return float(is_alike * max(1 - misalignment / tolerance**2, 0.0))
 
 
 @njit(cache=True, error_model="numpy")
-def _support(links: Records, start: int, end: int, seed: int, counted: Ints) -> float:
+def _support(correspondences: Records, start: int, end: int, seed: int, counted: Ints) -> float:
     """The weight that agrees with `seed`, with each feature and each track counted once."""
-    factor = linear_part(links[seed])
+    factor = linear_part(correspondences[seed])
     support, feature = 0.0, -1
     for row in range(start, end):
-        link = links[row]
-        agrees = agreement(link, links[seed], factor)
-        slot = link["track"] & (TRACK_SLOTS - 1)
-        if agrees > 0 and link["feature"] != feature and counted[slot] != seed + 1:
-            feature, counted[slot] = link["feature"], seed + 1
-            support += link["weight"] * (1 + agrees) / 2
+        correspondence = correspondences[row]
+        agrees = agreement(correspondence, correspondences[seed], factor)
+        slot = correspondence["track"] & (TRACK_SLOTS - 1)
+        if agrees > 0 and correspondence["feature"] != feature and counted[slot] != seed + 1:
+            feature, counted[slot] = correspondence["feature"], seed + 1
+            support += correspondence["weight"] * (1 + agrees) / 2
     return support

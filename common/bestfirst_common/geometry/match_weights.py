@@ -1,4 +1,8 @@
-"""What each match says before any transform is fitted."""
+"""What each match says before any transform is fitted.
+
+A match in a burst weighs less, after Jégou, Douze and Schmid, "On the burstiness of visual
+elements" (2009).
+"""
 
 import json
 import math
@@ -25,7 +29,7 @@ CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
 
 @dataclass(frozen=True)
 class Calibration:
-    """One coefficient for each name in a `*_CUES` tuple. The last two use `VERDICT_CUES`."""
+    """A coefficient for each name in a `*_PREDICTORS` tuple. The last two are the verdict's."""
 
     reference: Floats
     match: Floats
@@ -43,8 +47,8 @@ CALIBRATION = Calibration(
 )
 
 
-REFERENCE_CUES = ("constant", "log_tracks")
-MATCH_CUES = (
+REFERENCE_PREDICTORS = ("constant", "log_tracks")
+MATCH_PREDICTORS = (
     "constant",
     "log_tracks",  # of the catalog: the nearest of many is a rarer thing than the nearest of few
     "contrast",  # how much nearer than the feature's farthest neighbour
@@ -56,7 +60,7 @@ MATCH_CUES = (
     "same_place",
     "same_framing",
 )
-CONTRAST = MATCH_CUES.index("contrast")
+CONTRAST = MATCH_PREDICTORS.index("contrast")
 
 USUAL_TRACKS = 100_000
 MOST_TRACKS = 3_000_000
@@ -64,9 +68,9 @@ MOST_TRACKS = 3_000_000
 LARGE_OBJECT_TRACKS = 2500
 """A larger object draws more chance matches, so each of its votes counts for less."""
 
-# How far a match may turn (radians), zoom (log) and shift (longer sides) and be half alike.
-FRAMING_TURN = 0.25
-FRAMING_ZOOM = 0.5
+# How far a match may rotate (radians), scale (log) and shift (longer sides) and be half alike.
+FRAMING_ROTATION = 0.25
+FRAMING_SCALE = 0.5
 FRAMING_SHIFT = 0.25
 
 BURST_SHARPNESS = 10.0
@@ -83,7 +87,7 @@ _WEIGHT_SCALE = 0.1
 class Weighed(NamedTuple):
     """All but `votes` have one row for each row of `Matches.pairs`."""
 
-    cues: Floats
+    predictors: Floats
     objects: Ints
     """The matched objects, numbered from 0 as they appear."""
     weights: Floats
@@ -119,16 +123,16 @@ def _weigh(
     coefficients: Floats,
 ) -> tuple[Floats, Ints, Floats, Floats]:
     objects, catalog_keypoints, object_count = _owners(pairs)
-    cues = np.empty((len(pairs), len(MATCH_CUES)), np.float64)
-    _appearance(pairs, log_tracks, reference, cues)
-    _bursts(pairs, objects, catalog_keypoints, cues)
-    _framing(pairs, keypoints, photos, photo_extents, cues)
+    predictors = np.empty((len(pairs), len(MATCH_PREDICTORS)), np.float64)
+    _appearance(pairs, log_tracks, reference, predictors)
+    _bursts(pairs, objects, catalog_keypoints, predictors)
+    _framing(pairs, keypoints, photos, photo_extents, predictors)
     weights, votes = np.empty(len(pairs), np.float64), np.zeros(object_count, np.float64)
-    for row, log_odds in enumerate(combine(cues, coefficients)):
+    for row, log_odds in enumerate(combine(predictors, coefficients)):
         weights[row] = softplus(log_odds + _WEIGHT_OFFSET) * _WEIGHT_SCALE
         crowd = _log(pairs[row]["object_tracks"] / LARGE_OBJECT_TRACKS)
         votes[objects[row]] += softplus(log_odds - crowd)
-    return cues, objects, weights, votes
+    return predictors, objects, weights, votes
 
 
 @njit(cache=True)
@@ -144,7 +148,7 @@ def _owners(pairs: Records) -> tuple[Ints, Ints, int]:
 
 
 @njit(cache=True, error_model="numpy")
-def _appearance(pairs: Records, log_tracks: float, reference: Floats, cues: Floats) -> None:
+def _appearance(pairs: Records, log_tracks: float, reference: Floats, predictors: Floats) -> None:
     """Copies of an object count as one, though they may leave no other neighbour to compare with.
 
     So the farthest neighbour is taken to be at least as far as it usually is.
@@ -167,8 +171,12 @@ def _appearance(pairs: Records, log_tracks: float, reference: Floats, cues: Floa
         farthest = max(pairs[end - 1]["distance"], usual)
         for row in range(start, end):
             distance = pairs[row]["distance"]
-            cues[row, 0], cues[row, 1], cues[row, 2] = 1.0, log_distinct, 1 - distance / farthest
-            cues[row, 3] = max(min(rival, farthest) - distance, 0.0) / farthest
+            predictors[row, 0], predictors[row, 1], predictors[row, 2] = (
+                1.0,
+                log_distinct,
+                1 - distance / farthest,
+            )
+            predictors[row, 3] = max(min(rival, farthest) - distance, 0.0) / farthest
         start = end
 
 
@@ -181,12 +189,12 @@ def _is_copy(pair: np.void, first: np.void) -> bool:
 
 
 @njit(cache=True, error_model="numpy")
-def _bursts(pairs: Records, objects: Ints, keypoints: Ints, cues: Floats) -> None:
+def _bursts(pairs: Records, objects: Ints, keypoints: Ints, predictors: Floats) -> None:
     """A match that stands out from the others of its feature or keypoint is no part of a burst."""
     claims = np.empty(len(pairs), np.float64)
     in_object, at_keypoint = np.zeros(len(pairs), np.float64), np.zeros(len(pairs), np.float64)
     for row in range(len(pairs)):
-        claims[row] = math.exp(BURST_SHARPNESS * cues[row, CONTRAST])
+        claims[row] = math.exp(BURST_SHARPNESS * predictors[row, CONTRAST])
         at_keypoint[keypoints[row]] += claims[row]
     start = 0
     while start < len(pairs):
@@ -195,8 +203,8 @@ def _bursts(pairs: Records, objects: Ints, keypoints: Ints, cues: Floats) -> Non
             in_object[objects[end]] += claims[end]
             end += 1
         for row in range(start, end):
-            cues[row, 4] = _log(in_object[objects[row]] / claims[row])
-            cues[row, 5] = _log(at_keypoint[keypoints[row]] / claims[row])
+            predictors[row, 4] = _log(in_object[objects[row]] / claims[row])
+            predictors[row, 5] = _log(at_keypoint[keypoints[row]] / claims[row])
         for row in range(start, end):
             in_object[objects[row]] = 0.0
         start = end
@@ -210,7 +218,7 @@ def _log(count: float) -> float:
 
 @njit(cache=True, error_model="numpy")
 def _framing(
-    pairs: Records, keypoints: Floats, photos: Ints, photo_extents: Floats, cues: Floats
+    pairs: Records, keypoints: Floats, photos: Ints, photo_extents: Floats, predictors: Floats
 ) -> None:
     """People tend to frame an object as its catalog photo does. That earns a bounded bonus."""
     for row in range(len(pairs)):
@@ -220,17 +228,17 @@ def _framing(
             keypoints[feature, 0] - there[0] - (photo_extents[photo, 0] - extent[0]) / 2,
             keypoints[feature, 1] - there[1] - (photo_extents[photo, 1] - extent[1]) / 2,
         )
-        zoom = max(keypoints[feature, 2], LEAST_SIZE) / max(there[2], LEAST_SIZE)
-        upright, size, place = framing(wrap(keypoints[feature, 3] - there[3]), zoom, shift)
-        cues[row, 6], cues[row, 7], cues[row, 8] = upright, size, place
-        cues[row, 9] = upright * size * place
+        scale = max(keypoints[feature, 2], LEAST_SIZE) / max(there[2], LEAST_SIZE)
+        upright, size, place = framing(wrap(keypoints[feature, 3] - there[3]), scale, shift)
+        predictors[row, 6], predictors[row, 7], predictors[row, 8] = upright, size, place
+        predictors[row, 9] = upright * size * place
 
 
 @njit(cache=True, error_model="numpy")
-def framing(turn: float, zoom: float, shift: complex) -> tuple[float, float, float]:
+def framing(rotation: float, scale: float, shift: complex) -> tuple[float, float, float]:
     """How alike two framings are in angle, size and place, each from 0 to 1."""
     return (
-        FRAMING_TURN**2 / (FRAMING_TURN**2 + turn * turn),
-        FRAMING_ZOOM**2 * zoom / (FRAMING_ZOOM**2 * zoom + (zoom - 1) * (zoom - 1)),
+        FRAMING_ROTATION**2 / (FRAMING_ROTATION**2 + rotation * rotation),
+        FRAMING_SCALE**2 * scale / (FRAMING_SCALE**2 * scale + (scale - 1) * (scale - 1)),
         FRAMING_SHIFT**2 / (FRAMING_SHIFT**2 + squared(shift)),
     )

@@ -44,12 +44,12 @@ def strongest(values: Floats, count: int) -> Ints:
 
 
 @njit(cache=True)
-def combine(cues: Floats, coefficients: Floats) -> Floats:
-    """`cues @ coefficients`, without the threads and varying order of addition that BLAS has."""
-    sums = np.zeros(len(cues), np.float64)
-    for row in range(len(cues)):
+def combine(predictors: Floats, coefficients: Floats) -> Floats:
+    """`predictors @ coefficients`, without BLAS's threads and varying order of addition."""
+    sums = np.zeros(len(predictors), np.float64)
+    for row in range(len(predictors)):
         for column in range(len(coefficients)):
-            sums[row] += cues[row, column] * coefficients[column]
+            sums[row] += predictors[row, column] * coefficients[column]
     return sums
 
 

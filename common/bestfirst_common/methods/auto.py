@@ -30,7 +30,12 @@ def _verify(matches: Matches, options: Options) -> Evidence:
         return evidence
     sure = [place.rank for place in evidence.places]
     solidity = weigh_in_3d(
-        matches, weighed.weights, fits.links["row"], evidence.objects, evidence.scores, sure
+        matches,
+        weighed.weights,
+        fits.correspondences["row"],
+        evidence.objects,
+        evidence.scores,
+        sure,
     )
     return replace(
         evidence,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from bestfirst_common.index.matches import Matches
-from bestfirst_common.scoring.verdict import Standing
+from bestfirst_common.scoring.verdict import Ranking
 from bestfirst_proto.features import Received
 from bestfirst_proto.options import Options
 
@@ -24,7 +24,7 @@ class Method(Generic[Evidence]):
     """A batch's matches in a snapshot of the index. A feature's do not depend on its batch."""
     verify: Callable[[Matches, Options], Evidence]
     """The geometric test, on all the matches so far."""
-    score: Callable[[Evidence, Options, bool], Standing]
+    score: Callable[[Evidence, Options, bool], Ranking]
     """The ranking and the verdict. The flag says that no more features will come."""
     is_unsure: Callable[[Evidence], bool] = lambda _: False
     """Whether a query that never stopped early might have been recognised at a checkpoint."""

@@ -13,7 +13,7 @@ import numpy as np
 from bestfirst_common.index.matches import Matches
 from bestfirst_common.methods.auto import AUTO
 from bestfirst_common.methods.method import Method
-from bestfirst_common.scoring.verdict import Standing
+from bestfirst_common.scoring.verdict import Ranking
 from bestfirst_proto.arrays import Array, Floats, Ints
 from bestfirst_proto.features import Received
 from bestfirst_proto.options import Options
@@ -78,17 +78,17 @@ def published(
         own, witness = (replace(matches, pairs=matches.pairs.compress(f)) for f in (~flags, flags))
         return Witnessed(verify(own), AUTO.verify(witness, options))
 
-    def confirm(evidence: Witnessed[Own], options: Options, final: bool) -> Standing:
+    def confirm(evidence: Witnessed[Own], options: Options, final: bool) -> Ranking:
         ranked = score(evidence.own)
-        ranking = Standing(*(a[: options.top].tolist() for a in (ranked.objects, ranked.scores)))
+        ranking = Ranking(*(a[: options.top].tolist() for a in (ranked.objects, ranked.scores)))
         if not (final and ranking.objects):
             return ranking
         check = AUTO.score(evidence.witness, options, True)
-        sightings = tuple(
-            replace(sighting, score=ranking.scores[0])
-            for sighting in check.sightings
-            if sighting.object == ranking.objects[0]
+        detections = tuple(
+            replace(detection, score=ranking.scores[0])
+            for detection in check.detections
+            if detection.object == ranking.objects[0]
         )
-        return replace(ranking, sightings=sightings, ties=check.ties if sightings else ())
+        return replace(ranking, detections=detections, ties=check.ties if detections else ())
 
     return Method(match_both, verify_both, confirm, needs_3d=needs_3d, streams=streams)

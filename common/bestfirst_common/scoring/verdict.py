@@ -9,7 +9,7 @@ from bestfirst_proto.options import Options
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Detection:
     """A recognised object and where it is. Coordinates are in units of a photo's longer side."""
 
     object: int
@@ -25,11 +25,11 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Ranking:
     objects: list[int]
     """The keys of at most `Options.top` objects, best first."""
     scores: list[float]
-    sightings: tuple[Sighting, ...] = ()
+    detections: tuple[Detection, ...] = ()
     """Empty until the verdict is `match`. The first is the answer."""
     ties: tuple[int, ...] = ()
     """The other objects that fit as well as the answer."""
@@ -47,15 +47,15 @@ PATIENCE = 248
 _SHAPES: tuple[Literal["unknown", "solid", "flat"], ...] = ("unknown", "solid", "flat")
 
 
-def judge(evidence: Evidence, options: Options, final: bool) -> Standing:
+def judge(evidence: Evidence, options: Options, final: bool) -> Ranking:
     objects, scores = evidence.objects.tolist(), (evidence.scores + evidence.preferences).tolist()
     order = sorted(range(len(objects)), key=lambda rank: -scores[rank])[: options.top]
     ranking = [objects[rank] for rank in order], [scores[rank] for rank in order]
     groups = _by_place(evidence.places, scores)
     if not groups or not (final or _is_settled(evidence, groups, scores)):
-        return Standing(*ranking)
-    sightings = tuple(
-        Sighting(
+        return Ranking(*ranking)
+    detections = tuple(
+        Detection(
             objects[place.rank],
             scores[place.rank],
             place.view,
@@ -68,7 +68,7 @@ def judge(evidence: Evidence, options: Options, final: bool) -> Standing:
     )
     answer, *alike = groups[0]
     ties = [p.rank for p in alike if scores[p.rank] >= TIE_SHARE * scores[answer.rank]]
-    return Standing(*ranking, sightings, tuple(objects[rank] for rank in ties))
+    return Ranking(*ranking, detections, tuple(objects[rank] for rank in ties))
 
 
 def _by_place(places: tuple[Place, ...], scores: list[float]) -> list[list[Place]]:

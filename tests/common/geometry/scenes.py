@@ -19,8 +19,10 @@ def mapped(transform, points):
     return cv2.perspectiveTransform(np.asarray(points, np.float64)[None], transform)[0]
 
 
-def similarity(zoom, turn=0.0, centre=(0.5, 0.5)):
-    linear = zoom * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+def similarity(scale, rotation=0.0, centre=(0.5, 0.5)):
+    linear = scale * np.array(
+        [[np.cos(rotation), -np.sin(rotation)], [np.sin(rotation), np.cos(rotation)]]
+    )
     return np.vstack([np.c_[linear, centre - linear @ (0.5, 0.5)], [0, 0, 1]])
 
 
@@ -60,7 +62,7 @@ def evidence_of(index, query, options=SQUARE):
     return AUTO.verify(AUTO.match(index, query, options), options)
 
 
-def standing_of(index, query, options=SQUARE, final=True):
+def ranking_of(index, query, options=SQUARE, final=True):
     return AUTO.score(evidence_of(index, query, options), options, final)
 
 

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from bestfirst_common.geometry.evidence import placed
-from bestfirst_common.geometry.hypotheses import LINK
+from bestfirst_common.geometry.hypotheses import CORRESPONDENCE
 from tests.common.geometry.scenes import CORNERS, SLANTED, mapped, similarity
 
 
 def place(transform, inlier=0.1 + 0.1j):
-    links = np.zeros(1, LINK)
-    links["view"] = inlier
-    return placed(transform, links, np.ones(1), np.ones(2), np.ones(2))
+    correspondences = np.zeros(1, CORRESPONDENCE)
+    correspondences["view"] = inlier
+    return placed(transform, correspondences, np.ones(1), np.ones(2), np.ones(2))
 
 
 def test_an_ordinary_fit_is_kept():

@@ -14,10 +14,10 @@ from tests.common.geometry.scenes import (
     SQUARE,
     index_of,
     mapped,
+    ranking_of,
     seen,
     shuffled,
     similarity,
-    standing_of,
     view,
 )
 
@@ -30,35 +30,35 @@ def index():
     return index_of(*VIEWS)
 
 
-def answers(standing):
-    return [sighting.object for sighting in standing.sightings]
+def answers(ranking):
+    return [detection.object for detection in ranking.detections]
 
 
 @pytest.mark.parametrize("transform", [SLANTED, similarity(0.6, 2.5), similarity(0.25, -1.2)])
 def test_a_planted_transform_is_recovered_among_outliers(index, transform):
     query = shuffled(seen(VIEWS[7][:40], transform), STRANGER[:80])
-    standing = standing_of(index, query, replace(SQUARE, pairs=True))
-    assert standing.objects[0] == 7
-    (sighting,) = standing.sightings
-    outline = mapped(sighting.query_from_view, CORNERS)
+    ranking = ranking_of(index, query, replace(SQUARE, pairs=True))
+    assert ranking.objects[0] == 7
+    (detection,) = ranking.detections
+    outline = mapped(detection.query_from_view, CORNERS)
     assert outline == pytest.approx(mapped(transform, CORNERS), abs=0.015)
-    assert len(sighting.pairs) >= 30
-    in_query, in_view = np.split(sighting.pairs, 2, axis=1)
+    assert len(detection.pairs) >= 30
+    in_query, in_view = np.split(detection.pairs, 2, axis=1)
     assert mapped(transform, in_view) == pytest.approx(in_query, abs=0.04)
 
 
 @pytest.mark.parametrize("objects", [1, 2, 30])
 def test_the_verdict_holds_in_a_catalog_of_any_size(objects):
     index = index_of(*VIEWS[:objects])
-    assert answers(standing_of(index, seen(VIEWS[0][:32]), final=False)) == [0]
+    assert answers(ranking_of(index, seen(VIEWS[0][:32]), final=False)) == [0]
     for count in (16, 120, 400):
-        assert not standing_of(index, STRANGER[:count]).sightings
+        assert not ranking_of(index, STRANGER[:count]).detections
 
 
 def test_the_right_descriptors_in_the_wrong_places_are_no_match(index):
-    standing = standing_of(index, replace(seen(VIEWS[3][:120]), keypoints=STRANGER.keypoints[:120]))
-    assert standing.objects[0] == 3
-    assert not standing.sightings
+    ranking = ranking_of(index, replace(seen(VIEWS[3][:120]), keypoints=STRANGER.keypoints[:120]))
+    assert ranking.objects[0] == 3
+    assert not ranking.detections
 
 
 @pytest.mark.parametrize(
@@ -77,25 +77,25 @@ def test_a_shared_mark_is_no_match(is_mark, objects):
     rest = STRANGER[~is_mark(*STRANGER.keypoints.T[:2])]
     query, index = seen(Received.join([mark, rest])), index_of(*VIEWS[:objects])
     for count in (16, 32, 120, 248, 400):
-        standing = standing_of(index, query[:count], final=count == 400)
-        assert standing.objects[0] == 0
-        assert not standing.sightings
+        ranking = ranking_of(index, query[:count], final=count == 400)
+        assert ranking.objects[0] == 0
+        assert not ranking.detections
 
 
 @pytest.mark.parametrize("others", [0, 10])
 def test_twenty_copies_are_a_match_and_ties_names_them(others):
     index = index_of(*[VIEWS[0]] * 20, *VIEWS[1 : 1 + others])
-    standing = standing_of(index, seen(VIEWS[0][:32]), final=False)
-    assert answers(standing) == [0]
-    assert standing.ties == tuple(range(1, 20))
+    ranking = ranking_of(index, seen(VIEWS[0][:32]), final=False)
+    assert answers(ranking) == [0]
+    assert ranking.ties == tuple(range(1, 20))
 
 
 def test_an_edition_that_differs_in_part_makes_the_verdict_wait():
     index = index_of(Received.join([STRANGER[:100], VIEWS[0][100:]]), VIEWS[0])
     query = seen(shuffled(VIEWS[0]))
-    assert not standing_of(index, query[:32], final=False).sightings
-    standing = standing_of(index, query[:248], final=False)
-    assert answers(standing) == [1]
+    assert not ranking_of(index, query[:32], final=False).detections
+    ranking = ranking_of(index, query[:248], final=False)
+    assert answers(ranking) == [1]
 
 
 def test_of_several_objects_the_most_central_is_the_answer(index):
@@ -104,40 +104,40 @@ def test_of_several_objects_the_most_central_is_the_answer(index):
         seen(VIEWS[key][:count], similarity(0.3, centre=places[key]))
         for key, count in ((4, 120), (5, 50), (6, 80))
     ]
-    assert not standing_of(index, components[0], final=False).sightings
-    standing = standing_of(index, shuffled(*components))
-    assert (standing.objects[0], answers(standing), standing.ties) == (4, [5, 4, 6], ())
+    assert not ranking_of(index, components[0], final=False).detections
+    ranking = ranking_of(index, shuffled(*components))
+    assert (ranking.objects[0], answers(ranking), ranking.ties) == (4, [5, 4, 6], ())
 
 
 def test_an_object_beside_a_doubtful_central_one_is_no_answer(index):
     x, y = VIEWS[5].keypoints.T[:2]
     doubtful = seen(VIEWS[5][(abs(x - 0.5) > 0.4) | (abs(y - 0.5) > 0.4)], similarity(0.5))
     beside = seen(VIEWS[4][:120], similarity(0.25, centre=(0.13, 0.2)))
-    assert answers(standing_of(index, beside)) == [4]
+    assert answers(ranking_of(index, beside)) == [4]
     query = shuffled(doubtful, beside)
-    assert answers(standing_of(index, query)) == []
-    assert answers(standing_of(index, query, replace(SQUARE, find_all=True))) == [4]
+    assert answers(ranking_of(index, query)) == []
+    assert answers(ranking_of(index, query, replace(SQUARE, find_all=True))) == [4]
 
 
 def test_each_photo_has_its_own_fit_and_they_add_up(index):
     first, second = seen(VIEWS[2][:20]), seen(VIEWS[2][20:60], similarity(0.7, 1.0), photo=1)
     options = replace(SQUARE, sizes=SQUARE.sizes * 2)
-    both, alone = (standing_of(index, q, options) for q in (shuffled(first, second), second))
+    both, alone = (ranking_of(index, q, options) for q in (shuffled(first, second), second))
     assert both.scores[0] > 1.2 * alone.scores[0]
-    assert both.sightings[0].photo == 1
+    assert both.detections[0].photo == 1
 
 
 def test_a_long_ranking_starts_with_the_short_one(index):
     query = shuffled(seen(VIEWS[7][:20]), STRANGER[:100])
-    short, long = (standing_of(index, query, replace(SQUARE, top=top)) for top in (3, 1000))
+    short, long = (ranking_of(index, query, replace(SQUARE, top=top)) for top in (3, 1000))
     assert (long.objects[:3], long.scores[:3]) == (short.objects, short.scores)
     assert sorted(long.objects) == list(range(30))
     assert long.scores == sorted(long.scores, reverse=True)
 
 
 def test_no_features_and_no_matches_rank_nothing(index):
-    assert standing_of(index, STRANGER[:0]).objects == []
-    assert standing_of(index, STRANGER, replace(SQUARE, tag="unused")).objects == []
+    assert ranking_of(index, STRANGER[:0]).objects == []
+    assert ranking_of(index, STRANGER, replace(SQUARE, tag="unused")).objects == []
 
 
 @given(
@@ -151,5 +151,5 @@ def test_degenerate_keypoints_give_finite_results(keypoints, size, also_in_catal
     options = replace(SQUARE, sizes=(size,), pairs=True)
     evidence = AUTO.verify(AUTO.match(index, query, options), options)
     assert np.isfinite(evidence.scores).all()
-    for sighting in AUTO.score(evidence, options, True).sightings:
-        assert (np.c_[CORNERS, np.ones(4)] @ sighting.query_from_view[2] > 0).all()
+    for detection in AUTO.score(evidence, options, True).detections:
+        assert (np.c_[CORNERS, np.ones(4)] @ detection.query_from_view[2] > 0).all()

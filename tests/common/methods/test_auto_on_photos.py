@@ -19,7 +19,7 @@ def test_covers_that_share_a_logo_match_only_themselves(real_photos, names):
             for name, query in queries.items():
                 outcome = catalog.search(query)
                 assert outcome.answer == ("copy0" if name == known else None)
-                assert len(outcome.standing.ties) == (copies - 1 if name == known else 0)
+                assert len(outcome.ranked.ties) == (copies - 1 if name == known else 0)
 
 
 def test_the_sample_is_recognised_and_its_strangers_are_not(sample, sample_catalog, known_photos):

@@ -20,5 +20,5 @@ def test_the_ranking_is_the_methods_own_and_only_its_first_can_match(monkeypatch
     models = {"box": model_of(views_of(BOX, 20)), "poster": model_of(views_of(POSTER, 20))}
     features = QueryFeatures.of(view_of(BOX, 35).photo)
     outcome = Indexed.of(models).search(features, method="visual", max_bytes=2048)
-    assert (outcome.standing.objects, outcome.standing.scores) == (order, [2, 1])
+    assert (outcome.ranked.objects, outcome.ranked.scores) == (order, [2, 1])
     assert outcome.answer == answer

@@ -39,7 +39,7 @@ def pair_of(what):
 
 
 def seen(outcome):
-    return outcome.answer, outcome.standing.sightings[0].shape
+    return outcome.answer, outcome.ranked.detections[0].shape
 
 
 @pytest.mark.parametrize(

@@ -28,8 +28,8 @@ def ranking(name, target, decoy):
     index = TreeIndex.exhaustive([(TARGET, target, ()), (DECOY, decoy, ())])
     method, options = METHODS[name], Options(((640, 480),))
     evidence = method.verify(method.match(index, QUERY, options), options)
-    standing = method.score(evidence, options, True)
-    return list(zip(standing.objects, standing.scores, strict=True))
+    ranking = method.score(evidence, options, True)
+    return list(zip(ranking.objects, ranking.scores, strict=True))
 
 
 def test_rotation_sees_through_votes_at_any_angle():

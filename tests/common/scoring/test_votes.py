@@ -39,7 +39,7 @@ def test_a_feature_votes_once_for_an_image_and_an_object_gets_its_best_view():
     assert listed(brute_vote(matches)) == [(3, 3), (7, 2)]
 
 
-def test_rotation_counts_the_peak_across_the_full_turn():
+def test_rotation_counts_the_peak_across_the_full_rotation():
     # Object 1: 350°, 5° and 10° share the bin around 0°. Object 2 has more votes, 2 in a bin.
     matches = matches_of(
         range(9), [1] * 4 + [2] * 5, degrees=[350, 5, 10, 180, 85, 95, 150, 210, 300]
