@@ -18,7 +18,7 @@ from benchmarks.trials import (
     stranger_trials,
 )
 from bestfirst_cli.evaluation.figures import Share
-from bestfirst_cli.evaluation.memory_catalog import Outcome
+from bestfirst_cli.evaluation.memory_catalog import SearchResult
 
 BUDGETS = (512, 1024, 2048, 4096)
 HALVES = {"tuning half": True, "other half": False}
@@ -68,7 +68,7 @@ def verdict() -> None:
     print_table(["Not in the catalog", "Catalog", *(f"`match`, {half}" for half in HALVES)], absent)
 
 
-def _search(trial: Trial) -> Outcome:
+def _search(trial: Trial) -> SearchResult:
     return trial.catalog().search(ready(trial.query))
 
 

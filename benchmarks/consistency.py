@@ -13,7 +13,6 @@ from benchmarks.mosaics import mosaics
 from benchmarks.served import print_table, ready
 from benchmarks.set_photos import catalog_views, photos
 from benchmarks.small_targets import mosaic_views
-from bestfirst.query import SearchOptions
 from bestfirst_cli.evaluation import plots
 from bestfirst_cli.evaluation.figures import mean_best_rank, relevant_retrieved
 from bestfirst_cli.evaluation.memory_catalog import Indexed
@@ -22,6 +21,7 @@ from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.index.vectors import whole_sift_model
 from bestfirst_common.sfm.cameras import View
 from bestfirst_common.sfm.object_model import model_of
+from bestfirst_proto.options import SearchOptions
 from bestfirst_proto.packing import RECORD_BYTES
 
 WHOLE_SIFT: SearchOptions = {"encoding": "sift", "max_bytes": 64 * 1024}

@@ -12,7 +12,7 @@ from benchmarks import photo_sets
 from benchmarks.mosaics import MOSAICS, Mosaic, mosaics
 from benchmarks.photo_sets import DATA, Query, cached, make_query, photos_in
 from benchmarks.served import print_table, ready
-from bestfirst_cli.evaluation.memory_catalog import Indexed, Outcome
+from bestfirst_cli.evaluation.memory_catalog import Indexed, SearchResult
 from bestfirst_common.features.view import view_features
 from bestfirst_common.imaging.photo import Photo, read_photo
 from bestfirst_common.imaging.stored_photo import encode_jpeg, shrink_for_storing
@@ -79,7 +79,7 @@ def _off_centre() -> None:
     print_table(["A tenth of the photo", "Ranked first", "`match`", "Wrong", "Median bytes"], rows)
 
 
-def _tally(queries: Sequence[Query], outcomes: Sequence[Outcome]) -> list[str]:
+def _tally(queries: Sequence[Query], outcomes: Sequence[SearchResult]) -> list[str]:
     both = list(zip(queries, outcomes, strict=True))
     counts = (
         sum(outcome.first in query.answers for query, outcome in both),

@@ -17,8 +17,9 @@ from benchmarks import photo_sets
 from benchmarks.served import catalog_of, cpu_seconds, is_right, print_table, ready
 from benchmarks.set_photos import evenly
 from bestfirst import Catalog, Client
-from bestfirst.query import Query, SearchOptions
+from bestfirst.query import Query
 from bestfirst_common.imaging.photo import read_photo
+from bestfirst_proto.options import SearchOptions
 from tests.support.processes import Server
 from tests.support.wire import Wire, answer_of, frames_of
 

@@ -4,9 +4,14 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from bestfirst_cli.terminal import printable
 from bestfirst_proto.updates import Update
+
+_BAR_CELLS = 30
+_OPEN_SHOWN = 4
+_COLOURS = {"searching": "cyan", "match": "green", "failed": "red"}
 
 Show = Callable[[str, Update], None]
 """Takes a label for the query, and its newest update."""
@@ -40,10 +45,7 @@ def details(update: Update) -> list[str]:
 def showing(*, with_progress: bool, silent: bool) -> Iterator[Show]:
     """In a terminal rankings change in place. Elsewhere, `with_progress` prints each one."""
     if sys.stdout.isatty() and not silent:
-        from bestfirst_cli.live_rankings import LiveRankings
-
-        with LiveRankings() as live:
-            yield live.show
+        yield from _live_rankings()
         return
 
     def show(label: str, update: Update) -> None:
@@ -52,3 +54,42 @@ def showing(*, with_progress: bool, silent: bool) -> Iterator[Show]:
             print(headline(label, update), *rows, *details(update), sep="\n  ", flush=True)
 
     yield show
+
+
+def _live_rankings() -> Iterator[Show]:
+    """Rankings that change in place while their queries are open, and stay once they end."""
+    from rich.console import Group  # rich takes longer to load than a search takes
+    from rich.live import Live
+
+    panels: dict[str, Group] = {}
+
+    def show(label: str, update: Update) -> None:
+        panels[update.query_id] = panel = _panel(label, update)
+        if update.final:
+            del panels[update.query_id]
+        elif len(panels) > _OPEN_SHOWN:
+            del panels[next(iter(panels))]
+        live.update(Group(*panels.values()), refresh=True)
+        if update.final:
+            live.console.print(panel)
+
+    with Live(auto_refresh=False, transient=True) as live:
+        yield show
+
+
+def _panel(label: str, update: Update) -> Any:
+    from rich.console import Group
+    from rich.padding import Padding
+    from rich.table import Table
+    from rich.text import Text
+
+    colour = _COLOURS.get(update.verdict, "yellow")
+    table = Table.grid("object", "score", "bar", padding=(0, 2))
+    table.columns[1].justify = "right"
+    best = max([row.score for row in update.ranking] + [1e-9])
+    for row in update.ranking:
+        style = colour if row.object == update.object or not update.final else "dim"
+        bar = "━" * max(1, round(_BAR_CELLS * row.score / best))
+        table.add_row(Text(printable(row.object)), f"{row.score:.1f}", Text(bar, style))
+    body = Group(table, *map(Text, details(update)))
+    return Group(Text(headline(label, update), f"bold {colour}"), Padding(body, (0, 0, 1, 2)))

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from functools import cached_property
 from io import IOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -145,17 +145,10 @@ class Catalog(Searcher):
         return LiveIndex(self._database)
 
     def _run(self, query: Query) -> Generator[Update, None, None]:
-        from bestfirst_common.pipeline import findings, in_a_row
-        from bestfirst_proto.requests import Open, parse
+        from bestfirst_common.pipeline import findings
 
-        opening = cast(Open, parse(query.next_frame()))  # the same checks as a server makes
-        options = opening.options()
         self._live_index.refresh()
-        stages = in_a_row(self._live_index.snapshot, options)
-        while True:
-            frame = findings(stages(query.last_batch), options, self._directory)
-            frame.update(t="update", query_id=query.id, source=opening.source, time=time.time())
+        for scored in query.run_in_process(self._live_index.snapshot):
+            frame = findings(scored, query.options, self._directory)
+            frame.update(t="update", query_id=query.id, source=query.source, time=time.time())
             yield from query.receive(frame | query.progress())
-            if query.done:
-                return
-            query.next_frame()

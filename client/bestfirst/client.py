@@ -1,4 +1,4 @@
-"""The blocking client."""
+"""`Client` and `AsyncClient`: each runs the steps of an `Exchange`, and does its waiting."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ from typing import Generic, Self, TypeVar, Unpack
 import zmq
 
 from bestfirst.connection import Connection, Server, milliseconds
-from bestfirst.query import Conversation, Exchange, Query, SearchOptions, Subscription, Wait
+from bestfirst.query import Call, Exchange, Query, Subscription, Wait
 from bestfirst.query_features import Photos, QueryFeatures
 from bestfirst.scanning import Change, Scanner, ScanOptions
 from bestfirst.searcher import Searcher
@@ -19,6 +19,7 @@ from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_proto import frames
 from bestfirst_proto.credentials import Credentials
 from bestfirst_proto.limits import LOCAL_SERVER, MAX_QUERY_SECONDS
+from bestfirst_proto.options import SearchOptions
 from bestfirst_proto.updates import ServerStatus, Update
 
 Updates = TypeVar("Updates")
@@ -26,6 +27,8 @@ Updates = TypeVar("Updates")
 
 
 class Remote(ABC, Generic[Updates]):
+    """What the two clients share."""
+
     def __init__(
         self,
         address: str = LOCAL_SERVER,
@@ -50,10 +53,10 @@ class Remote(ABC, Generic[Updates]):
         caller: str | None = None,
     ) -> Updates:
         """One query's updates from its first to its result, or else every query's from now on."""
-        return self._converse(Subscription(query_id, source, after, caller), timeout)
+        return self._exchange(Subscription(query_id, source, after, caller), timeout)
 
     @abstractmethod
-    def _converse(self, talk: Conversation, timeout: float | None) -> Updates: ...
+    def _exchange(self, call: Call, timeout: float | None) -> Updates: ...
 
 
 class Client(Remote[Generator[Update, None, None]], Searcher):
@@ -61,26 +64,26 @@ class Client(Remote[Generator[Update, None, None]], Searcher):
 
     def cancel(self, query_id: str, *, caller: str | None = None) -> None:
         """End a query with the verdict `cancelled`, unless it has ended already."""
-        self._ask(Conversation(frames.CANCEL, "ok", query_id=query_id, caller=caller))
+        self._ask(Call(frames.CANCEL, "ok", query_id=query_id, caller=caller))
 
     def status(self, *, metrics: bool = False) -> ServerStatus:
-        talk = Conversation(frames.STATUS, "status", metrics=metrics)
-        return ServerStatus.from_frame(self._ask(talk))
+        call = Call(frames.STATUS, "status", metrics=metrics)
+        return ServerStatus.from_frame(self._ask(call))
 
     def close(self) -> None:
         self._server.close()
 
     def _run(self, query: Query) -> Generator[Update, None, None]:
-        return self._converse(query, self._timeout)
+        return self._exchange(query, self._timeout)
 
-    def _ask(self, talk: Conversation) -> frames.Frame:
-        next(self._converse(talk, self._timeout), None)
-        return talk.reply
+    def _ask(self, call: Call) -> frames.Frame:
+        next(self._exchange(call, self._timeout), None)
+        return call.reply
 
-    def _converse(self, talk: Conversation, timeout: float | None) -> Generator[Update, None, None]:
+    def _exchange(self, call: Call, timeout: float | None) -> Generator[Update, None, None]:
         with (
-            self._server.borrow(talk) as connection,
-            closing(Exchange(connection, talk, timeout).steps()) as steps,
+            self._server.borrow(call) as connection,
+            closing(Exchange(connection, call, timeout).steps()) as steps,
         ):
             for step in steps:
                 if isinstance(step, Update):
@@ -110,7 +113,7 @@ class AsyncClient(Remote[AsyncGenerator[Update, None]]):
                 query = Query(photos, **options)
             else:
                 query = await asyncio.to_thread(Query, photos, **options)
-            async with aclosing(self._converse(query, self._timeout)) as updates:
+            async with aclosing(self._exchange(query, self._timeout)) as updates:
                 async for update in updates:
                     yield update
 
@@ -126,11 +129,11 @@ class AsyncClient(Remote[AsyncGenerator[Update, None]]):
                 yield change
 
     async def cancel(self, query_id: str, *, caller: str | None = None) -> None:
-        await self._ask(Conversation(frames.CANCEL, "ok", query_id=query_id, caller=caller))
+        await self._ask(Call(frames.CANCEL, "ok", query_id=query_id, caller=caller))
 
     async def status(self, *, metrics: bool = False) -> ServerStatus:
-        talk = Conversation(frames.STATUS, "status", metrics=metrics)
-        return ServerStatus.from_frame(await self._ask(talk))
+        call = Call(frames.STATUS, "status", metrics=metrics)
+        return ServerStatus.from_frame(await self._ask(call))
 
     async def close(self) -> None:
         self._server.close()
@@ -145,16 +148,14 @@ class AsyncClient(Remote[AsyncGenerator[Update, None]]):
     def _turns(self) -> asyncio.Semaphore:
         return asyncio.Semaphore(CONCURRENT_SEARCHES)
 
-    async def _ask(self, talk: Conversation) -> frames.Frame:
-        await anext(self._converse(talk, self._timeout), None)
-        return talk.reply
+    async def _ask(self, call: Call) -> frames.Frame:
+        await anext(self._exchange(call, self._timeout), None)
+        return call.reply
 
-    async def _converse(
-        self, talk: Conversation, timeout: float | None
-    ) -> AsyncGenerator[Update, None]:
+    async def _exchange(self, call: Call, timeout: float | None) -> AsyncGenerator[Update, None]:
         with (
-            self._server.borrow(talk) as connection,
-            closing(Exchange(connection, talk, timeout).steps()) as steps,
+            self._server.borrow(call) as connection,
+            closing(Exchange(connection, call, timeout).steps()) as steps,
         ):
             for step in steps:
                 if isinstance(step, Update):

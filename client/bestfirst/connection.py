@@ -1,4 +1,4 @@
-"""A client's sockets. Each carries one conversation at a time."""
+"""A client's sockets. Each carries one call at a time."""
 
 import math
 import os
@@ -17,7 +17,7 @@ from bestfirst_proto.errors import RequestError, UnavailableError
 from bestfirst_proto.frames import Frame
 
 if TYPE_CHECKING:
-    from bestfirst.query import Conversation
+    from bestfirst.query import Call
 
 _EVENTS = (
     zmq.EVENT_CONNECT_RETRIED
@@ -126,7 +126,7 @@ class Server:
         self._idle = deque([Connection(self)])  # connects while the first photo is being read
 
     @contextmanager
-    def borrow(self, talk: "Conversation") -> Iterator[Connection]:
+    def borrow(self, call: "Call") -> Iterator[Connection]:
         try:
             connection = self._idle.pop()
         except IndexError:
@@ -138,7 +138,7 @@ class Server:
             has_failed = True  # more errors may be on their way, and they name no query
             raise
         finally:
-            is_quiet = not has_failed and (talk.done or not talk.outlives_interest)
+            is_quiet = not has_failed and (call.done or call.has_tagged_replies)
             if is_quiet and not self._is_closed:
                 if time.monotonic() > connection.opened_at + LIFETIME_SECONDS:
                     connection.reopen()

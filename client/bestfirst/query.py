@@ -1,43 +1,46 @@
-"""One search, without the socket: what to send, when, and when it is over."""
+"""The client's side of the protocol in proto/README.md.
+
+A `Query` says what to send, when, and when the search is over. It sends the `Batches` that fit its
+budget. An `Exchange` carries it, or any other `Call`, over a connection and through restarts.
+Nothing here blocks, so `Client`, `AsyncClient` and `Catalog` all run this code.
+"""
 
 import math
 import os
 import random
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import zmq
 
 from bestfirst.connection import Connection
 from bestfirst.query_features import Photos, QueryFeatures
-from bestfirst_proto import frames
-from bestfirst_proto.errors import (
-    AccessError,
-    BestfirstError,
-    BusyError,
-    DeadlineError,
-    LostError,
-    RequestError,
-    UnavailableError,
-    error_from,
-)
+from bestfirst_proto import errors, frames
 from bestfirst_proto.features import Features
 from bestfirst_proto.frames import Batch, Frame, encode_batch
 from bestfirst_proto.limits import CHECKPOINTS, DEFAULT_BUDGET, MAX_FEATURES, QUERY_ID_BYTES
-from bestfirst_proto.options import Encoding, Options
+from bestfirst_proto.options import Options
 from bestfirst_proto.packing import POSITION_BYTES, RECORD_BYTES, pack, pack_positions
 from bestfirst_proto.updates import Update
 
+if TYPE_CHECKING:
+    from bestfirst_common.pipeline import Scored
 
-class Conversation:
-    """One request and its reply. Queries and subscriptions go on for longer."""
+WINDOW = 2
+"""Unanswered batches. More would save round trips on a slow link, and waste bytes."""
+PATIENCE_SECONDS = 0.04
+"""An answer slower than this marks a slow link, where a second batch is worth its bytes."""
 
-    outlives_interest = True
-    """Whether, once abandoned, its replies could be taken for the next conversation's."""
+
+class Call:
+    """A remote call: one request and its reply. Queries and subscriptions go on for longer."""
+
+    has_tagged_replies = False
+    """Whether its late replies can be told from those of the connection's next call."""
 
     def __init__(self, kind: str, reply_type: str, **values: object) -> None:
         self.done = False
@@ -66,15 +69,15 @@ class Conversation:
         if not self._is_meant_for_us(frame):
             return []
         if frame["t"] == "error":
-            raise error_from(frame["code"], frame["message"])
+            raise errors.error_from(frame["code"], frame["message"])
         return self._read(frame) if frame["t"] == self._reply_type else []
 
-    def farewell(self) -> bytes | None:
-        """The frame to send when the caller loses interest."""
+    def cancellation(self) -> bytes | None:
+        """The frame to send when the caller gives up."""
         return None
 
     def _is_meant_for_us(self, frame: Frame) -> bool:
-        # Only replies about a query name an attempt, and those outlive their conversation.
+        # Only replies about a query name an attempt, and those outlive their call.
         return "attempt" not in frame
 
     def _read(self, frame: Frame) -> list[Update]:
@@ -82,8 +85,102 @@ class Conversation:
         return []
 
 
+class Query(Call):
+    """One search. It takes `SearchOptions`."""
+
+    has_tagged_replies = True
+
+    def __init__(
+        self,
+        photos: Photos,
+        *,
+        max_bytes: int = DEFAULT_BUDGET,
+        focal: float | None = None,
+        source: str | None = None,
+        query_id: str | None = None,
+        caller: str | None = None,
+        **options: Any,
+    ) -> None:
+        self._started = time.monotonic()
+        random_id = os.urandom(QUERY_ID_BYTES)
+        self.id = query_id or random_id.hex()
+        super().__init__(frames.CANCEL, "update", query_id=self.id, caller=caller)
+        if not isinstance(photos, QueryFeatures):
+            photos = QueryFeatures.of(photos, focal=focal)
+        self.options, self.source = Options(photos.sizes, **options), source
+        self._opening = frames.opening_values(self.options)
+        self._opening.update(query_id=query_id or random_id, source=source, caller=caller)
+        self._batches = Batches(photos, self.options, self._opening, max_bytes)
+        self._attempt = self._answered = self._features_sent = self._bytes_sent = 0
+        self._sent_at = 0.0
+
+    def restart(self) -> None:
+        if self._sent:
+            self._attempt += 1
+        self._sent = self._answered = self._features_sent = 0
+
+    def due_at(self) -> float:
+        unanswered = self._sent - self._answered
+        if unanswered >= WINDOW or not self._batches.exists(self._sent):
+            return math.inf
+        may_be_wasted = unanswered and self.options.stops_early
+        return self._sent_at + PATIENCE_SECONDS if may_be_wasted else 0.0
+
+    def preparation(self) -> Callable[[], object] | None:
+        is_ready = self._batches.is_ready(self._sent)
+        return None if is_ready else partial(self._batches.get, self._sent)
+
+    def next_frame(self) -> bytes:
+        batch = self._batches.get(self._sent)
+        frame = encode_batch(batch, {**self._opening, "attempt": self._attempt or None})
+        self._sent += 1
+        self._sent_at = time.monotonic()
+        self._features_sent += self._batches.feature_count(batch)
+        self._bytes_sent += len(frame)
+        return frame
+
+    @property
+    def last_batch(self) -> Batch:
+        return self._batches.get(self._sent - 1)
+
+    def progress(self) -> Frame:
+        """What has been sent, as an update counts it."""
+        return {
+            "sequence": self._sent,
+            "features_sent": self._features_sent,
+            "bytes_sent": self._bytes_sent,
+        }
+
+    def run_in_process(self, snapshot: Any) -> Iterator["Scored"]:
+        """Be the server too: check the query as ingest does, and score each batch in turn."""
+        from bestfirst_common.pipeline import in_a_row
+        from bestfirst_proto.requests import Open, parse
+
+        stages = in_a_row(snapshot, cast(Open, parse(self.next_frame())).options())
+        while (scored := stages(self.last_batch)).verdict == "searching":
+            yield scored
+            self.next_frame()
+        yield scored
+
+    def cancellation(self) -> bytes | None:
+        return frames.encode(self._kind, **self._values) if self._sent else None
+
+    def _is_meant_for_us(self, frame: Frame) -> bool:
+        ours = (self.id, self._attempt)
+        return "attempt" not in frame or (frame["query_id"], frame["attempt"]) == ours
+
+    def _read(self, frame: Frame) -> list[Update]:
+        self._answered = frame["sequence"]
+        self.done = frame["verdict"] != "searching"
+        if self.done:
+            # Only the client knows what was still on its way when the verdict came.
+            frame.update(self.progress(), sequence=self._answered)
+        frame["elapsed_ms"] = round(1000 * (time.monotonic() - self._started), 2)
+        return [Update.from_frame(frame)]
+
+
 # With no verdict to wait for: a quick first ranking, then few batches, to save headers and refits.
-_UNHURRIED_ENDS = (CHECKPOINTS[0], *CHECKPOINTS[4:-1:2], MAX_FEATURES)
+_ENDS_WITHOUT_EARLY_STOP = (CHECKPOINTS[0], *CHECKPOINTS[4:-1:2], MAX_FEATURES)
 # Room for the header of a later batch, with one position and one photo number.
 _HEADER_BYTES = 32
 
@@ -95,15 +192,13 @@ class Batches:
         self, features: QueryFeatures, options: Options, opening: Frame, budget: int
     ) -> None:
         if options.encoding not in RECORD_BYTES:
-            raise RequestError(f"The encoding must be compact or sift, not {options.encoding!r}.")
-        self.stops_early = options.stops_early
-        self._source = features
-        self._encoding: Encoding = options.encoding
+            raise errors.RequestError(
+                f"The encoding must be compact or sift, not {options.encoding!r}."
+            )
+        self._source, self._encoding, self._opening = features, options.encoding, opening
         self._record = RECORD_BYTES[options.encoding]
-        self._opening = opening
-        self._ends = CHECKPOINTS if self.stops_early else _UNHURRIED_ENDS
-        self._room = budget
-        self._count = 0
+        self._ends = CHECKPOINTS if options.stops_early else _ENDS_WITHOUT_EARLY_STOP
+        self._room, self._count = budget, 0  # bytes left, and features planned
         self._planned: list[Batch] = []
 
     def exists(self, number: int) -> bool:
@@ -138,7 +233,9 @@ class Batches:
         batch = replace(batch, last=True)
         while self._size(batch) > self._room:
             if self.feature_count(batch) <= 1:
-                raise RequestError(f"A budget of {self._room} bytes holds no feature; raise it.")
+                raise errors.RequestError(
+                    f"A budget of {self._room} bytes holds no feature; raise it."
+                )
             batch = self._shortened(batch)
         return batch
 
@@ -164,117 +261,7 @@ class Batches:
         return len(encode_batch(batch, self._opening))
 
 
-WINDOW = 2
-"""Unanswered batches. More would save round trips on a slow link, and waste bytes."""
-PATIENCE_SECONDS = 0.04
-"""An answer slower than this marks a slow link, where a second batch is worth its bytes."""
-
-
-class SearchOptions(TypedDict, total=False):
-    """The keyword arguments of `search` and `stream`. docs/python.md describes them."""
-
-    method: str
-    max_bytes: int
-    early_stop: bool
-    top: int
-    encoding: Encoding
-    find_all: bool
-    pairs: bool
-    tag: str | None
-    focal: float | None
-    source: str | None
-    query_id: str | None
-    caller: str | None
-
-
-class Query(Conversation):
-    outlives_interest = False
-
-    def __init__(
-        self,
-        photos: Photos,
-        *,
-        method: str = Options.method,
-        max_bytes: int = DEFAULT_BUDGET,
-        early_stop: bool = Options.early_stop,
-        top: int = Options.top,
-        encoding: Encoding = Options.encoding,
-        find_all: bool = Options.find_all,
-        pairs: bool = Options.pairs,
-        tag: str | None = None,
-        focal: float | None = None,
-        source: str | None = None,
-        query_id: str | None = None,
-        caller: str | None = None,
-    ) -> None:
-        self._started = time.monotonic()
-        random_id = os.urandom(QUERY_ID_BYTES)
-        self.id = query_id or random_id.hex()
-        super().__init__(frames.CANCEL, "update", query_id=self.id, caller=caller)
-        if not isinstance(photos, QueryFeatures):
-            photos = QueryFeatures.of(photos, focal=focal)
-        options = Options(photos.sizes, encoding, method, top, early_stop, find_all, pairs, tag)
-        self._opening = frames.opening_values(options)
-        self._opening.update(query_id=query_id or random_id, source=source, caller=caller)
-        self._batches = Batches(photos, options, self._opening, max_bytes)
-        self._attempt = self._answered = self._features_sent = self._bytes_sent = 0
-        self._sent_at = 0.0
-
-    def restart(self) -> None:
-        if self._sent:
-            self._attempt += 1
-        self._sent = self._answered = self._features_sent = 0
-
-    def due_at(self) -> float:
-        unanswered = self._sent - self._answered
-        if unanswered >= WINDOW or not self._batches.exists(self._sent):
-            return math.inf
-        is_patient = unanswered and self._batches.stops_early
-        return self._sent_at + PATIENCE_SECONDS if is_patient else 0.0
-
-    def preparation(self) -> Callable[[], object] | None:
-        is_ready = self._batches.is_ready(self._sent)
-        return None if is_ready else partial(self._batches.get, self._sent)
-
-    def next_frame(self) -> bytes:
-        batch = self._batches.get(self._sent)
-        frame = frames.encode_batch(batch, {**self._opening, "attempt": self._attempt or None})
-        self._sent += 1
-        self._sent_at = time.monotonic()
-        self._features_sent += self._batches.feature_count(batch)
-        self._bytes_sent += len(frame)
-        return frame
-
-    @property
-    def last_batch(self) -> frames.Batch:
-        return self._batches.get(self._sent - 1)
-
-    def progress(self) -> Frame:
-        """What has been sent, as an update counts it."""
-        return {
-            "sequence": self._sent,
-            "features_sent": self._features_sent,
-            "bytes_sent": self._bytes_sent,
-        }
-
-    def farewell(self) -> bytes | None:
-        return frames.encode(self._kind, **self._values) if self._sent else None
-
-    def _is_meant_for_us(self, frame: Frame) -> bool:
-        ours = (self.id, self._attempt)
-        return "attempt" not in frame or (frame["query_id"], frame["attempt"]) == ours
-
-    def _read(self, frame: Frame) -> list[Update]:
-        self._answered = frame["sequence"]
-        self.done = frame["verdict"] != "searching"
-        if self.done:
-            # Only the client knows what was still on its way when the verdict came.
-            frame.update(self.progress(), sequence=self._answered)
-        frame["elapsed_ms"] = round(1000 * (time.monotonic() - self._started), 2)
-        return [Update.from_frame(frame)]
-
-
-class Subscription(Conversation):
+class Subscription(Call):
     """Remembers its cursor, so that after a reconnection it misses and repeats nothing."""
 
     def __init__(
@@ -314,54 +301,54 @@ Step = Update | Wait | Callable[[], object]
 
 
 class Exchange:
-    """Carries a conversation through restarts and overload. It never blocks, but yields waits."""
+    """Carries a call through restarts and overload. It never blocks, but yields waits."""
 
-    def __init__(self, connection: Connection, talk: Conversation, timeout: float | None) -> None:
-        self._connection, self._talk, self._timeout = connection, talk, timeout
+    def __init__(self, connection: Connection, call: Call, timeout: float | None) -> None:
+        self._connection, self._call, self._timeout = connection, call, timeout
         self._started = self._active_at = time.monotonic()
         self._deadline = math.inf if timeout is None else self._started + timeout
         self._resume_at = 0.0
         self._backoff = BACKOFF_SECONDS[0]
-        self._obstacle: BestfirstError | None = None
+        self._last_error: errors.BestfirstError | None = None
 
     def steps(self) -> Generator[Step, None, None]:
-        """Updates for the caller, waits, and slow work to run, until the conversation is done."""
-        connection, talk = self._connection, self._talk
+        """Updates for the caller, waits, and slow work to run, until the call is done."""
+        connection, call = self._connection, self._call
         try:
-            while not talk.done:
+            while not call.done:
                 if frame := connection.receive():
                     connection.server.has_answered = True
-                    self._active_at, self._obstacle = time.monotonic(), None
+                    self._active_at, self._last_error = time.monotonic(), None
                     try:
-                        updates = talk.receive(frame)
-                    except (BusyError, LostError) as error:
+                        updates = call.receive(frame)
+                    except (errors.BusyError, errors.LostError) as error:
                         self._back_off(error)
                     else:
                         yield from updates
                 elif step := self._step():
                     yield step
         finally:
-            if not talk.done and (farewell := talk.farewell()):
-                connection.send(farewell)
+            if not call.done and (cancellation := call.cancellation()):
+                connection.send(cancellation)
 
     def _step(self) -> Step | None:
-        connection, talk = self._connection, self._talk
+        connection, call = self._connection, self._call
         self._notice_events()
         now = time.monotonic()
         self._give_up_if_late(now)
         if now > self._active_at + SILENCE_SECONDS:
             connection.reopen()
-            talk.restart()
+            call.restart()
             self._active_at = now
-        due_at = max(talk.due_at(), self._resume_at)
+        due_at = max(call.due_at(), self._resume_at)
         is_due = due_at <= now
         if is_due and connection.is_writable():
-            if work := talk.preparation():
+            if work := call.preparation():
                 self._active_at = math.inf
                 return work
-            connection.send(talk.next_frame())
+            connection.send(call.next_frame())
             self._active_at = now
-            due_at = talk.due_at()
+            due_at = call.due_at()
             if due_at <= now:
                 return None
             is_due = False
@@ -373,43 +360,45 @@ class Exchange:
         server = self._connection.server
         for event in self._connection.events():
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
-                if isinstance(self._obstacle, UnavailableError):
-                    self._obstacle = None
+                if isinstance(self._last_error, errors.UnavailableError):
+                    self._last_error = None
             elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
-                raise AccessError(f"The server at {server.address} does not accept this key.")
+                raise errors.AccessError(
+                    f"The server at {server.address} does not accept this key."
+                )
             elif event == zmq.EVENT_DISCONNECTED:
-                self._talk.restart()
-                self._obstacle = UnavailableError(
+                self._call.restart()
+                self._last_error = errors.UnavailableError(
                     f"The server at {server.address} closed the connection; check that it is "
                     "running, and that you pass its key if and only if it uses keys."
                 )
             else:
-                self._obstacle = self._obstacle or self._no_server()
+                self._last_error = self._last_error or self._no_server()
 
-    def _back_off(self, error: BestfirstError) -> None:
-        if isinstance(error, BusyError) and self._backoff > BACKOFF_SECONDS[0]:
+    def _back_off(self, error: errors.BestfirstError) -> None:
+        if isinstance(error, errors.BusyError) and self._backoff > BACKOFF_SECONDS[0]:
             self._connection.reopen()  # a balancer may have a replica that is not busy
-        self._talk.restart()
-        self._obstacle = error if isinstance(error, BusyError) else None
+        self._call.restart()
+        self._last_error = error if isinstance(error, errors.BusyError) else None
         # Jitter, so that clients refused together do not come back together.
         self._resume_at = time.monotonic() + self._backoff * random.uniform(0.5, 1.0)
         self._backoff = min(2 * self._backoff, BACKOFF_SECONDS[1])
 
     def _give_up_if_late(self, now: float) -> None:
         server = self._connection.server
-        is_turned_away = self._obstacle and not server.has_answered
+        is_turned_away = self._last_error and not server.has_answered
         if now < self._deadline and not (
             is_turned_away and now >= self._started + FIRST_CONTACT_SECONDS
         ):
             return
         if not self._connection.is_writable():
-            raise self._obstacle or self._no_server()
-        raise self._obstacle or DeadlineError(
+            raise self._last_error or self._no_server()
+        raise self._last_error or errors.DeadlineError(
             f"The server at {server.address} gave no result within {self._timeout:g} s."
         )
 
-    def _no_server(self) -> UnavailableError:
+    def _no_server(self) -> errors.UnavailableError:
         address = self._connection.server.address
-        return UnavailableError(
+        return errors.UnavailableError(
             f"No server answers at {address}; start one with `bestfirst serve`."
         )

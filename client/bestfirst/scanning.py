@@ -13,48 +13,12 @@ from typing import Any, Self, Unpack
 import cv2
 import numpy as np
 
-from bestfirst.query import SearchOptions
 from bestfirst_common.features.query import QUERY_PIXELS
 from bestfirst_common.imaging.photo import Photo, PhotoSource, read_photo
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.errors import RequestError
+from bestfirst_proto.options import SearchOptions
 from bestfirst_proto.updates import Update
-
-SHARPNESS_PIXELS = 320  # the scale of a query's first features; finer blur does not hurt them
-MINIATURE = (32, 24)  # so coarse that a trembling hand hardly changes it
-NOISE_LEVELS = 8  # grey levels by which a still camera's miniature may flicker
-REFOCUSED = 1.5  # this much sharper, the same scene is worth another search
-
-
-@dataclass(frozen=True)
-class Glance:
-    miniature: Array
-    """float32 (24, 32), with a mean of zero."""
-    sharpness: float
-    """Fine detail along the more blurred axis, against the contrast."""
-
-    @classmethod
-    def at(cls, grey: Array) -> Self:
-        size = [max(2, side * SHARPNESS_PIXELS // max(grey.shape)) for side in grey.shape[::-1]]
-        small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA).astype(np.float32)
-        miniature = cv2.resize(small, MINIATURE, interpolation=cv2.INTER_AREA)
-        detail = min(_spread(cv2.Sobel(small, -1, *axis, ksize=1)) for axis in ((2, 0), (0, 2)))
-        return cls(miniature - miniature.mean(), detail / (_spread(small) + NOISE_LEVELS))
-
-    def likeness(self, other: Self) -> float:
-        """The correlation of the miniatures: 1 for the same picture, about 0 for another."""
-        product = float(np.linalg.norm(self.miniature) * np.linalg.norm(other.miniature))
-        return float(np.vdot(self.miniature, other.miniature)) / max(product, 1.0)
-
-    def adds_to(self, other: Self) -> bool:
-        """Whether it shows anything that `other` did not."""
-        has_moved = np.abs(self.miniature - other.miniature).max() > NOISE_LEVELS
-        return bool(has_moved or self.sharpness > REFOCUSED * other.sharpness)
-
-
-def _spread(values: Array) -> float:
-    return float(cv2.meanStdDev(values)[1][0, 0])
-
 
 SCAN_BUDGET = 8192  # a frame that needs more is better replaced by the next
 LOOK_SECONDS = 0.06  # between looks at a frame: CPU against missing a sharp moment
@@ -109,8 +73,8 @@ class Scanner:
         self._lag, self._idle_since = 0.0, math.inf
         self._looked_at = self._searched_at = self._replaced_at = -math.inf
         self._recent: deque[tuple[float, float]] = deque()  # times and sharpnesses
-        self._searched: Glance | None = None
-        self._matched: Glance | None = None
+        self._searched: FrameSignature | None = None
+        self._matched: FrameSignature | None = None
         self._object: str | None = None
         self._replaced: str | None = None
         self._misses = 0
@@ -153,27 +117,27 @@ class Scanner:
         if self._is_bgr and isinstance(frame, np.ndarray) and frame.shape[2:] in ((3,), (4,)):
             frame = cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
         photo = read_photo(frame, longest=QUERY_PIXELS, name=f"frame {self._frame}")
-        glance, self._looked_at = Glance.at(photo.pixels), self._now
-        if self._is_blurred(glance) or self._now < self._searched_at + self._pause(glance):
+        signature, self._looked_at = FrameSignature.of(photo.pixels), self._now
+        if self._is_blurred(signature) or self._now < self._searched_at + self._pause(signature):
             return None
-        self._searched, self._searched_at = glance, self._now
+        self._searched, self._searched_at = signature, self._now
         return photo
 
-    def _is_blurred(self, glance: Glance) -> bool:
-        self._recent.append((self._now, glance.sharpness))
+    def _is_blurred(self, signature: "FrameSignature") -> bool:
+        self._recent.append((self._now, signature.sharpness))
         while self._recent[0][0] < self._now - BLUR_SECONDS:
             self._recent.popleft()
-        return glance.sharpness < BLURRED * max(sharpness for _, sharpness in self._recent)
+        return signature.sharpness < BLURRED * max(sharpness for _, sharpness in self._recent)
 
-    def _pause(self, glance: Glance) -> float:
+    def _pause(self, signature: "FrameSignature") -> float:
         """How long after the last search this frame deserves one."""
         if self._searched is None:
             return 0.0
         if self._misses:
             return HURRIED_SECONDS
-        if not glance.adds_to(self._searched):
+        if not signature.adds_to(self._searched):
             return math.inf
-        if glance.likeness(self._searched) < SAME_PICTURE:
+        if signature.likeness(self._searched) < SAME_PICTURE:
             return HURRIED_SECONDS
         return SEEKING_SECONDS if self._object is None else RESTING_SECONDS
 
@@ -194,3 +158,41 @@ class Scanner:
         if self._misses >= (MISSES_IN_THE_SAME_PICTURE if is_same else MISSES_IN_A_NEW_PICTURE):
             self._object = self._replaced = None
             self._misses = 0
+
+
+SHARPNESS_PIXELS = 320  # the scale of a query's first features; finer blur does not hurt them
+MINIATURE = (32, 24)  # so coarse that a trembling hand hardly changes it
+NOISE_LEVELS = 8  # grey levels by which a still camera's miniature may flicker
+REFOCUSED = 1.5  # this much sharper, the same scene is worth another search
+
+
+@dataclass(frozen=True)
+class FrameSignature:
+    """Enough of a frame to tell whether it is blurred, and whether it is new."""
+
+    miniature: Array
+    """float32 (24, 32), with a mean of zero."""
+    sharpness: float
+    """Fine detail along the more blurred axis, against the contrast."""
+
+    @classmethod
+    def of(cls, grey: Array) -> Self:
+        size = [max(2, side * SHARPNESS_PIXELS // max(grey.shape)) for side in grey.shape[::-1]]
+        small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+        miniature = cv2.resize(small, MINIATURE, interpolation=cv2.INTER_AREA)
+        detail = min(_spread(cv2.Sobel(small, -1, *axis, ksize=1)) for axis in ((2, 0), (0, 2)))
+        return cls(miniature - miniature.mean(), detail / (_spread(small) + NOISE_LEVELS))
+
+    def likeness(self, other: Self) -> float:
+        """The correlation of the miniatures: 1 for the same picture, about 0 for another."""
+        product = float(np.linalg.norm(self.miniature) * np.linalg.norm(other.miniature))
+        return float(np.vdot(self.miniature, other.miniature)) / max(product, 1.0)
+
+    def adds_to(self, other: Self) -> bool:
+        """Whether it shows anything that `other` did not."""
+        has_moved = np.abs(self.miniature - other.miniature).max() > NOISE_LEVELS
+        return bool(has_moved or self.sharpness > REFOCUSED * other.sharpness)
+
+
+def _spread(values: Array) -> float:
+    return float(cv2.meanStdDev(values)[1][0, 0])

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable
 from typing import Self, Unpack
 
-from bestfirst.query import Query, SearchOptions
+from bestfirst.query import Query
 from bestfirst.query_features import Photos
 from bestfirst.scanning import Change, Scanner, ScanOptions
 from bestfirst_common.imaging.photo import PhotoSource
+from bestfirst_proto.options import SearchOptions
 from bestfirst_proto.updates import Update
 
 

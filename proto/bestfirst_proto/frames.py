@@ -1,12 +1,12 @@
 """The frames that a client sends. Their keys are one letter, since every byte counts."""
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import msgpack
 
 from bestfirst_proto.limits import VERSION
-from bestfirst_proto.options import Options
+from bestfirst_proto.options import OPTION_FIELDS, Options
 
 Frame = dict[str, Any]
 
@@ -54,11 +54,8 @@ def encode(kind: str, **values: Any) -> bytes:
 
 def opening_values(options: Options) -> Frame:
     """What an `open` frame says about `options`: the sizes, and whatever is not the default."""
-    changed = {
-        field.name: getattr(options, field.name)
-        for field in fields(options)
-        if field.default is not MISSING and getattr(options, field.name) != field.default
-    }
+    stated = vars(options)
+    changed = {f.name: stated[f.name] for f in OPTION_FIELDS if stated[f.name] != f.default}
     sides = [side for size in options.sizes for side in size]
     return {"version": VERSION, "sides": sides, **changed}
 

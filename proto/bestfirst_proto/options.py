@@ -1,11 +1,23 @@
-"""What a client states when it opens a query."""
+"""The options of a search.
+
+Frames, their checks and the HTTP form all take their fields from `Options`. A new option also
+needs a line in `SearchOptions`, a letter in `frames.KEYS`, and a flag of `bestfirst search`.
+"""
 
 import unicodedata
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, fields
+from typing import Literal, TypedDict, TypeVar
+
+from bestfirst_proto.limits import MAX_LABEL, MAX_TOP
 
 Encoding = Literal["compact", "sift"]
 Size = tuple[int, int]
+T = TypeVar("T")
+
+
+def _option(default: T, description: str, **bounds: int) -> T:
+    """The metadata are arguments for pydantic's `Field`, which only servers load."""
+    return field(default=default, metadata={"description": description, **bounds})
 
 
 @dataclass(frozen=True)
@@ -14,21 +26,38 @@ class Options:
 
     sizes: tuple[Size, ...]
     """Width and height in pixels of each upright photo of the query."""
-    encoding: Encoding = "compact"
-    method: str = "auto"
-    top: int = 5
-    """How many objects the ranking lists."""
-    early_stop: bool = True
-    find_all: bool = False
-    """Report every known object in view. Such a query never stops early."""
-    pairs: bool = False
-    """Report the point pairs that agree with the match."""
-    tag: str | None = None
-    """Search only the objects that have this tag."""
+    encoding: Encoding = _option("compact", "How the features travel.")  # noqa: RUF009
+    method: str = _option("auto", "Ours, or a published one.", max_length=MAX_LABEL)
+    top: int = _option(5, "How many objects to rank.", ge=1, le=MAX_TOP)
+    early_stop: bool = _option(True, "Stop once the answer is sure.")
+    find_all: bool = _option(False, "List every known object in view, under `objects`.")
+    pairs: bool = _option(False, "Give the point pairs that agree with the match.")
+    tag: str | None = _option(None, "Search only the objects with this tag.", max_length=MAX_LABEL)
 
     @property
     def stops_early(self) -> bool:
         return self.early_stop and not self.find_all
+
+
+OPTION_FIELDS = tuple(one for one in fields(Options) if one.metadata)
+
+
+class SearchOptions(TypedDict, total=False):
+    """The keyword arguments of `search` and `stream`: those of `Options`, then the client's own."""
+
+    encoding: Encoding
+    method: str
+    top: int
+    early_stop: bool
+    find_all: bool
+    pairs: bool
+    tag: str | None
+
+    max_bytes: int
+    focal: float | None
+    source: str | None
+    query_id: str | None
+    caller: str | None
 
 
 def composed(text: str) -> str:

@@ -9,13 +9,14 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    create_model,
     field_validator,
     model_validator,
 )
 
 from bestfirst_proto import frames, limits
 from bestfirst_proto.errors import LimitError, RequestError
-from bestfirst_proto.options import Encoding, Options, composed
+from bestfirst_proto.options import OPTION_FIELDS, Options, composed
 
 Label = Annotated[str, Field(max_length=limits.MAX_LABEL)]
 QueryId = Annotated[
@@ -25,6 +26,10 @@ QueryId = Annotated[
 ]
 Side = Annotated[int, Field(ge=1, le=limits.MAX_SIDE)]
 
+_FIELDS: dict[str, Any] = {f.name: (f.type, Field(f.default, **f.metadata)) for f in OPTION_FIELDS}
+StatedOptions: Any = create_model("StatedOptions", **_FIELDS)
+"""A base for models that check the fields of `Options`."""
+
 
 class Request(BaseModel):
     model_config = ConfigDict(
@@ -32,9 +37,7 @@ class Request(BaseModel):
     )
 
 
-class Carrier(Request):
-    """A frame with features in it."""
-
+class WithFeatures(Request):
     features: bytes = b""
     positions: bytes = b""
     photos: bytes = b""
@@ -44,18 +47,11 @@ class Carrier(Request):
         return frames.Batch(number, self.features, self.positions, self.photos, self.last)
 
 
-class Open(Carrier):
+class Open(WithFeatures, StatedOptions):  # type: ignore[misc]
     version: int
     query_id: QueryId
     attempt: Annotated[int, Field(ge=0)] = 0
     sides: Annotated[tuple[Side, ...], Field(min_length=2, max_length=2 * limits.MAX_PHOTOS)]
-    encoding: Encoding = Options.encoding
-    method: Label = Options.method
-    top: Annotated[int, Field(ge=1, le=limits.MAX_TOP)] = Options.top
-    early_stop: bool = Options.early_stop
-    find_all: bool = Options.find_all
-    pairs: bool = Options.pairs
-    tag: Label | None = None
     source: Label | None = None
     caller: Label | None = None
 
@@ -75,19 +71,12 @@ class Open(Carrier):
 
     def options(self) -> Options:
         sizes = tuple(zip(self.sides[::2], self.sides[1::2], strict=True))
-        return Options(
-            sizes,
-            self.encoding,
-            self.method,
-            self.top,
-            self.early_stop,
-            self.find_all,
-            self.pairs,
-            self.tag and composed(self.tag),
-        )
+        stated: frames.Frame = {one.name: getattr(self, one.name) for one in OPTION_FIELDS}
+        stated["tag"] = self.tag and composed(self.tag)
+        return Options(sizes, **stated)
 
 
-class More(Carrier):
+class More(WithFeatures):
     number: Annotated[int, Field(ge=1, lt=limits.MAX_BATCHES)]
 
 

@@ -1,18 +1,25 @@
 """A service's `/healthz`, `/readyz` and `/metrics`."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from bestfirst_proto.errors import RequestError
+from bestfirst_services.settings import Settings
 
-Check = Callable[[], tuple[bool, str]]
+Check = Callable[[], bool]
 
 
-def serve_checks(host: str, port: int, checks: Mapping[str, Check]) -> None:
-    """Answer each path with its check's text, as 200 if it passes and 503 if not."""
+def serve_health(
+    settings: Settings, name: str, is_alive: Check, is_ready: Check, metrics: Callable[[], str]
+) -> None:
+    """If there is a health port, answer on it: 200 for a check that passes, and else 503."""
+    host, port = settings.health_host, settings.health_port
+    if not port:
+        return
+    checks: dict[str, Check] = {"/healthz": is_alive, "/readyz": is_ready, "/metrics": lambda: True}
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 5
@@ -25,7 +32,8 @@ def serve_checks(host: str, port: int, checks: Mapping[str, Check]) -> None:
             if self.path not in checks:
                 self.send_error(HTTPStatus.NOT_FOUND)
                 return
-            passes, text = checks[self.path]()
+            passes = checks[self.path]()
+            text = metrics() if self.path == "/metrics" else f"{name}\n"
             self.send_response(HTTPStatus.OK if passes else HTTPStatus.SERVICE_UNAVAILABLE)
             self.send_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
             self.end_headers()

@@ -16,17 +16,17 @@ from bestfirst_proto.frames import Frame
 from bestfirst_proto.options import Options
 from bestfirst_services.rankings.publisher import Publication, Publisher
 from bestfirst_services.stage_service import StageService
-from bestfirst_services.transport.envelopes import Answer, Opening, Parcel, Progress, Report, Stop
+from bestfirst_services.transport.envelopes import Answer, Envelope, Opening, Progress, Report, Stop
 
 log = logging.getLogger(__name__)
 
-MAX_UNENDED = 16_384
+MAX_OPEN_QUERIES = 16_384
 """Queries that may still be replayed. Past it, the oldest ends before its deadline."""
 _REPLAYABLE = (LostError.code, BusyError.code)
 
 
 @dataclass
-class _Unended:
+class _OpenQuery:
     opening: Opening
     progress: Progress
     ranking: list[Frame]
@@ -39,7 +39,7 @@ class ScorerService(StageService):
         settings = self.settings
         self._publisher = Publisher(settings.redis.get_secret_value(), settings.retention_seconds)
         self._directory = Directory(Database(settings.catalog.get_secret_value(), create=True))
-        self._unended: dict[tuple[str, str], _Unended] = {}
+        self._open_queries: dict[tuple[str, str], _OpenQuery] = {}
         self._ended_tickets: set[int] = set()
         self._verdicts = Counter("verdicts", "Ended queries.", ["verdict"], **self.metric)
         super().prepare()
@@ -58,40 +58,42 @@ class ScorerService(StageService):
     def report(self) -> Report:
         return Report(self._publisher.problem)
 
-    def deliver(self, parcels: list[Parcel]) -> None:
+    def deliver(self, envelopes: list[Envelope]) -> None:
         publications = []
-        for parcel in parcels:
-            self._ended_tickets.difference_update(parcel.closed)
-            if parcel.opening and parcel.progress:
-                publications += self._conclude(parcel, parcel.opening, parcel.progress)
+        for envelope in envelopes:
+            self._ended_tickets.difference_update(envelope.closed)
+            if envelope.opening and envelope.progress:
+                publications += self._conclude(envelope, envelope.opening, envelope.progress)
         self._publisher.publish(publications)
-        super().deliver(parcels)
+        super().deliver(envelopes)
 
     def tick(self, now: float) -> None:
         """End the queries that nobody else will, because their client or ingest has gone."""
         super().tick(now)
         overdue = time.time() - self.settings.query_seconds - 1
         abandoned = []
-        while self._unended:
-            query = next(iter(self._unended.values()))
-            if query.opening.started > overdue and len(self._unended) <= MAX_UNENDED:
+        while self._open_queries:
+            query = next(iter(self._open_queries.values()))
+            if query.opening.started > overdue and len(self._open_queries) <= MAX_OPEN_QUERIES:
                 break
             values = {"verdict": "failed", "error": "The query was abandoned."}
             abandoned.append(self._record(query.opening, query.progress, values))
         self._publisher.publish(abandoned)
-        if len(self._ended_tickets) > MAX_UNENDED:  # their closing notices were lost
+        if len(self._ended_tickets) > MAX_OPEN_QUERIES:  # their closing notices were lost
             self._ended_tickets.clear()
 
-    def _conclude(self, parcel: Parcel, opening: Opening, progress: Progress) -> list[Publication]:
-        """Turn the parcel's body into the client's answer, and return what subscribers get."""
-        body = parcel.body
+    def _conclude(
+        self, envelope: Envelope, opening: Opening, progress: Progress
+    ) -> list[Publication]:
+        """Turn the envelope's body into the client's answer, and return what subscribers get."""
+        body = envelope.body
         if opening.ticket in self._ended_tickets:
-            parcel.body = None  # it was on its way when the verdict came
+            envelope.body = None  # it was on its way when the verdict came
             return []
         if not isinstance(body, Stop):
             values = body
         elif body.code in _REPLAYABLE:
-            self._unended.setdefault(_key(opening), _Unended(opening, progress, []))
+            self._open_queries.setdefault(_key(opening), _OpenQuery(opening, progress, []))
             return []
         elif body.code == "cancelled":
             values = {"verdict": "cancelled"}
@@ -102,11 +104,11 @@ class ScorerService(StageService):
             self._ended_tickets.add(opening.ticket)
         if values["verdict"] != "failed":
             frame = {"t": "update", "attempt": opening.attempt, **publication.update}
-            parcel.body = Answer(msgpack.packb(frame), publication.final)
+            envelope.body = Answer(msgpack.packb(frame), publication.final)
         return [publication]
 
     def _record(self, opening: Opening, progress: Progress, values: Frame) -> Publication:
-        earlier, now = self._unended.pop(_key(opening), None), time.time()
+        earlier, now = self._open_queries.pop(_key(opening), None), time.time()
         update = {
             "query_id": opening.query_id,
             "source": opening.source,
@@ -120,7 +122,7 @@ class ScorerService(StageService):
         }
         publication = Publication(opening.owner, update)
         if not publication.final:
-            self._unended[_key(opening)] = _Unended(opening, progress, update["ranking"])
+            self._open_queries[_key(opening)] = _OpenQuery(opening, progress, update["ranking"])
         else:
             self._verdicts.labels(update["verdict"]).inc()
             if log.isEnabledFor(logging.INFO):

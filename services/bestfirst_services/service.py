@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import zmq
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
-from bestfirst_services.health import serve_checks
+from bestfirst_services.health import serve_health
 from bestfirst_services.keyring import Keyring
 from bestfirst_services.settings import Settings
 from bestfirst_services.transport.sockets import READABLE, Link, Sockets
@@ -19,7 +19,7 @@ from bestfirst_services.transport.sockets import READABLE, Link, Sockets
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.2
-"""How often a service does its housekeeping, and so how soon a lost parcel is noticed."""
+"""How often a service does its housekeeping, and so how soon a lost envelope is noticed."""
 STUCK_SECONDS = 30.0
 """A loop that has not turned for this long fails its health check."""
 
@@ -44,7 +44,7 @@ class Service(ABC):
     def run(self) -> None:
         """Serve until SIGTERM or Ctrl-C, then finish the open queries."""
         try:
-            self._serve_health()
+            serve_health(self.settings, self.name, self._is_alive, self.is_ready, self.metrics)
             self.link = Link(
                 self.sockets,
                 self.keyring,
@@ -92,28 +92,22 @@ class Service(ABC):
 
     def _loop(self) -> None:
         interests = [(source, READABLE) for source in self.inputs()]
-        self._ticked_at = now = time.monotonic()
-        while not self.is_stopping or not (
-            self.is_finished(now) or now > self.stopping_since + self.settings.query_seconds
-        ):
+        self._ticked_at = time.monotonic()
+        is_over = False
+        while not is_over:
             if ready := zmq.zmq_poll(interests, int(500 * TICK_SECONDS)):
                 self.work([source for source, _ in ready])
             now = time.monotonic()
             if now >= self._ticked_at + TICK_SECONDS:
                 self._ticked_at = now
                 self.tick(now)
+            is_over = self.is_stopping and (
+                self.is_finished(now) or now > self.stopping_since + self.settings.query_seconds
+            )
+            self.link.flush()
 
     def _begin_stopping(self, *_: object) -> None:
         self.stopping_since = min(self.stopping_since, time.monotonic())
 
     def _is_alive(self) -> bool:
         return self._ticked_at is None or time.monotonic() < self._ticked_at + STUCK_SECONDS
-
-    def _serve_health(self) -> None:
-        if self.settings.health_port:
-            checks = {
-                "/healthz": lambda: (self._is_alive(), f"{self.name}\n"),
-                "/readyz": lambda: (self.is_ready(), f"{self.name}\n"),
-                "/metrics": lambda: (True, self.metrics()),
-            }
-            serve_checks(self.settings.health_host, self.settings.health_port, checks)

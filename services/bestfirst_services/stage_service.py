@@ -15,7 +15,7 @@ from bestfirst_proto.errors import BestfirstError, LostError
 from bestfirst_proto.options import Options
 from bestfirst_services.service import TICK_SECONDS, Service
 from bestfirst_services.settings import Settings
-from bestfirst_services.transport.envelopes import Opening, Parcel, Probe, Report, Stop
+from bestfirst_services.transport.envelopes import Envelope, Opening, Probe, Report, Stop
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class _Query:
 
 class StageService(Service):
     consumes: ClassVar[type]
-    """The parcel body that the stage takes. Other bodies pass through."""
+    """The envelope body that the stage takes. Other bodies pass through."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -51,23 +51,24 @@ class StageService(Service):
     def report(self) -> Report:
         return Report()
 
-    def deliver(self, parcels: list[Parcel]) -> None:
-        self.link.send(parcels)
+    def deliver(self, envelopes: list[Envelope]) -> None:
+        self.link.send(envelopes)
 
     def prepare(self) -> None:
         keep_freed_memory()
         warm_up()
 
     def work(self, ready: list[Any]) -> None:
-        parcels = self.link.receive()
-        for parcel in parcels:
-            for ticket in parcel.closed:
+        envelopes = self.link.receive()
+        for envelope in envelopes:
+            for ticket in envelope.closed:
                 self._queries.pop(ticket, None)
-            if isinstance(parcel.body, Probe):
-                parcel.body = self._signed(parcel.body)
-            elif isinstance(parcel.body, self.consumes) and parcel.opening and parcel.progress:
-                parcel.body = self._run(parcel.opening, parcel.progress.batches, parcel.body)
-        self.deliver(parcels)
+            body, opening, progress = envelope.body, envelope.opening, envelope.progress
+            if isinstance(body, Probe):
+                envelope.body = self._with_report(body)
+            elif isinstance(body, self.consumes) and opening and progress:
+                envelope.body = self._run(opening, progress.batches, body)
+        self.deliver(envelopes)
 
     def tick(self, now: float) -> None:
         for ticket in [ticket for ticket, query in self._queries.items() if query.expires < now]:
@@ -101,6 +102,6 @@ class StageService(Service):
         query = self._queries[opening.ticket] = _Query(self.open_stage(opening.options), expires)
         return query
 
-    def _signed(self, probe: Probe) -> Probe:
+    def _with_report(self, probe: Probe) -> Probe:
         report = replace(self.report(), metrics=self.metrics() if probe.wants_metrics else "")
         return replace(probe, reports=(*probe.reports, report))

@@ -39,3 +39,10 @@ def test_help_and_a_search_on_a_server_load_nothing_heavy(server, known_photos):
     heavy = {"numba", "sqlalchemy", "redis", "fastapi", "pydantic"}
     assert not loaded_by("search", "--help") & {*heavy, "numpy"}
     assert not loaded_by("search", known_photos[0], "--server", server.address) & heavy
+
+
+def test_the_shell_completes_commands_and_options():
+    for words, expected in [("bestfirst sc", "scan"), ("bestfirst search --mu", "--multi-view")]:
+        variables = {"COMP_WORDS": words, "COMP_CWORD": words.count(" ")}
+        completed = bestfirst(_BESTFIRST_COMPLETE="complete_bash", **variables)
+        assert completed.stdout.split() == [expected]

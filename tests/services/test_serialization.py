@@ -4,14 +4,14 @@ import pytest
 
 from bestfirst_common.index.matches import MATCH
 from bestfirst_proto.options import Options
-from bestfirst_services.transport.envelopes import Opening, Parcel, Progress
+from bestfirst_services.transport.envelopes import Envelope, Opening, Progress
 from bestfirst_services.transport.serialization import dumps, loads
 
 
 def test_nested_dataclasses_come_back_equal():
     opening = Opening(7, "id", 0, "owner", None, Options(((4, 3),), tag="t"), 1.5)
-    parcel = Parcel(2**62, (1, 2), opening, Progress(1, 16, 300), None)
-    assert loads(dumps(parcel)) == parcel
+    envelope = Envelope(2**62, (1, 2), opening, Progress(1, 16, 300), None)
+    assert loads(dumps(envelope)) == envelope
 
 
 @pytest.mark.parametrize("count", [0, 3])

@@ -1,9 +1,9 @@
-"""`bestfirst search`."""
+"""`bestfirst search`, `scan` and `watch`."""
 
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 from typer import Option
@@ -13,10 +13,13 @@ from bestfirst_cli.options import JsonOption, KeyOption, Method, ServerOption
 from bestfirst_cli.terminal import complain, printable
 from bestfirst_proto.errors import PhotoError
 from bestfirst_proto.limits import DEFAULT_BUDGET, LOCAL_SERVER, MAX_TOP, MIN_BUDGET
-from bestfirst_proto.options import Encoding, Options
+from bestfirst_proto.options import Encoding, Options, SearchOptions
 
 if TYPE_CHECKING:
-    from bestfirst.query import SearchOptions
+    from bestfirst.scanning import Change
+
+_SEARCH_OPTIONS = SearchOptions.__annotations__
+"""A flag with one of these names is passed on to the search."""
 
 
 def search(
@@ -63,18 +66,8 @@ def search(
         from bestfirst_cli.drawing import destinations, save_drawing
 
         files = destinations(draw, len(queries))
-    options: SearchOptions = {
-        "method": method,
-        "max_bytes": max_bytes,
-        "early_stop": early_stop,
-        "top": top,
-        "find_all": find_all,
-        "pairs": pairs or draw is not None,
-        "tag": tag,
-        "encoding": encoding,
-        "focal": focal,
-        "source": source,
-    }
+    flags = {name: value for name, value in context.params.items() if name in _SEARCH_OPTIONS}
+    options = cast(SearchOptions, flags | {"pairs": pairs or draw is not None})
     has_failed = False
     with (
         open_searcher(context, catalog, server, key) as searcher,
@@ -93,10 +86,6 @@ def search(
             if draw:
                 save_drawing(files[number], update, views, draw_from or searcher, key)
     raise typer.Exit(1 if has_failed else 0)
-
-
-if TYPE_CHECKING:
-    from bestfirst.scanning import Change
 
 
 def scan(
@@ -150,7 +139,7 @@ def watch(
         str | None, typer.Argument(metavar="[QUERY_ID]", help="Follow this query to its end.")
     ] = None,
     source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only the queries with this label.")
+        str | None, Option(metavar="NAME", help="Only the queries with this label.")
     ] = None,
     server: ServerOption = LOCAL_SERVER,
     key: KeyOption = None,

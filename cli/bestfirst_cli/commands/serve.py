@@ -1,4 +1,4 @@
-"""`bestfirst serve`."""
+"""`bestfirst serve`, `service` and `status`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -21,6 +21,7 @@ def _port(name: str, text: str) -> Any:
 
 
 def serve(
+    context: typer.Context,
     catalog: CatalogOption = defaults.CATALOG,
     host: Annotated[
         str, _option("host", "Beyond loopback, this needs --keys.", metavar="H")
@@ -56,19 +57,9 @@ def serve(
     from bestfirst_cli.supervisor import run_server
     from bestfirst_services.settings import Settings
 
-    settings = Settings.load(
-        catalog=catalog,
-        host=host,
-        port=port,
-        http_port=http_port,
-        keys=keys,
-        tls_cert=tls_cert,
-        tls_key=tls_key,
-        behind_proxy=behind_proxy,
-        allow_origin=allow_origin or [],
-        public_search=public_search,
-    )
-    run_server(settings, redis)
+    # Each flag is the setting of its name.
+    flags = {name: value for name, value in context.params.items() if name != "redis"}
+    run_server(Settings.load(**flags | {"allow_origin": allow_origin or []}), redis)
 
 
 def service(name: Literal["ingest", "quantizer", "geometry", "scorer", "gateway"]) -> None:

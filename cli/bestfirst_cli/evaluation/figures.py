@@ -9,7 +9,7 @@ from typing import Literal, Self
 from scipy.special import betaincinv
 
 from bestfirst_cli.evaluation.labelled_set import Kind, LabelledSet
-from bestfirst_cli.evaluation.memory_catalog import Outcome
+from bestfirst_cli.evaluation.memory_catalog import SearchResult
 from bestfirst_cli.evaluation.trial import Plan, Trial
 
 CONFIDENCE = 0.95
@@ -159,7 +159,7 @@ def _fault(trial: Trial) -> Fault | None:
 
 
 def _failures(trial: Trial, labelled: LabelledSet) -> Iterator[Failure]:
-    def failure(fault: Fault, outcome: Outcome) -> Failure:
+    def failure(fault: Fault, outcome: SearchResult) -> Failure:
         ranked = outcome.ranked
         return Failure(
             fault,

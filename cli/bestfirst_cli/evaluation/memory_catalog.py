@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, Unpack, cast
+from typing import Any, Self, Unpack
 
-from bestfirst.query import Query, SearchOptions
+from bestfirst.query import Query
 from bestfirst.query_features import QueryFeatures
 from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.tree_index import TreeIndex
-from bestfirst_common.pipeline import in_a_row
 from bestfirst_common.scoring.verdict import Ranking
 from bestfirst_common.sfm.object_model import ObjectModel
-from bestfirst_proto.requests import Open, parse
+from bestfirst_proto.options import SearchOptions
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchResult:
     ranked: Ranking
     ranking: list[str]
     answer: str | None
@@ -46,14 +45,12 @@ class Indexed:
     def without(self, names: Collection[str]) -> Self:
         return replace(self, index=self.index.without([self.names.index(name) for name in names]))
 
-    def search(self, features: QueryFeatures, **options: Unpack[SearchOptions]) -> Outcome:
+    def search(self, features: QueryFeatures, **options: Unpack[SearchOptions]) -> SearchResult:
         """What `Catalog.search` would find, for the same bytes."""
         query = Query(features, **options)
-        stages = in_a_row(self.index, cast(Open, parse(query.next_frame())).options())
-        while (scored := stages(query.last_batch)).verdict == "searching":
-            query.next_frame()
+        *_, scored = query.run_in_process(self.index)
         ranked = scored.ranking
-        return Outcome(
+        return SearchResult(
             ranked,
             [self.names[key] for key in ranked.objects],
             self.names[ranked.detections[0].object] if ranked.detections else None,

@@ -9,7 +9,7 @@ import numpy as np
 
 from bestfirst.query_features import QueryFeatures
 from bestfirst_cli.evaluation.labelled_set import Kind, LabelledSet, Question
-from bestfirst_cli.evaluation.memory_catalog import Indexed, Outcome
+from bestfirst_cli.evaluation.memory_catalog import Indexed, SearchResult
 from bestfirst_common.features.view import Detail
 from bestfirst_common.index.multicurves import Multicurves
 from bestfirst_common.index.objects import IndexedObject
@@ -61,20 +61,20 @@ def choose_methods(named: Sequence[str], index: str, labelled: LabelledSet) -> l
     return [name for name in METHODS if name not in obstacles]
 
 
-_UNANSWERED = Outcome(Ranking([], []), [], None, 0)
+_UNANSWERED = SearchResult(Ranking([], []), [], None, 0)
 
 
 @dataclass(frozen=True)
 class Trial:
     question: Question
     method: str
-    verdict: Outcome
+    verdict: SearchResult
     """Under the default options."""
     firsts: Sequence[tuple[str | None, int]] = ()
     """At each budget: the object that ranks first, and the bytes sent."""
     ranks: Sequence[int] = ()
     """Those of the relevant objects that are ranked, from 1, at the largest budget."""
-    look_alike: Outcome | None = None
+    look_alike: SearchResult | None = None
     """The verdict with the relevant objects taken out of the catalog."""
 
 
@@ -106,7 +106,7 @@ def relevant_ranks(ranking: Sequence[str], relevant: Collection[str]) -> list[in
 
 def _without_answers(
     catalog: Indexed, question: Question, features: QueryFeatures
-) -> Outcome | None:
+) -> SearchResult | None:
     if isinstance(catalog.index, TreeIndex) and len(question.relevant) < len(catalog.names):
         return catalog.without(question.relevant).search(features)
     return None

@@ -19,12 +19,12 @@ from bestfirst_services.gateway.changes import Refusal
 from bestfirst_services.gateway.exposure import allowed_origins
 from bestfirst_services.gateway.front import Front
 from bestfirst_services.gateway.refusals import refusal, wrong_field
-from bestfirst_services.gateway.state import Parts
+from bestfirst_services.gateway.state import Gateway
 
 PAGE = Path(__file__).with_name("page")
 
 
-def create_app(parts: Parts) -> ASGIApp:
+def create_app(gateway: Gateway) -> ASGIApp:
     app = FastAPI(
         title="bestfirst",
         summary="Name the object in a photo, follow rankings live, and edit the catalog.",
@@ -34,7 +34,7 @@ def create_app(parts: Parts) -> ASGIApp:
         redirect_slashes=False,
         responses={"default": {"model": Refusal, "description": "A refusal."}},
     )
-    app.state.parts = parts
+    app.state.gateway = gateway
     for module in (search, events, objects, editing, operations):
         app.include_router(module.router)
     app.add_route("/", lambda _: FileResponse(PAGE / "index.html"))
@@ -44,12 +44,12 @@ def create_app(parts: Parts) -> ASGIApp:
         app.add_exception_handler(kind, _refuse)
     shared = CORSMiddleware(
         app,
-        allow_origins=sorted(allowed_origins(parts.settings)),
+        allow_origins=sorted(allowed_origins(gateway.settings)),
         allow_methods=["GET", "POST", "PATCH", "DELETE"],
         allow_headers=["Authorization", "Last-Event-ID", VISITOR_HEADER],
         expose_headers=["Retry-After"],
     )
-    return Front(shared, parts.settings, parts.registry)
+    return Front(shared, gateway.settings, gateway.registry)
 
 
 async def _refuse(_: Request, error: Any) -> JSONResponse:

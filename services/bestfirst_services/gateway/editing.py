@@ -16,7 +16,7 @@ from bestfirst_services.gateway.changes import Added, Addition, Edit, Removal, S
 from bestfirst_services.gateway.objects import Id
 from bestfirst_services.gateway.quotas import ADMIN
 from bestfirst_services.gateway.refusals import checked
-from bestfirst_services.gateway.state import ADMINS_ONLY, parts_of
+from bestfirst_services.gateway.state import ADMINS_ONLY, gateway_of
 from bestfirst_services.gateway.uploads import (
     documented,
     documented_form,
@@ -100,9 +100,9 @@ async def submit_entry(request: Request) -> Added:
 
 async def _change(request: Request, work: Callable[[Catalog], T]) -> T:
     """Not on the threads that extract queries, so that searches go on meanwhile."""
-    parts = parts_of(request)
-    with parts.edits.holding(ADMIN):
-        return await run_in_threadpool(lambda: work(parts.catalog()))
+    gateway = gateway_of(request)
+    with gateway.edits.holding(ADMIN):
+        return await run_in_threadpool(lambda: work(gateway.catalog()))
 
 
 def _add(catalog: Catalog, asked: Addition, photos: list[Source]) -> Outcome:

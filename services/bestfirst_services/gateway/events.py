@@ -14,7 +14,7 @@ from bestfirst_proto.limits import MAX_LABEL, QUERY_ID_PATTERN
 from bestfirst_proto.updates import Update
 from bestfirst_services.gateway.access import REFRESH_SECONDS, VISITOR_HEADER
 from bestfirst_services.gateway.quotas import Caller
-from bestfirst_services.gateway.state import Anyone, Parts, parts_of
+from bestfirst_services.gateway.state import Anyone, Gateway, gateway_of
 
 KEEPALIVE_SECONDS = 15.0
 """Under the time after which proxies drop a silent connection."""
@@ -34,15 +34,15 @@ class Events(Response):
     media_type = "text/event-stream"
 
     def __init__(
-        self, parts: Parts, caller: Caller, updates: AsyncGenerator[Update, None], *, ends: bool
+        self, gateway: Gateway, caller: Caller, updates: AsyncGenerator[Update, None], *, ends: bool
     ) -> None:
         self.status_code, self.background = 200, None
         self.init_headers({"X-Accel-Buffering": "no"})
-        self._parts, self._caller, self._updates, self._ends = parts, caller, updates, ends
+        self._gateway, self._caller, self._updates, self._ends = gateway, caller, updates, ends
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._send = send
-        with self._parts.streams.holding(self._caller):
+        with self._gateway.streams.holding(self._caller):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             await self._write("retry: 1000\n\n")
             work = (self._relay(), self._keep_alive(), _departure(receive))
@@ -59,16 +59,16 @@ class Events(Response):
                     await send({"type": "http.response.body"})
 
     def _may_go_on(self) -> bool:
-        parts = self._parts
-        is_cut_off = parts.is_stopping and not (self._ends and parts.searches.taken())
-        return not is_cut_off and parts.access.still_admits(self._caller)
+        gateway = self._gateway
+        is_cut_off = gateway.is_stopping and not (self._ends and gateway.searches.taken())
+        return not is_cut_off and gateway.access.still_admits(self._caller)
 
     async def _relay(self) -> None:
         # After an error the reader reconnects, and resumes by its last id.
         with suppress(BestfirstError):
             async with aclosing(self._updates) as updates:
                 async for update in updates:
-                    if not self._parts.access.still_admits(self._caller):
+                    if not self._gateway.access.still_admits(self._caller):
                         return
                     event_id = END if self._ends and update.final else update.cursor
                     await self._write(f"id: {event_id}\ndata: {json.dumps(update.to_dict())}\n\n")
@@ -125,7 +125,7 @@ def _subscribe(
             f"To follow queries without a key, send one random {VISITOR_HEADER} header with the "
             "search and with this request."
         )
-    parts, owner = parts_of(request), None if caller.role == "admin" else caller.owner
-    parts.streams.check(caller)
-    updates = parts.client.watch(query_id, source=source, after=after or None, caller=owner)
-    return Events(parts, caller, updates, ends=query_id is not None)
+    gateway, owner = gateway_of(request), None if caller.role == "admin" else caller.owner
+    gateway.streams.check(caller)
+    updates = gateway.client.watch(query_id, source=source, after=after or None, caller=owner)
+    return Events(gateway, caller, updates, ends=query_id is not None)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 
 from bestfirst_common.catalog.entries import CatalogObject
 from bestfirst_services.gateway.limits import MAX_PAGE
-from bestfirst_services.gateway.state import ADMINS_ONLY, Anyone, parts_of
+from bestfirst_services.gateway.state import ADMINS_ONLY, Anyone, gateway_of
 
 router = APIRouter(tags=["The catalog"])
 
@@ -38,7 +38,7 @@ def list_objects(
     tag: Annotated[str, Query(description="Only the objects with this tag.")] = "",
 ) -> Page:
     """A page of objects, in order of id."""
-    catalog = parts_of(request).catalog()
+    catalog = gateway_of(request).catalog()
     found = catalog.list(after=after, limit=limit + 1, tag=tag or None)
     last = found[limit - 1].id if len(found) > limit else None
     return Page(found[:limit], last, catalog.count(tag=tag or None))
@@ -47,22 +47,22 @@ def list_objects(
 @router.get("/v1/objects/{id:path}", dependencies=ADMINS_ONLY)
 def get_object(request: Request, id: Id) -> CatalogObject:
     """One object, with its metadata, tags and views."""
-    return parts_of(request).catalog().get(id)
+    return gateway_of(request).catalog().get(id)
 
 
 @router.get("/v1/tags", dependencies=ADMINS_ONLY)
 def list_tags(request: Request) -> dict[str, int]:
     """Every tag in use, with how many objects have it."""
-    return parts_of(request).catalog().tags()
+    return gateway_of(request).catalog().tags()
 
 
 @router.get("/v1/thumbnails/{id:path}", response_class=Jpeg)
 def get_thumbnail(request: Request, _: Anyone, id: Id, view: ViewName = "") -> Jpeg:
     """A small picture of an object, for anyone who may search."""
-    return Jpeg(parts_of(request).catalog().thumbnail(id, view or 0))
+    return Jpeg(gateway_of(request).catalog().thumbnail(id, view or 0))
 
 
 @router.get("/v1/views/{id:path}", response_class=Jpeg, dependencies=ADMINS_ONLY)
 def get_view(request: Request, id: Id, view: ViewName = "") -> Jpeg:
     """A view's photo, as the catalog keeps it."""
-    return Jpeg(parts_of(request).catalog().photo(id, view or 0))
+    return Jpeg(gateway_of(request).catalog().photo(id, view or 0))

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
-from prometheus_client import generate_latest
 
 from bestfirst_services.gateway.quotas import Role
-from bestfirst_services.gateway.state import ADMINS_ONLY, Anyone, parts_of
+from bestfirst_services.gateway.state import ADMINS_ONLY, Anyone, gateway_of
 
 router = APIRouter(tags=["Operating"])
 
@@ -24,7 +23,7 @@ class Status:
 @router.get("/v1/status")
 async def status(request: Request, caller: Anyone) -> Status:
     """Whether a search would be answered, and who the server takes the caller for."""
-    state = await parts_of(request).status()
+    state = await gateway_of(request).status()
     problems = [] if caller.role == "visitor" else state.problems
     return Status(state.ready, state.objects, problems, caller.role, caller.name)
 
@@ -38,13 +37,12 @@ async def liveness() -> str:
 @router.get("/readyz", response_class=PlainTextResponse)
 async def readiness(request: Request) -> PlainTextResponse:
     """200 while the services behind the gateway answer, and otherwise 503. It needs no key."""
-    return PlainTextResponse("gateway\n", 200 if await parts_of(request).is_ready() else 503)
+    return PlainTextResponse("gateway\n", 200 if await gateway_of(request).is_ready() else 503)
 
 
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=ADMINS_ONLY)
 async def metrics(request: Request) -> PlainTextResponse:
     """Prometheus metrics of the gateway and of the four services behind it."""
-    parts = parts_of(request)
-    behind = (await parts.status(metrics=True)).metrics or ""
-    text = generate_latest(parts.registry).decode() + behind
-    return PlainTextResponse(text, media_type="text/plain; version=0.0.4")
+    gateway = gateway_of(request)
+    behind = (await gateway.status(metrics=True)).metrics or ""
+    return PlainTextResponse(gateway.metrics() + behind, media_type="text/plain; version=0.0.4")

@@ -17,6 +17,8 @@ Role = Literal["admin", "search", "visitor"]
 
 @dataclass(frozen=True)
 class Caller:
+    """Who sent a request."""
+
     role: Role
     owner: str | None = None
     """Whose its queries are, for ingest. None on a server with no keys."""

@@ -6,42 +6,27 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter
 
 from bestfirst.query_features import QueryFeatures
 from bestfirst_common.features.query import QUERY_PIXELS
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto import limits
-from bestfirst_proto.options import Encoding, Options
-from bestfirst_proto.requests import Label
+from bestfirst_proto.requests import Label, StatedOptions
 from bestfirst_proto.updates import Update
 from bestfirst_services.gateway.refusals import checked
-from bestfirst_services.gateway.state import Searching, parts_of
+from bestfirst_services.gateway.state import Searching, gateway_of
 from bestfirst_services.gateway.uploads import Upload, documented_form, received_form
 
 log = logging.getLogger(__name__)
 router = APIRouter(tags=["Searching"])
 
 
-class SearchFields(BaseModel):
+class SearchFields(StatedOptions):  # type: ignore[misc]
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
-    tag: Label | None = None
-    """Search only the objects with this tag."""
-    top: Annotated[int, Field(ge=1, le=limits.MAX_TOP)] = Options.top
-    """How many objects to rank."""
     max_bytes: Annotated[int, Field(ge=limits.MIN_BUDGET)] = limits.DEFAULT_BUDGET
     """The budget for the features that the gateway sends on."""
-    early_stop: bool = Options.early_stop
-    """Stop once the answer is sure."""
-    find_all: bool = Options.find_all
-    """List every known object in view, under `objects`."""
-    pairs: bool = Options.pairs
-    """Give the agreeing points."""
-    method: Label = Options.method
-    """Ours, or a published one."""
-    encoding: Encoding = Options.encoding
-    """How the features travel."""
     focal: float | None = None
     """The 35 mm equivalent focal length, in place of the photo's own."""
     source: Label | None = None
@@ -60,14 +45,14 @@ _FIELDS = TypeAdapter(SearchFields)
 )
 async def search(request: Request, caller: Searching) -> JSONResponse:
     """Name the object in a photo, or say that it is not in the catalog."""
-    parts = parts_of(request)
-    parts.searches.check(caller)
+    gateway = gateway_of(request)
+    gateway.searches.check(caller)
     async with received_form(request, limits.MAX_PHOTOS, caller) as form:
         options: dict[str, Any] = checked(_FIELDS, form.single_values()).model_dump()
-        with parts.searches.holding(caller):
-            with parts.access.rate.timing(caller):
+        with gateway.searches.holding(caller):
+            with gateway.access.rate.timing(caller):
                 features = await asyncio.to_thread(_extract, form.photos, options.pop("focal"))
-            result = await parts.client.search(features, caller=caller.owner, **options)
+            result = await gateway.client.search(features, caller=caller.owner, **options)
     fields = {"query_id": result.query_id, "verdict": result.verdict, "key": caller.name}
     log.info("Searched", extra={"fields": fields})
     return JSONResponse({"photo": form.photos[0].name, **result.to_dict()})

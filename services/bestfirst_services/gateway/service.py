@@ -5,19 +5,19 @@ import gc
 import logging
 import math
 import signal
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from types import FrameType
 
 import uvicorn
-from prometheus_client import generate_latest
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bestfirst_common.catalog.workers import Workers
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.app import create_app
 from bestfirst_services.gateway.exposure import check_exposure, listen
-from bestfirst_services.gateway.state import Parts
-from bestfirst_services.health import serve_checks
+from bestfirst_services.gateway.state import Gateway
+from bestfirst_services.health import Check, serve_health
 from bestfirst_services.resources import allow_many_open_files
 from bestfirst_services.settings import Settings
 
@@ -27,9 +27,9 @@ log = logging.getLogger(__name__)
 class GatewayService(uvicorn.Server):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._parts = Parts(settings, check_exposure(settings))
+        self._gateway = Gateway(settings, check_exposure(settings))
         config = uvicorn.Config(
-            create_app(self._parts),
+            create_app(self._gateway),
             ssl_certfile=settings.tls_cert,
             ssl_keyfile=settings.tls_key,
             http=TimedConnection,
@@ -53,7 +53,7 @@ class GatewayService(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self.force_exit = self.should_exit and sig == signal.SIGINT
-        self.should_exit = self._parts.is_stopping = True
+        self.should_exit = self._gateway.is_stopping = True
 
     async def _serve_until_stopped(self) -> None:
         loop = asyncio.get_running_loop()
@@ -66,26 +66,17 @@ class GatewayService(uvicorn.Server):
         try:
             await self.serve([listener])
         finally:
-            await self._parts.close()
+            await self._gateway.close()
         log.info("Stopped")
 
     def _serve_health(self, loop: asyncio.AbstractEventLoop) -> None:
         """As the other services do, on a private port that needs no key and no TLS."""
-        settings, parts = self._settings, self._parts
 
-        def is_ready() -> bool:
-            return asyncio.run_coroutine_threadsafe(parts.is_ready(), loop).result()
+        def ask_loop(question: Callable[[], Coroutine[None, None, bool]]) -> Check:
+            return lambda: asyncio.run_coroutine_threadsafe(question(), loop).result()
 
-        def is_alive() -> bool:
-            return asyncio.run_coroutine_threadsafe(asyncio.sleep(0, True), loop).result()
-
-        if settings.health_port:
-            checks = {
-                "/healthz": lambda: (is_alive(), "gateway\n"),
-                "/readyz": lambda: (is_ready(), "gateway\n"),
-                "/metrics": lambda: (True, generate_latest(parts.registry).decode()),
-            }
-            serve_checks(settings.health_host, settings.health_port, checks)
+        checks = ask_loop(lambda: asyncio.sleep(0, True)), ask_loop(self._gateway.is_ready)
+        serve_health(self._settings, "gateway", *checks, self._gateway.metrics)
 
 
 class TimedConnection(H11Protocol):

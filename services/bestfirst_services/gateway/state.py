@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Security
 from fastapi.security import HTTPBearer
-from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
+from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, generate_latest
 
 from bestfirst.catalog import Catalog
 from bestfirst.client import AsyncClient
@@ -24,7 +24,7 @@ STATUS_SECONDS = 2.5
 NAMESPACE = "bestfirst_gateway"
 
 
-class Parts:
+class Gateway:
     def __init__(self, settings: Settings, keyring: Keyring | None) -> None:
         self.settings = settings
         self.access = Access(settings, keyring)
@@ -59,6 +59,9 @@ class Parts:
         """Also with an empty catalog, since the gateway is a way to fill it."""
         return not self.is_stopping and (await self.status()).objects is not None
 
+    def metrics(self) -> str:
+        return generate_latest(self.registry).decode()
+
     async def close(self) -> None:
         await self.client.close()
         await self._prober.close()
@@ -83,9 +86,9 @@ class Parts:
         return registry
 
 
-def parts_of(request: Request) -> Parts:
-    parts: Parts = request.app.state.parts
-    return parts
+def gateway_of(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
 
 
 class _Admission(HTTPBearer):
@@ -96,7 +99,7 @@ class _Admission(HTTPBearer):
         self._cost, self._admins_only = cost, admins_only
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
-        caller = parts_of(request).access.identify(request, self._cost)
+        caller = gateway_of(request).access.identify(request, self._cost)
         if self._admins_only and caller.role != "admin":
             kind = SignInError if caller.role == "visitor" else AccessError
             raise kind("This needs an admin key: `bestfirst keys create NAME --role admin`.")

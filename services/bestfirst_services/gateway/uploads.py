@@ -17,7 +17,7 @@ from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.quotas import ADMIN, Caller
 from bestfirst_services.gateway.refusals import checked
-from bestfirst_services.gateway.state import parts_of
+from bestfirst_services.gateway.state import gateway_of
 
 T = TypeVar("T")
 
@@ -107,7 +107,7 @@ async def _body(
     too_large = LimitError(f"This request may be {most // limits.MB} MB at most; send less.")
     if int(request.headers.get("Content-Length", 0)) > most:
         raise too_large
-    uploads, held = parts_of(request).uploads, 0
+    uploads, held = gateway_of(request).uploads, 0
 
     async def chunks() -> AsyncGenerator[bytes, None]:
         nonlocal held

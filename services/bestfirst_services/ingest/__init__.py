@@ -1,1 +1,1 @@
-"""The ingest service: the only door for ZeroMQ clients."""
+"""The ingest service: the only one that ZeroMQ clients talk to."""

@@ -1,4 +1,4 @@
-"""Ingest's two ends of the chain. Parcels come back in order, so a gap proves a loss."""
+"""Ingest's two ends of the chain. Envelopes come back in order, so a gap proves a loss."""
 
 import time
 from collections import deque
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
 from bestfirst_proto.errors import LostError
-from bestfirst_services.transport.envelopes import Opening, Parcel, Probe, Progress, Stop
+from bestfirst_services.transport.envelopes import Envelope, Opening, Probe, Progress, Stop
 from bestfirst_services.transport.sockets import Link
 
 Sender = TypeVar("Sender")
@@ -20,7 +20,6 @@ class Chain(Generic[Sender]):
         self._serial = time.time_ns()  # above any that an earlier ingest left in the chain
         self._under_way: deque[tuple[int, Sender]] = deque()
         self._closed: list[int] = []
-        self._leaving: list[Parcel] = []
 
     def __len__(self) -> int:
         return len(self._under_way)
@@ -39,23 +38,18 @@ class Chain(Generic[Sender]):
         """Have the stages forget a query."""
         self._closed.append(ticket)
 
-    def flush(self) -> None:
-        """Send off what `send` and `probe` have gathered."""
-        self._link.send(self._leaving)
-        self._leaving = []
-
     def returns(self) -> Iterator[tuple[Sender | None, Any]]:
-        """What became of each sender's parcel: its body, or `LOST`. A probe has no sender."""
+        """What became of each sender's envelope: its body, or `LOST`. A probe has no sender."""
         under_way = self._under_way
-        for parcel in self._link.receive():
-            while under_way and under_way[0][0] <= parcel.serial:
+        for envelope in self._link.receive():
+            while under_way and under_way[0][0] <= envelope.serial:
                 serial, sender = under_way.popleft()
-                yield sender, parcel.body if serial == parcel.serial else LOST
-            if isinstance(parcel.body, Probe):
-                yield None, parcel.body
+                yield sender, envelope.body if serial == envelope.serial else LOST
+            if isinstance(envelope.body, Probe):
+                yield None, envelope.body
 
     def _dispatch(self, opening: Opening | None, progress: Progress | None, body: Any) -> int:
-        parcel = Parcel(self.next_number(), tuple(self._closed), opening, progress, body)
+        envelope = Envelope(self.next_number(), tuple(self._closed), opening, progress, body)
         self._closed.clear()
-        self._leaving.append(parcel)
-        return parcel.serial
+        self._link.send([envelope])
+        return envelope.serial

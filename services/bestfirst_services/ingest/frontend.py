@@ -32,10 +32,10 @@ class Peer:
     is_connected: bool = True
     has_opened: bool = False
     session: Any = None
-    parcels_in_chain: int = 0
+    envelopes_in_chain: int = 0
 
 
-class Door:
+class Frontend:
     def __init__(
         self,
         sockets: Sockets,
@@ -61,7 +61,7 @@ class Door:
         key = cast(str, part.get("User-Id")) if self._keyring else ""
         peer = self._peers.get(address)
         if peer is None or peer.public_key != key:
-            peer = self._welcome(address, key, part.get(zmq.SRCFD))
+            peer = self._add_peer(address, key, part.get(zmq.SRCFD))
         while part.more:
             part = self.socket.recv(copy=False)
         return peer, data
@@ -95,20 +95,20 @@ class Door:
         while is_readable(self.monitor):
             descriptor = recv_monitor_message(self.monitor)["value"]
             for peer in self._on_descriptor.pop(descriptor, ()):
-                self._dismiss(peer)
+                self._drop_peer(peer)
 
     def _admits(self, public_key: str) -> bool:
         return bool(self._keyring and self._keyring.holder_of_key(public_key))
 
-    def _welcome(self, address: bytes, key: str, descriptor: int) -> Peer:
+    def _add_peer(self, address: bytes, key: str, descriptor: int) -> Peer:
         self.notice_departures()  # the descriptor's last user may be among them
         if address in self._peers:
-            self._dismiss(self._peers[address])
+            self._drop_peer(self._peers[address])
         peer = self._peers[address] = Peer(address, key)
         self._on_descriptor.setdefault(descriptor, []).append(peer)
         return peer
 
-    def _dismiss(self, peer: Peer) -> None:
+    def _drop_peer(self, peer: Peer) -> None:
         if peer.is_connected:
             peer.is_connected = False
             del self._peers[peer.address]

@@ -20,12 +20,25 @@ from bestfirst_proto.limits import MAX_FEATURES
 from bestfirst_proto.packing import POSITION_BYTES, RECORD_BYTES
 from bestfirst_proto.requests import More, Open
 from bestfirst_services.ingest.chain import LOST, Chain
-from bestfirst_services.ingest.frontend import Door, Peer
+from bestfirst_services.ingest.frontend import Frontend, Peer
 from bestfirst_services.transport.envelopes import Answer, Opening, Progress, Stop
+
+MAX_OPEN = 1024
+MAX_OPEN_FOR_A_KEY = 512
+MAX_IN_CHAIN = 128
+"""Past this many envelopes, new queries are refused. It bounds the wait of those let in."""
+ENVELOPES_FOR_A_CONNECTION = 2
+"""A client's window. Past it, a flooding connection waits behind its own batches."""
+IDLE_SECONDS = 1.0
+"""When the table is full, a query that has been silent this long gives way to a new one."""
+
+CANCELLED = Stop("cancelled")
 
 
 @dataclass(eq=False)
 class Session:
+    """One attempt at a query."""
+
     opening: Opening
     peer: Peer
     deadline: float
@@ -61,27 +74,16 @@ class Session:
         self.is_complete, self.heard_at = batch.last, time.monotonic()
 
 
-MAX_OPEN = 1024
-MAX_OPEN_FOR_A_KEY = 512
-MAX_IN_CHAIN = 128
-"""Past this many parcels, new queries are refused. It bounds the wait of those let in."""
-PARCELS_FOR_A_CONNECTION = 2
-"""A client's window. Past it, a flooding connection waits behind its own batches."""
-IDLE_SECONDS = 1.0
-"""When the table is full, a query that has been silent this long gives way to a new one."""
-
-CANCELLED = Stop("cancelled")
-
-
 class Queries:
     def __init__(
         self,
-        door: Door,
+        frontend: Frontend,
         chain: Chain[Session],
         seconds: float,
         on_refusal: Callable[[BestfirstError], None],
     ) -> None:
-        self._door, self._chain, self._seconds, self._on_refusal = door, chain, seconds, on_refusal
+        self._frontend, self._chain = frontend, chain
+        self._seconds, self._on_refusal = seconds, on_refusal
         self._sessions: dict[tuple[str, str], Session] = {}  # oldest first
         self._open_by_owner: Counter[str] = Counter()
         self.is_admitting = True
@@ -142,14 +144,14 @@ class Queries:
         self._end_with(session, error)
 
     def answer(self, session: Session, body: Any) -> None:
-        """Pass on what the chain made of one of the session's parcels."""
+        """Pass on what the chain made of one of the session's envelopes."""
         peer = session.peer
-        peer.parcels_in_chain -= 1
+        peer.envelopes_in_chain -= 1
         if session.is_closed:
             pass
         elif isinstance(body, Answer):
             if peer.session is session:
-                self._door.send(peer, body.frame)
+                self._frontend.send(peer, body.frame)
             if body.final:
                 self._close(session)
         elif body is LOST and session.stop:
@@ -171,7 +173,7 @@ class Queries:
         if not self.is_admitting:
             raise BusyError("The server is shutting down; try again shortly.")
         # A connection that opens query after query without waiting is flooding.
-        if len(self._chain) >= MAX_IN_CHAIN or peer.parcels_in_chain > PARCELS_FOR_A_CONNECTION:
+        if len(self._chain) >= MAX_IN_CHAIN or peer.envelopes_in_chain > ENVELOPES_FOR_A_CONNECTION:
             raise BusyError("The server is busy; try again shortly.")
         is_greedy = owner and self._open_by_owner[owner] >= MAX_OPEN_FOR_A_KEY
         if is_greedy or len(self._sessions) >= MAX_OPEN:
@@ -184,9 +186,9 @@ class Queries:
 
     def _take_turn(self, peer: Peer) -> None:
         session = peer.session
-        while session and session.waiting and peer.parcels_in_chain < PARCELS_FOR_A_CONNECTION:
+        while session and session.waiting and peer.envelopes_in_chain < ENVELOPES_FOR_A_CONNECTION:
             progress, batch = session.waiting.popleft()
-            peer.parcels_in_chain += 1
+            peer.envelopes_in_chain += 1
             self._chain.send(session, session.opening, progress, batch)
 
     def _stop(self, session: Session, stop: Stop) -> None:
@@ -196,7 +198,7 @@ class Queries:
             self._send(session, stop)
 
     def _send(self, session: Session, stop: Stop) -> None:
-        session.peer.parcels_in_chain += 1
+        session.peer.envelopes_in_chain += 1
         self._chain.send(session, session.opening, session.progress, stop)
 
     def _end_with(self, session: Session, error: BestfirstError) -> None:
@@ -205,7 +207,7 @@ class Queries:
 
     def _refuse(self, peer: Peer, error: BestfirstError, query_id: str, attempt: int) -> None:
         self._on_refusal(error)
-        self._door.refuse(peer, error, query_id=query_id, attempt=attempt)
+        self._frontend.refuse(peer, error, query_id=query_id, attempt=attempt)
 
     def _close(self, session: Session) -> None:
         session.is_closed = True

@@ -7,9 +7,9 @@ from prometheus_client import Counter, Gauge
 from bestfirst_proto.errors import AccessError, BestfirstError
 from bestfirst_proto.requests import Cancel, More, Open, Status, Watch, parse
 from bestfirst_services.ingest.chain import Chain
-from bestfirst_services.ingest.checkup import Checkup
-from bestfirst_services.ingest.frontend import Door, Peer
+from bestfirst_services.ingest.frontend import Frontend, Peer
 from bestfirst_services.ingest.queries import Queries, Session
+from bestfirst_services.ingest.status import StatusMonitor
 from bestfirst_services.ingest.watchers import Watchers
 from bestfirst_services.keyring import Holder, keyring_for
 from bestfirst_services.resources import allow_many_open_files, cap_memory, check_memory
@@ -17,7 +17,7 @@ from bestfirst_services.service import Service
 from bestfirst_services.settings import tcp_address
 
 FRAMES_A_TURN = 16
-"""Then the answers get their turn, so a flood at the door cannot hold them back."""
+"""Then the answers get their turn, so a flood of frames cannot hold them back."""
 
 
 class IngestService(Service):
@@ -29,66 +29,65 @@ class IngestService(Service):
         allow_many_open_files()
         cap_memory()
         address = tcp_address(settings.host, settings.port)
-        self._door = Door(self.sockets, address, self.keyring, lambda p: self._watchers.remove(p))
-        self._watchers: Watchers = Watchers(self._door, settings.redis.get_secret_value())
+        frontend = Frontend(self.sockets, address, self.keyring, lambda p: self._watchers.remove(p))
+        self._frontend = frontend
+        self._watchers: Watchers = Watchers(frontend, settings.redis.get_secret_value())
         self._chain: Chain[Session] = Chain(self.link)
-        self._queries = Queries(self._door, self._chain, settings.query_seconds, self._count)
-        self._checkup = Checkup(self._door, self._chain, self._queries.__len__, self.metrics)
+        self._queries = Queries(frontend, self._chain, settings.query_seconds, self._count)
+        self._status = StatusMonitor(frontend, self._chain, self._queries.__len__, self.metrics)
         self._opened = Counter("queries", "Attempts at a query.", **self.metric)
         self._bytes = Counter("received_bytes", "Bytes in clients' frames.", **self.metric)
         self._refusals = Counter("refusals", "Error frames sent.", ["code"], **self.metric)
         for name, text, size in [
             ("open_queries", "Open queries.", self._queries.__len__),
-            ("queue_depth", "Parcels in the chain.", self._chain.__len__),
+            ("queue_depth", "Envelopes in the chain.", self._chain.__len__),
             ("subscribers", "Open subscriptions.", self._watchers.__len__),
         ]:
             Gauge(name, text, **self.metric).set_function(size)
 
     def inputs(self) -> list[Any]:
-        return [*super().inputs(), self._door.socket, self._door.monitor, self._watchers.bell]
+        frontend = self._frontend
+        return [*super().inputs(), frontend.socket, frontend.monitor, self._watchers.wakeup]
 
     def is_ready(self) -> bool:
-        return super().is_ready() and self._checkup.chain_is_whole()
+        return super().is_ready() and self._status.chain_is_whole()
 
     def work(self, ready: list[Any]) -> None:
-        if self._door.monitor in ready:
-            self._door.notice_departures()
+        if self._frontend.monitor in ready:
+            self._frontend.notice_departures()
         if self.link.inbox in ready:
             for session, body in self._chain.returns():
                 if session:
                     self._queries.answer(session, body)
                 else:
-                    self._checkup.returned(body)
-        if self._watchers.bell in ready:
+                    self._status.returned(body)
+        if self._watchers.wakeup in ready:
             self._watchers.deliver()
-        if self._door.socket in ready:
+        if self._frontend.socket in ready:
             self._queries.is_admitting = not self.is_stopping
             for _ in range(FRAMES_A_TURN):
-                if not (received := self._door.receive()):
+                if not (received := self._frontend.receive()):
                     break
                 self._handle(*received)
-        self._chain.flush()
 
     def tick(self, now: float) -> None:
         check_memory()
         if self.keyring:
             self.keyring.refresh()
         self._queries.expire(now)
-        self._checkup.tick(now, self.is_stopping)
-        self._chain.flush()
+        self._status.tick(now, self.is_stopping)
 
     def is_finished(self, now: float) -> bool:
         if self._queries.has_clients():
             return False
         self._queries.abandon_all()
         self._chain.probe(wants_metrics=False)  # carries the last closing notices
-        self._chain.flush()
         return True
 
     def _handle(self, peer: Peer, data: bytes) -> None:
         self._bytes.inc(len(data))
         try:
-            holder, request = self._door.holder(peer), parse(data)
+            holder, request = self._frontend.holder(peer), parse(data)
             match request:
                 case Open():
                     self._opened.inc()
@@ -97,19 +96,19 @@ class IngestService(Service):
                     self._queries.extend(peer, request, len(data))
                 case Cancel():
                     self._queries.cancel(_owner(holder, request.caller), request.query_id)
-                    self._door.reply(peer, "ok")
+                    self._frontend.reply(peer, "ok")
                 case Watch():
                     sees_all = holder.role == "admin" and request.caller is None
                     owner = None if sees_all else _owner(holder, request.caller)
                     self._watchers.add(peer, owner, request)
                 case Status():
-                    self._checkup.ask(peer, request.metrics and holder.role == "admin")
+                    self._status.ask(peer, request.metrics and holder.role == "admin")
         except BestfirstError as error:
             if peer.session:
                 self._queries.fail(peer.session, error)
             else:
                 self._count(error)
-                self._door.refuse(peer, error)
+                self._frontend.refuse(peer, error)
 
     def _count(self, error: BestfirstError) -> None:
         self._refusals.labels(error.code).inc()

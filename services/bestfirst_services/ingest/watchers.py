@@ -6,19 +6,19 @@ import time
 
 from bestfirst_proto.errors import AccessError, BusyError
 from bestfirst_proto.requests import Watch
-from bestfirst_services.ingest.frontend import Door, Peer
+from bestfirst_services.ingest.frontend import Frontend, Peer
 from bestfirst_services.rankings.subscriptions import Delivery, Subscriber, Subscriptions
 
 MAX_WATCHERS = 2048
 
 
 class Watchers:
-    def __init__(self, door: Door, redis_url: str) -> None:
-        self._door = door
+    def __init__(self, frontend: Frontend, redis_url: str) -> None:
+        self._frontend = frontend
         self._by_peer: dict[Peer, Subscriber] = {}
         # Only the service's own thread may use the socket, so frames come to it by queue.
         self._deliveries: queue.Queue[list[Delivery]] = queue.Queue(4)
-        self.bell, self._bell_pull = os.pipe()
+        self.wakeup, self._wakeup_writer = os.pipe()
         self._subscriptions = Subscriptions(redis_url, self._hand_over)
 
     def __len__(self) -> int:
@@ -39,7 +39,7 @@ class Watchers:
             subscriber.is_active = False
 
     def deliver(self) -> None:
-        os.read(self.bell, 1)
+        os.read(self.wakeup, 1)
         for subscriber, frame, is_last in self._deliveries.get_nowait():
             peer = subscriber.peer
             # One that does not read is dropped. It notices the silence, and resumes by its cursor.
@@ -48,12 +48,12 @@ class Watchers:
 
     def _send(self, peer: Peer, frame: bytes) -> bool:
         try:
-            self._door.holder(peer)
+            self._frontend.holder(peer)
         except AccessError as error:
-            self._door.refuse(peer, error)
+            self._frontend.refuse(peer, error)
             return False
-        return self._door.send(peer, frame)
+        return self._frontend.send(peer, frame)
 
     def _hand_over(self, frames: list[Delivery]) -> None:
         self._deliveries.put(frames)
-        os.write(self._bell_pull, b".")
+        os.write(self._wakeup_writer, b".")

@@ -16,10 +16,10 @@ from bestfirst_services.rankings import store
 
 log = logging.getLogger(__name__)
 
-HASTY_SECONDS = 0.02
+INLINE_SECONDS = 0.02
 """The longest that a search waits. After one failure, a thread takes over until Redis is back."""
-PATIENT_SECONDS = 1.0
-RETRY_SECONDS = 0.25
+RETRYING_SECONDS = 1.0
+PAUSE_SECONDS = 0.25
 BACKLOG_BYTES = 32 * 1024 * 1024
 """Updates kept for when Redis returns. The oldest are dropped first."""
 _WRITES_A_TRIP = 100
@@ -63,27 +63,27 @@ class Publisher:
         store.check_url(url)
         self.problem: str | None = None
         self._url, self._retention = url, retention
-        self._hasty: Any = None
-        self._patient: Any = None
+        self._inline: Any = None
+        self._retrying: Any = None
         self._digest = ""
-        self._is_direct = False
+        self._is_inline = False
         self._backlog: deque[_Write] = deque()
         self._backlog_bytes = 0
         self._lock = threading.Lock()
         self._wake = threading.Event()
-        threading.Thread(target=self._tend, daemon=True).start()
+        threading.Thread(target=self._keep_retrying, daemon=True).start()
 
     def publish(self, publications: list[Publication]) -> None:
         writes = [_Write(publication, self._retention) for publication in publications]
         if not writes:
             return
         with self._lock:
-            if self._is_direct:
+            if self._is_inline:
                 try:
-                    self._send(self._hasty, writes)
+                    self._send(self._inline, writes)
                     return
                 except store.FAILURES:
-                    self._is_direct = False
+                    self._is_inline = False
             self._backlog.extend(writes)
             self._backlog_bytes += sum(write.size for write in writes)
             while self._backlog_bytes > BACKLOG_BYTES:
@@ -98,7 +98,7 @@ class Publisher:
     def _drop_oldest(self) -> None:
         self._backlog_bytes -= self._backlog.popleft().size
 
-    def _tend(self) -> None:
+    def _keep_retrying(self) -> None:
         while True:
             try:
                 self._catch_up()
@@ -106,41 +106,41 @@ class Publisher:
                 if self.problem is None:
                     log.warning("Redis failed, so subscriptions are paused: %s", error)
                 self.problem = f"Redis fails ({type(error).__name__}), so subscriptions are paused."
-                self._is_direct, self._patient = False, None
-                time.sleep(RETRY_SECONDS)
+                self._is_inline, self._retrying = False, None
+                time.sleep(PAUSE_SECONDS)
             else:
                 if self.problem:
                     log.warning("Redis is back")
                 self.problem = None
-                self._wake.wait(PATIENT_SECONDS)
+                self._wake.wait(RETRYING_SECONDS)
                 self._wake.clear()
 
     def _catch_up(self) -> None:
         """Check on Redis, write the backlog, and hand the writing back to `publish`."""
-        if self._patient is None:
-            self._patient, self._hasty = store.connect(self._url, PATIENT_SECONDS), None
-        self._digest = self._patient.script_load(_SCRIPT)
-        while not self._is_direct:
+        if self._retrying is None:
+            self._retrying, self._inline = store.connect(self._url, RETRYING_SECONDS), None
+        self._digest = self._retrying.script_load(_SCRIPT)
+        while not self._is_inline:
             with self._lock:
                 while self._backlog and self._backlog[0].expires < time.monotonic():
                     self._drop_oldest()
                 writes = [self._backlog[i] for i in range(min(len(self._backlog), _WRITES_A_TRIP))]
-                if not writes and self._hasty:
-                    self._is_direct = True
+                if not writes and self._inline:
+                    self._is_inline = True
                     return
             if not writes:
-                self._hasty = self._connect_hastily()
-                if not self._hasty:
+                self._inline = self._connect_inline()
+                if not self._inline:
                     return
-            self._send(self._patient, writes)
+            self._send(self._retrying, writes)
             with self._lock:
                 for write in writes:
                     if self._backlog and self._backlog[0] is write:
                         self._drop_oldest()
 
-    def _connect_hastily(self) -> Any:
+    def _connect_inline(self) -> Any:
         """None where Redis is too far away to answer in time. This thread then does all writes."""
         try:
-            return store.connect(self._url, HASTY_SECONDS)
+            return store.connect(self._url, INLINE_SECONDS)
         except store.FAILURES:
             return None

@@ -25,7 +25,7 @@ PAUSE_FOR_A_SUBSCRIBER, LONGEST_PAUSE = 0.002, 0.2
 """Seconds between reads. With many subscribers, updates go out in fewer, fuller frames."""
 
 Delivery = tuple["Subscriber", bytes, bool]  # to whom, the frame, and whether it is the last
-Entry = tuple[str, str, Frame]  # the stream's id, the query's owner, the update
+StreamEntry = tuple[str, str, Frame]  # the stream's id, the query's owner, the update
 
 
 @dataclass(eq=False)
@@ -116,7 +116,7 @@ class Subscriptions:
                 is_behind |= len(entries) == PAGE
         return is_behind
 
-    def _tell_group(self, group: list[Subscriber], entries: list[Entry]) -> None:
+    def _tell_group(self, group: list[Subscriber], entries: list[StreamEntry]) -> None:
         position = entries[-1][0]
         by_query = defaultdict(list)
         for entry in entries:
@@ -135,7 +135,7 @@ class Subscriptions:
             if frame := frames[interest]:
                 self._tell(subscriber, frame)
 
-    def _tell_of_query(self, subscriber: Subscriber, entries: list[Entry]) -> None:
+    def _tell_of_query(self, subscriber: Subscriber, entries: list[StreamEntry]) -> None:
         visible = [update for _, owner, update in entries if subscriber.wants(owner, update)]
         has_ended = any(update["verdict"] != "searching" for update in visible)
         seen = int(subscriber.after or 0)
@@ -162,7 +162,7 @@ class Subscriptions:
             self._deliver(frames)
 
 
-def _entries(rows: list[Any]) -> list[Entry]:
+def _entries(rows: list[Any]) -> list[StreamEntry]:
     return [(at.decode(), row[b"owner"].decode(), json.loads(row[b"update"])) for at, row in rows]
 
 

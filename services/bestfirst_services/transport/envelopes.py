@@ -1,4 +1,4 @@
-"""What travels along the chain of services. Every parcel comes back to ingest, in order."""
+"""What travels along the chain of services. Every envelope comes back to ingest, in order."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -31,10 +31,10 @@ class Progress:
 
 
 @dataclass
-class Parcel:
+class Envelope:
     serial: int
     closed: tuple[int, ...]
-    """The tickets of queries that have ended. They ride along to save a parcel of their own."""
+    """The tickets of queries that have ended. They ride along to save an envelope of their own."""
     opening: Opening | None
     progress: Progress | None
     body: Any
@@ -68,7 +68,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Probe:
-    """Collects a report from each stage. Its return also shows which earlier parcels were lost."""
+    """Collects a report from each stage. Its return shows which earlier envelopes were lost."""
 
     wants_metrics: bool
     reports: tuple[Report, ...] = ()

@@ -1,4 +1,4 @@
-"""Opening a service's sockets, under CURVE wherever there are keys."""
+"""A service's sockets, under CURVE wherever there are keys, and its link in the chain."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,14 +10,14 @@ from zmq.auth.thread import ThreadAuthenticator
 
 from bestfirst_proto.errors import RequestError
 from bestfirst_services.keyring import Keyring, keyring_for
-from bestfirst_services.transport.envelopes import Parcel
+from bestfirst_services.transport.envelopes import Envelope
 from bestfirst_services.transport.serialization import dumps, loads
 
 Socket = zmq.Socket[bytes]
 READABLE = int(zmq.POLLIN)
 
 
-class _Gatekeeper:
+class _KeyCheck:
     def __init__(self, admits: Callable[[str], bool]) -> None:
         self._admits = admits
 
@@ -45,7 +45,7 @@ class Sockets:
     def bind(self, socket: Socket, address: str, admits: Callable[[str], bool] | None) -> None:
         """Listen for the public keys that `admits` accepts, or in the clear if it is None."""
         if admits and self._keyring and self._authenticator:
-            self._authenticator.configure_curve_callback(address, _Gatekeeper(admits))
+            self._authenticator.configure_curve_callback(address, _KeyCheck(admits))
             socket.set(zmq.ZAP_DOMAIN, address.encode())
             socket.set(zmq.CURVE_SERVER, 1)
             socket.set(zmq.CURVE_SECRETKEY, self._keyring.own.secret.encode())
@@ -68,14 +68,17 @@ def is_readable(socket: Socket) -> bool:
 
 QUEUE_LENGTH = 4096
 """Messages. More than ingest lets into the chain, so only a frozen service fills it."""
-PARCELS_A_TURN = 16
-"""A turn's parcels leave as one message. More would save messages and Redis round trips under
-load, and hold back the first parcel's answer."""
+ENVELOPES_A_TURN = 16
+"""A turn's envelopes leave as one message. More would save messages and Redis round trips under
+load, and hold back the first envelope's answer."""
 
 
 class Link:
+    """Envelopes come in from the service before this one, and go on to the next."""
+
     def __init__(self, sockets: Sockets, keyring: Keyring | None, inward: str, onward: str) -> None:
         self.inbox = sockets.new(zmq.PULL, {zmq.RCVHWM: QUEUE_LENGTH})
+        self._leaving: list[Envelope] = []
         own_key = _key_for(inward, keyring)
         sockets.bind(self.inbox, inward, own_key.own.public.__eq__ if own_key else None)
         self._outbox = sockets.new(zmq.PUSH, {zmq.SNDHWM: QUEUE_LENGTH, zmq.IMMEDIATE: 1})
@@ -88,18 +91,23 @@ class Link:
         except zmq.ZMQError:
             raise RequestError(f"{onward!r} is not a tcp:// or ipc:// address.") from None
 
-    def receive(self) -> list[Parcel]:
-        """The parcels that are waiting."""
-        parcels: list[Parcel] = []
-        while len(parcels) < PARCELS_A_TURN and is_readable(self.inbox):
-            parcels += loads(self.inbox.recv())
-        return parcels
+    def receive(self) -> list[Envelope]:
+        """The envelopes that are waiting."""
+        envelopes: list[Envelope] = []
+        while len(envelopes) < ENVELOPES_A_TURN and is_readable(self.inbox):
+            envelopes += loads(self.inbox.recv())
+        return envelopes
 
-    def send(self, parcels: list[Parcel]) -> None:
+    def send(self, envelopes: list[Envelope]) -> None:
+        """They leave at the next `flush`."""
+        self._leaving += envelopes
+
+    def flush(self) -> None:
+        envelopes, self._leaving = self._leaving, []
         # With the next service away they are dropped. Ingest notices, and the clients replay.
-        for first in range(0, len(parcels), PARCELS_A_TURN):
+        for first in range(0, len(envelopes), ENVELOPES_A_TURN):
             with suppress(zmq.Again):
-                self._outbox.send(dumps(parcels[first : first + PARCELS_A_TURN]), zmq.DONTWAIT)
+                self._outbox.send(dumps(envelopes[first : first + ENVELOPES_A_TURN]), zmq.DONTWAIT)
 
 
 def _key_for(address: str, keyring: Keyring | None) -> Keyring | None:

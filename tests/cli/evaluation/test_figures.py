@@ -2,13 +2,13 @@ from pathlib import Path
 
 from bestfirst_cli.evaluation.figures import Share, figures_of
 from bestfirst_cli.evaluation.labelled_set import LabelledSet, Question
-from bestfirst_cli.evaluation.memory_catalog import Outcome
+from bestfirst_cli.evaluation.memory_catalog import SearchResult
 from bestfirst_cli.evaluation.trial import Plan, Trial
 from bestfirst_common.scoring.verdict import Ranking
 
 
 def saying(answer, size=100):
-    return Outcome(Ranking([2], [9.0]), ["c"], answer, size)
+    return SearchResult(Ranking([2], [9.0]), ["c"], answer, size)
 
 
 def test_figures_of_a_case_worked_by_hand():

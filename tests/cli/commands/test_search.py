@@ -1,25 +1,14 @@
 import json
 import os
 import pty
-import socket
 import subprocess
-import sys
 
 import pytest
 
 from bestfirst import Catalog
-from bestfirst_cli.terminal import printable
-from tests.support.processes import COMMAND, bestfirst, environment, free_port
-
-
-def lines(run):
-    return [json.loads(line) for line in run.stdout.splitlines()]
-
-
-def assert_one_sentence(run, words, status=1):
-    assert run.returncode == status
-    assert words in run.stderr
-    assert len(run.stderr.splitlines()) == 1
+from tests.support.commands import assert_one_sentence, lines, run
+from tests.support.processes import COMMAND, bestfirst, environment
+from tests.support.videos import write_video
 
 
 def test_json_has_the_promised_fields_and_watch_follows(server, known_photos, stranger):
@@ -61,12 +50,6 @@ def test_an_empty_catalog_says_so(known_photos, tmp_path):
     assert_one_sentence(run, "empty")
 
 
-def test_status_tells_a_server_from_none(server):
-    assert bestfirst("status", "--server", server.address).returncode == 0
-    nowhere = f"tcp://127.0.0.1:{free_port()}"
-    assert_one_sentence(bestfirst("status", "--server", nowhere), "No server answers")
-
-
 @pytest.mark.parametrize("wrong", [["--catalog", "a", "--server", "b"], ["--method", "guess"]])
 def test_wrong_usage_exits_with_2(wrong):
     assert bestfirst("search", "a.jpg", *wrong).returncode == 2
@@ -81,37 +64,17 @@ def test_a_terminal_shows_the_ranking_changing_in_place(server, stranger):
     assert "\x1b[2K" in shown  # erases a line
 
 
-def test_control_characters_stay_text():
-    assert printable("é\x1b[2J\n\x9b") == r"é\x1b[2J\n\x9b"
+def test_scan_prints_each_change_as_json(server, known_photos, stranger, tmp_path):
+    video = write_video(tmp_path / "rtsp:é 1.mp4", [stranger, known_photos[0], stranger])
+    scanned = run("scan", video, "--server", server.address, "--json")
+    came, went = map(json.loads, scanned.stdout.splitlines())
+    assert came["object"] == went["left"] == known_photos[0].parent.name
+    assert (int(came["seconds"]), int(went["seconds"]), went["object"]) == (1, 2, None)
 
 
-def test_serve_changes_nothing_when_it_cannot_start(tmp_path):
-    ports = ["--port", free_port(), "--http-port", free_port()]
-    with socket.create_server(("127.0.0.1", ports[1])):
-        assert_one_sentence(bestfirst("serve", *ports, cwd=tmp_path), "in use")
-    assert_one_sentence(bestfirst("serve", *ports, "--host", "0.0.0.0", cwd=tmp_path), "needs keys")
-    run = bestfirst("serve", *ports, "--redis", "http://:hunter2@127.0.0.1", cwd=tmp_path)
-    assert_one_sentence(run, "Redis URL")
-    assert "hunter2" not in run.stderr
-    assert not list(tmp_path.iterdir())
-
-
-def test_without_redis_it_says_how_to_get_one(tmp_path, monkeypatch):
-    from bestfirst_cli.supervisor import UnavailableError, find_redis
-
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
-    with pytest.raises(UnavailableError, match="apt install redis-server"):
-        find_redis()
-    (tmp_path / "valkey-server").touch(0o755)
-    assert find_redis() == str(tmp_path / "valkey-server")
-
-
-def test_keys_are_created_listed_and_revoked(tmp_path):
-    assert bestfirst("keys", "create", "desk", "--role", "admin", cwd=tmp_path).returncode == 0
-    astray = bestfirst("keys", "create", "phone", "--out", "nowhere/phone.key", cwd=tmp_path)
-    assert_one_sentence(astray, "nowhere/phone.key")
-    listed = lines(bestfirst("keys", "list", "--json", cwd=tmp_path))
-    assert listed == [{"name": "desk", "role": "admin"}]
-    assert bestfirst("keys", "revoke", "desk", cwd=tmp_path).returncode == 0
-    assert_one_sentence(bestfirst("keys", "revoke", "desk", cwd=tmp_path), "no key 'desk'")
+@pytest.mark.parametrize("name", ["missing.mp4", "text.mp4"])
+def test_scan_says_in_one_sentence_that_a_file_is_no_video(name, server, tmp_path):
+    (tmp_path / "text.mp4").write_text("hello")
+    scanned = bestfirst("scan", name, "--server", server.address, cwd=tmp_path)
+    assert (scanned.returncode, len(scanned.stderr.splitlines())) == (1, 1)
+    assert name in scanned.stderr

@@ -4,33 +4,10 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from typer.testing import CliRunner
 
 from bestfirst import RequestError
 from bestfirst_cli import drawing
-from bestfirst_cli.main import app
-from tests.support.processes import bestfirst
-from tests.support.videos import write_video
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
-def test_scan_prints_each_change_as_json(server, known_photos, stranger, tmp_path):
-    video = write_video(tmp_path / "rtsp:é 1.mp4", [stranger, known_photos[0], stranger])
-    scanned = run("scan", video, "--server", server.address, "--json")
-    came, went = map(json.loads, scanned.stdout.splitlines())
-    assert came["object"] == went["left"] == known_photos[0].parent.name
-    assert (int(came["seconds"]), int(went["seconds"]), went["object"]) == (1, 2, None)
-
-
-@pytest.mark.parametrize("name", ["missing.mp4", "text.mp4"])
-def test_scan_says_in_one_sentence_that_a_file_is_no_video(name, server, tmp_path):
-    (tmp_path / "text.mp4").write_text("hello")
-    scanned = bestfirst("scan", name, "--server", server.address, cwd=tmp_path)
-    assert (scanned.returncode, len(scanned.stderr.splitlines())) == (1, 1)
-    assert name in scanned.stderr
+from tests.support.commands import run
 
 
 def test_draw_marks_each_pair_in_both_photos(server, known_photos, tmp_path):
@@ -60,10 +37,3 @@ def test_draw_numbers_its_files_and_overwrites_only_its_own(
         with pytest.raises(RequestError, match="Cannot draw"):
             run("search", photos[0], *where, "--draw", file)
     assert precious.read_bytes() == stranger.read_bytes()
-
-
-def test_the_shell_completes_commands_and_options():
-    for words, expected in [("bestfirst sc", "scan"), ("bestfirst search --mu", "--multi-view")]:
-        variables = {"COMP_WORDS": words, "COMP_CWORD": words.count(" ")}
-        completed = bestfirst(_BESTFIRST_COMPLETE="complete_bash", **variables)
-        assert completed.stdout.split() == [expected]

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from contextlib import ExitStack
 
@@ -48,7 +49,9 @@ def test_services_start_in_any_order_and_report_on_themselves(
 
     assert "bestfirst_ingest_queries_total 1.0" in metrics
     assert 'bestfirst_scorer_verdicts_total{verdict="match"} 1.0' in metrics
-    assert "bestfirst_geometry_batch_seconds_count 0.0" not in metrics
+    for name in NAMES[1:]:
+        (count,) = re.findall(rf"^bestfirst_{name}_batch_seconds_count (.*)$", metrics, re.M)
+        assert float(count) >= result.sequence >= 1
     lines = map(json.loads, (tmp_path / "scorer").read_text().splitlines())
     (ended,) = (line for line in lines if line.get("query_id") == result.query_id)
     assert (ended["service"], ended["object"]) == ("scorer", result.object)

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from bestfirst_proto.updates import ServerStatus
 from bestfirst_services.ingest.chain import Chain
-from bestfirst_services.ingest.frontend import Door, Peer
+from bestfirst_services.ingest.frontend import Frontend, Peer
 from bestfirst_services.ingest.queries import Session
 from bestfirst_services.transport.envelopes import Probe, Report
 
@@ -19,15 +19,15 @@ _EMPTY = "The catalog is empty; add photos with `bestfirst add`."
 _STOPPING = "The server is shutting down."
 
 
-class Checkup:
+class StatusMonitor:
     def __init__(
         self,
-        door: Door,
+        frontend: Frontend,
         chain: Chain[Session],
         open_queries: Callable[[], int],
         own_metrics: Callable[[], str],
     ) -> None:
-        self._door, self._chain = door, chain
+        self._frontend, self._chain = frontend, chain
         self._open_queries, self._own_metrics = open_queries, own_metrics
         self._askers: dict[Peer, tuple[float, bool]] = {}
         self._returned_at = -math.inf
@@ -66,4 +66,4 @@ class Checkup:
             open_queries=self._open_queries(),
             metrics="".join(texts) if texts else None,
         )
-        self._door.reply(peer, "status", **asdict(status))
+        self._frontend.reply(peer, "status", **asdict(status))

@@ -7,7 +7,7 @@ import zmq
 from bestfirst import AccessError, Client, DeadlineError, RequestError, UnavailableError
 from bestfirst_proto.credentials import Credentials
 from bestfirst_services.keyring import Keyring
-from bestfirst_services.transport.envelopes import Parcel
+from bestfirst_services.transport.envelopes import Envelope
 from bestfirst_services.transport.serialization import dumps
 from bestfirst_services.transport.sockets import Link, Sockets
 from tests.support.processes import Server, free_port, wait_for
@@ -120,13 +120,14 @@ def test_a_tcp_link_admits_only_the_servers_own_key(keyring, keys):
         outsiders = [sockets.new(zmq.PUSH, options) for options in ({}, admin)]
         for outsider in outsiders:
             outsider.connect(address)
-            outsider.send(dumps([Parcel(0, (), None, None, "outsider")]))
+            outsider.send(dumps([Envelope(0, (), None, None, "outsider")]))
         received = []
         while len(received) < 20:
-            link.send([Parcel(0, (), None, None, "service")])
+            link.send([Envelope(0, (), None, None, "service")])
+            link.flush()
             link.inbox.poll(20)
             received += link.receive()
-        assert {parcel.body for parcel in received} == {"service"}
+        assert {envelope.body for envelope in received} == {"service"}
         with pytest.raises(AccessError, match="needs keys"):
             Link(sockets, None, "tcp://0.0.0.0:1", address)
     finally:

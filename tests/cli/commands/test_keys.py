@@ -1,0 +1,12 @@
+from tests.support.commands import assert_one_sentence, lines
+from tests.support.processes import bestfirst
+
+
+def test_keys_are_created_listed_and_revoked(tmp_path):
+    assert bestfirst("keys", "create", "desk", "--role", "admin", cwd=tmp_path).returncode == 0
+    astray = bestfirst("keys", "create", "phone", "--out", "nowhere/phone.key", cwd=tmp_path)
+    assert_one_sentence(astray, "nowhere/phone.key")
+    listed = lines(bestfirst("keys", "list", "--json", cwd=tmp_path))
+    assert listed == [{"name": "desk", "role": "admin"}]
+    assert bestfirst("keys", "revoke", "desk", cwd=tmp_path).returncode == 0
+    assert_one_sentence(bestfirst("keys", "revoke", "desk", cwd=tmp_path), "no key 'desk'")
