@@ -19,7 +19,7 @@ from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_cli.evaluation.trial import INDEXES, relevant_ranks
 from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.index.vectors import whole_sift_model
-from bestfirst_common.sfm.cameras import View
+from bestfirst_common.sfm.matching import DescribedPhoto
 from bestfirst_common.sfm.object_model import model_of
 from bestfirst_proto.options import SearchOptions
 from bestfirst_proto.packing import RECORD_BYTES
@@ -35,7 +35,7 @@ Ranks = list[list[int]]
 
 @dataclass(frozen=True)
 class Images:
-    views: Sequence[View]
+    views: Sequence[DescribedPhoto]
     targets: Sequence[str | None]
     """The Stockholm object that each shows."""
 

@@ -16,8 +16,7 @@ from bestfirst_cli.samples.scene import Camera, photograph
 from bestfirst_common.features.view import view_features
 from bestfirst_common.geometry.helmert import fit_helmert
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
-from bestfirst_common.sfm.cameras import View
-from bestfirst_common.sfm.matching import link_tracks
+from bestfirst_common.sfm.matching import DescribedPhoto, build_tracks
 from bestfirst_common.sfm.reconstruction import Component, reconstruct
 from bestfirst_proto.arrays import Floats
 
@@ -45,8 +44,8 @@ def surveyed(folder: Path, *, stated: bool) -> tuple[Component, Floats, Floats]:
     survey = np.array([path.with_suffix(".camera").read_text().split() for path in paths], float)
     focal = survey[0, 0] / survey[0, -2] if stated else None
     photos = [replace(read_photo(path), focal=focal) for path in paths]
-    views = [View(photo, view_features(photo, "normal")) for photo in photos]
-    component = reconstruct(views, link_tracks(views))[0]
+    views = [DescribedPhoto(photo, view_features(photo, "normal")) for photo in photos]
+    component = reconstruct(views, build_tracks(views))[0]
     rotations = survey[:, 12:21].reshape(-1, 3, 3).swapaxes(1, 2)
     return component, *camera_errors(component, rotations, survey[:, 21:24])
 

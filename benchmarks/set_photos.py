@@ -8,7 +8,7 @@ from typing import TypeVar
 from benchmarks import photo_sets
 from bestfirst_common.features.view import view_features
 from bestfirst_common.imaging.photo import read_photo
-from bestfirst_common.sfm.cameras import View
+from bestfirst_common.sfm.matching import DescribedPhoto
 
 PEERS_FOLDER = photo_sets.ROOT / "benchmarks" / "out" / "peers"
 
@@ -31,7 +31,7 @@ def right_names(query: Path) -> set[str]:
     return twins if is_twin else {query.parent.name}
 
 
-def catalog_views(photo_set: str) -> list[View]:
+def catalog_views(photo_set: str) -> list[DescribedPhoto]:
     """Our features of each catalog photo, with whole descriptors. The pixels are left out."""
     jobs = [(path,) for path in photos(photo_set, "catalog")]
     return photo_sets.cached(f"{photo_set}-views", _view, jobs)
@@ -41,6 +41,8 @@ def evenly(items: Sequence[T], count: int) -> list[T]:
     return [items[number * len(items) // count] for number in range(count)]
 
 
-def _view(path: Path) -> View:
+def _view(path: Path) -> DescribedPhoto:
     photo = read_photo(path)
-    return View(replace(photo, pixels=photo.pixels[:0].copy()), view_features(photo, "normal"))
+    return DescribedPhoto(
+        replace(photo, pixels=photo.pixels[:0].copy()), view_features(photo, "normal")
+    )

@@ -16,7 +16,7 @@ from bestfirst_cli.evaluation.memory_catalog import Indexed, SearchResult
 from bestfirst_common.features.view import view_features
 from bestfirst_common.imaging.photo import Photo, read_photo
 from bestfirst_common.imaging.stored_photo import encode_jpeg, shrink_for_storing
-from bestfirst_common.sfm.cameras import View
+from bestfirst_common.sfm.matching import DescribedPhoto
 from bestfirst_common.sfm.object_model import model_of
 from bestfirst_proto.arrays import Array, Floats
 from bestfirst_proto.features import Features
@@ -35,11 +35,11 @@ def main() -> None:
     _off_centre()
 
 
-def mosaic_views() -> list[View]:
+def mosaic_views() -> list[DescribedPhoto]:
     """Each mosaic's features, as `add --detail high` finds them. The pixels are left out."""
     features = cached("mosaic-features", _mosaic_features, [(mosaic,) for mosaic in mosaics()])
     photo = Photo(np.empty((0, 0), np.uint8), mosaics()[0].pixels().shape[1::-1])
-    return [View(photo, its_features) for its_features in features]
+    return [DescribedPhoto(photo, its_features) for its_features in features]
 
 
 def _mosaic_features(mosaic: Mosaic) -> Features:

@@ -35,10 +35,10 @@ def _rotation(angle: float) -> Floats:
 def _viewpoint(shape: tuple[int, ...], strength: float, rng: Generator) -> Floats:
     axis = _rotation(rng.uniform(0, np.pi))
     tilt = np.exp(rng.uniform(0, 0.35) * strength)
-    zoom = np.exp(rng.uniform(-0.4, 0.3) * strength)
+    scale = np.exp(rng.uniform(-0.4, 0.3) * strength)
     homography = np.eye(3)
     homography[:2, :2] = _rotation(rng.normal(0, 0.2)) @ axis @ np.diag([tilt, 1 / tilt]) @ axis.T
-    homography[:2, :2] *= zoom
+    homography[:2, :2] *= scale
     homography[2, :2] = rng.normal(0, 0.25 * strength, 2) / max(shape)
     centre = np.array(shape[::-1], np.float32) / 2
     grid = np.indices(shape, np.float32)[::-1].transpose(1, 2, 0) - centre
@@ -51,7 +51,7 @@ def _viewpoint(shape: tuple[int, ...], strength: float, rng: Generator) -> Float
 
 def _light(grey: Floats, strength: float, rng: Generator) -> Floats:
     shape = grey.shape
-    # Sun from one side lights the relief, for which the photo's own shading has to stand in.
+    # Sun from one side lights what stands out, for which the photo's own shading has to stand in.
     blurred = cv2.GaussianBlur(grey, (0, 0), rng.uniform(1, 3))
     shifted = np.roll(blurred, rng.integers(-4, 5, 2), axis=(0, 1))
     grey = np.clip(grey + (shifted - blurred) * rng.uniform(0, 0.7) * strength, 1e-3, 1)

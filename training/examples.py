@@ -13,7 +13,7 @@ from bestfirst_common.features.sift import Detection, detect, shrink
 from bestfirst_proto.arrays import Array, Floats, Ints, Mask
 from bestfirst_proto.codec import root_sift
 from training.disturbance import disturb
-from training.links import Link
+from training.photo_pairs import PhotoPair
 
 RENDER_PIXELS = 420
 QUERY_PIXELS = 320
@@ -35,50 +35,52 @@ class Example:
 
 
 def make_examples(
-    paths: Sequence[Path], views: Sequence[Detection], links: Sequence[Link], rng: Generator
+    paths: Sequence[Path], views: Sequence[Detection], pairs: Sequence[PhotoPair], rng: Generator
 ) -> Iterator[Example]:
-    for link in [*links, *(Link(photo, photo, np.eye(3)) for photo in range(len(paths)))]:
-        with Image.open(paths[link.query]) as image:
+    for pair in [*pairs, *(PhotoPair(photo, photo, np.eye(3)) for photo in range(len(paths)))]:
+        with Image.open(paths[pair.query]) as image:
             image.thumbnail((RENDER_PIXELS, RENDER_PIXELS))
             colours = np.asarray(image.convert("RGB"))
-        real = link.query != link.view
+        real = pair.query != pair.view
         for strength in REAL_STRENGTHS if real else RENDERED_STRENGTHS:
             grey, sources = disturb(colours, strength, rng)
             query = detect(shrink(grey, QUERY_PIXELS))
             if len(query.features) >= 32:
-                visible, partners = _pair_up(query, sources, link, views[link.view])
-                yield Example(query, link.view, real, visible, partners)
+                visible, partners = _pair_up(query, sources, pair, views[pair.view])
+                yield Example(query, pair.view, real, visible, partners)
 
 
-def _carry(points: Floats, sources: Floats, link: Link) -> Floats:
+def _carry(points: Floats, sources: Floats, pair: PhotoPair) -> Floats:
     """Where points of the disturbed photo lie in the view."""
     longer = max(sources.shape)
     where = (points * longer - 0.5).astype(np.float32)[None]
     found: Array = cv2.remap(
         sources, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )
-    return np.asarray(cv2.perspectiveTransform((found + 0.5) / longer, link.view_from_query)[0])
+    return np.asarray(cv2.perspectiveTransform((found + 0.5) / longer, pair.view_from_query)[0])
 
 
-def _expected_keypoints(keypoints: Floats, sources: Floats, link: Link) -> Floats:
+def _expected_keypoints(keypoints: Floats, sources: Floats, pair: PhotoPair) -> Floats:
     points, sizes, angles = keypoints[:, :2], keypoints[:, 2:3], keypoints[:, 3]
     along = np.column_stack([np.cos(angles), np.sin(angles)]) * sizes
     across = along[:, ::-1] * (-1, 1)
     u, v = (
-        _carry(points + step, sources, link) - _carry(points - step, sources, link)
+        _carry(points + step, sources, pair) - _carry(points - step, sources, pair)
         for step in (along, across)
     )
     size = np.sqrt(np.abs(u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]) + 1e-12) / 2
     # The angle is a gradient's, so it stays square to the edge, which runs across.
-    return np.column_stack([_carry(points, sources, link), size, np.arctan2(-v[:, 0], v[:, 1])])
+    return np.column_stack([_carry(points, sources, pair), size, np.arctan2(-v[:, 0], v[:, 1])])
 
 
-def _pair_up(query: Detection, sources: Floats, link: Link, view: Detection) -> tuple[Mask, Ints]:
-    expected = _expected_keypoints(query.features.keypoints, sources, link)
+def _pair_up(
+    query: Detection, sources: Floats, pair: PhotoPair, view: Detection
+) -> tuple[Mask, Ints]:
+    expected = _expected_keypoints(query.features.keypoints, sources, pair)
     visible = ((expected[:, :2] > 0) & (expected[:, :2] < view.extent)).all(axis=1)
     actual = view.features.keypoints
     # A homography fits a real building only roughly.
-    reach = 0.4 * expected[:, 2] + (0.002 if link.query == link.view else 0.006)
+    reach = 0.4 * expected[:, 2] + (0.002 if pair.query == pair.view else 0.006)
     rows, others = np.nonzero(np.abs(expected[:, :1] - actual[:, 0]) < reach[:, None])
     mine, theirs = expected[rows], actual[others]
     agree = (

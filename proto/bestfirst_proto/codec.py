@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bestfirst_proto.arrays import Floats, Ints, product
+from bestfirst_proto.arrays import Floats, Ints
 
 VERSION = 1
 """Vectors made under different versions cannot be compared."""
@@ -33,7 +33,7 @@ _CODES = np.abs(np.arange(-128, 128)[:, None] - _LEVELS[:, None, :]).argmin(axis
 
 
 def root_sift(descriptors: Ints) -> Floats:
-    """RootSIFT (Arandjelović and Zisserman), as whole numbers from 0 to 255."""
+    """RootSIFT (Arandjelović and Zisserman 2012), as whole numbers from 0 to 255."""
     totals = np.maximum(descriptors.sum(axis=1, keepdims=True), 1)
     roots: Floats = np.floor(np.sqrt(descriptors * 255.0**2 / totals))
     return roots.astype(np.float32)
@@ -42,11 +42,10 @@ def root_sift(descriptors: Ints) -> Floats:
 def project(descriptors: Ints) -> Ints:
     """uint8 (n, 128) SIFT descriptors as int8 (n, AXES) vectors."""
     # Every sum is a whole number under 2**24, so float32 is exact in any order of addition.
+    # `vecmat` takes a row at a time, so unlike `@` it wakes no threads in the user's process.
     roots = root_sift(descriptors)
-    hidden = np.floor(
-        np.maximum(product(roots, _HIDDEN_WEIGHTS) + _HIDDEN_BIASES, 0) / HIDDEN_DIVISOR
-    )
-    sums = (product(np.hstack([roots, hidden]), _WEIGHTS) + _BIASES).astype(np.float64)
+    hidden = np.maximum(np.vecmat(roots, _HIDDEN_WEIGHTS) + _HIDDEN_BIASES, 0) / HIDDEN_DIVISOR
+    sums = (np.vecmat(np.hstack([roots, np.floor(hidden)]), _WEIGHTS) + _BIASES).astype(np.float64)
     lengths = np.sqrt(np.maximum((sums * sums).sum(axis=1, keepdims=True), 1))
     vectors: Floats = np.clip(np.floor(LENGTH * sums / lengths + 0.5), -127, 127)
     return vectors.astype(np.int8)

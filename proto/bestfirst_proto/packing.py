@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bestfirst_proto import codec
-from bestfirst_proto.arrays import Floats, Ints, product
+from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.features import Features, Received
 from bestfirst_proto.options import Encoding
@@ -27,7 +27,7 @@ class BitFields:
 
     def unpack(self, data: bytes) -> Ints:
         bits = np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little")
-        return product(bits.reshape(-1, len(self._worth)), self._worth).astype(np.intp)
+        return np.asarray(np.vecmat(bits.reshape(-1, len(self._worth)), self._worth), np.intp)
 
 
 # x, y, log2 of the size, and the angle: where each range starts, and how long it is.

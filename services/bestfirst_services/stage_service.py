@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 from prometheus_client import Gauge, Histogram
 
+from bestfirst_common.features.sift import keep_freed_memory
 from bestfirst_common.warm_up import warm_up
-from bestfirst_proto.arrays import keep_freed_memory
 from bestfirst_proto.errors import BestfirstError, LostError
 from bestfirst_proto.options import Options
 from bestfirst_services.service import TICK_SECONDS, Service

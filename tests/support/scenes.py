@@ -9,7 +9,7 @@ from bestfirst_cli.samples.dataset import make_thing
 from bestfirst_cli.samples.scene import FOCAL, Camera, photograph
 from bestfirst_common.features.view import view_features
 from bestfirst_common.imaging.photo import read_photo
-from bestfirst_common.sfm.cameras import View
+from bestfirst_common.sfm.matching import DescribedPhoto
 
 BOX, POSTER, OTHER_BOX = range(3)
 thing = cache(make_thing)
@@ -26,7 +26,7 @@ def photo_of(faces, camera):
 @cache
 def view_of(number, yaw):
     photo = photo_of(thing(number).faces, camera_at(yaw))
-    return View(photo, view_features(photo, "normal"))
+    return DescribedPhoto(photo, view_features(photo, "normal"))
 
 
 def views_of(number, *yaws):

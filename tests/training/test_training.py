@@ -3,14 +3,14 @@ import json
 import numpy as np
 import pytest
 
-from bestfirst_common.features.selection import promise, strength
+from bestfirst_common.features.selection import matchability, strength
 from bestfirst_common.features.sift import detect
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto import codec
-from training import projection as projection_training
-from training import promise as promise_training
 from training.examples import make_examples
-from training.links import find_links
+from training.matchability import train_matchability
+from training.photo_pairs import find_pairs
+from training.projection import codec_constants, train_projection
 
 
 @pytest.fixture(scope="module")
@@ -29,31 +29,31 @@ def examples(paths, views):
     return list(make_examples(paths, views, [], np.random.default_rng(0)))
 
 
-def test_only_photos_of_one_thing_are_linked(paths, views):
-    links = list(find_links(views))
-    assert links
-    assert all(paths[link.query].parent == paths[link.view].parent for link in links)
+def test_only_photos_of_one_thing_are_paired(paths, views):
+    pairs = list(find_pairs(views))
+    assert pairs
+    assert all(paths[pair.query].parent == paths[pair.view].parent for pair in pairs)
 
 
 def test_the_shipped_order_finds_partners_more_often_than_strength_alone(examples):
-    def found(merit):
-        return sum((e.partners[np.argsort(-merit(e.query))[:32]] >= 0).sum() for e in examples)
+    def found(score):
+        return sum((e.partners[np.argsort(-score(e.query))[:32]] >= 0).sum() for e in examples)
 
-    assert found(promise) > found(strength) > found(lambda query: -promise(query))
+    assert found(matchability) > found(strength) > found(lambda query: -matchability(query))
 
 
 def test_training_gives_constants_that_the_codec_can_use(examples, views, monkeypatch):
-    monkeypatch.setattr(projection_training, "STEPS", 30)
-    monkeypatch.setattr(promise_training, "STEPS", 30)
-    monkeypatch.setattr(promise_training, "RIVALS", 500)
+    monkeypatch.setattr("training.projection.STEPS", 30)
+    monkeypatch.setattr("training.matchability.STEPS", 30)
+    monkeypatch.setattr("training.matchability.RIVALS", 500)
     rng = np.random.default_rng(0)
     descriptors = np.concatenate([view.features.descriptors for view in views])
-    projection = projection_training.train_projection(examples, views, rng)
-    constants = projection_training.codec_constants(projection, descriptors)
+    projection = train_projection(examples, views, rng)
+    constants = codec_constants(projection, descriptors)
     for name in ("hidden_weights", "hidden_biases", "weights", "biases"):
         monkeypatch.setattr(codec, f"_{name.upper()}", np.array(constants[name], np.float32))
     errors = codec.project(descriptors).astype(int) - projection.vectors(descriptors)
     assert np.abs(errors).mean() < 1
     assert sum(np.log2(len(levels)) for levels in constants["levels"]) == sum(codec.BITS)
-    merit = promise_training.train_promise(examples, views, projection, descriptors, rng)
-    assert "NaN" not in json.dumps(merit)
+    network = train_matchability(examples, views, projection, descriptors, rng)
+    assert "NaN" not in json.dumps(network)

@@ -21,7 +21,7 @@ from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.features.query import QUERY_PIXELS
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_common.imaging.stored_photo import shrink_for_storing
-from bestfirst_common.sfm.cameras import View
+from bestfirst_common.sfm.matching import DescribedPhoto
 from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_common.sfm.structure import find_structure, in_sending_order
 from bestfirst_proto.errors import PhotoError, RequestError
@@ -84,16 +84,16 @@ class Evaluation:
                     trials.append(run_trial(catalog, question, features, method, self.plan))
         return trials
 
-    def _view(self, path: Path) -> View | None:
+    def _view(self, path: Path) -> DescribedPhoto | None:
         try:
             photo = read_photo(path, longest=QUERY_PIXELS)
         except PhotoError as error:
             self.labelled.errors.append(str(error))
             return None
-        return View(photo, QueryFeatures.of(photo).first(sys.maxsize))
+        return DescribedPhoto(photo, QueryFeatures.of(photo).first(sys.maxsize))
 
 
-def _as_one_query(views: Sequence[View]) -> QueryFeatures:
+def _as_one_query(views: Sequence[DescribedPhoto]) -> QueryFeatures:
     features = in_sending_order(find_structure(views)) if len(views) > 1 else views[0].features
     return QueryFeatures([view.photo.size for view in views], [features])
 

@@ -8,9 +8,9 @@ import numpy as np
 from bestfirst_common.features.selection import (
     best_first,
     centrality,
-    promise,
+    demote_second_angles,
+    matchability,
     repeats,
-    without_twins,
 )
 from bestfirst_common.features.sift import detect, shrink
 from bestfirst_common.imaging.photo import Photo
@@ -56,8 +56,8 @@ def query_features(photo: Photo) -> Iterator[Features]:
         if tier.scale != scale:
             scale = tier.scale
             detection = detect(shrink(photo.pixels, scale.pixels), scale.blur, scale.most)
-            merits = without_twins(detection, promise(detection))
-        order = best_first(detection, merits + tier.centring * centrality(detection), tier.crowding)
+            scores = demote_second_angles(detection, matchability(detection))
+        order = best_first(detection, scores + tier.centring * centrality(detection), tier.crowding)
         order = order[: tier.end + len(sent)]
         order = order[~repeats(detection.features.keypoints[order], sent)][: tier.end - len(sent)]
         if len(order):

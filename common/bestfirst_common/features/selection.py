@@ -1,4 +1,7 @@
-"""What a feature is worth on its own. Merits are logarithms, so that preferences add to them."""
+"""Keypoint scores, and the best-first order that they give.
+
+A score is a logarithm, so that preferences for the centre and for an even spread add to it.
+"""
 
 import json
 from pathlib import Path
@@ -6,11 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from bestfirst_common.features.sift import Detection
-from bestfirst_proto.arrays import Floats, Ints, Mask, product
+from bestfirst_proto.arrays import Floats, Ints, Mask
 from bestfirst_proto.codec import root_sift
 
 LARGEST_USEFUL_SIZE = 12.0
 """In pixels. Features larger than this are found again no more often."""
+CENTRE_SPREAD = 0.36
+"""People aim at what they ask about. Smaller trusts them more. A share of width and height."""
+CELL_PIXELS = 72
+"""Features in one square of this side crowd each other."""
+SECOND_ANGLE_COST = 1.0
+"""SIFT gives some points several angles. A second one seldom matches where the first fails."""
+ONE_THREAD_MULTIPLICATIONS = 2**18
+"""Up to this many, OpenBLAS uses one thread. Its others, once woken, spin for longer than a whole
+search takes, in an application whose thread settings are not ours to change."""
 
 _CONSTANTS = json.loads(Path(__file__).with_name("matchability.json").read_bytes())
 _HIDDEN_WEIGHTS, _HIDDEN_BIASES, _WEIGHTS, _BIASES = (
@@ -19,22 +31,32 @@ _HIDDEN_WEIGHTS, _HIDDEN_BIASES, _WEIGHTS, _BIASES = (
 )
 
 
+def best_first(detection: Detection, scores: Floats, crowding: float) -> Ints:
+    """The rows of `detection` in order. The higher `crowding`, the more evenly they spread."""
+    points = detection.features.keypoints[:, :2] * detection.side
+    scores = scores - crowding * np.log1p(_ranks_in_groups(points // CELL_PIXELS, scores))
+    return np.argsort(-scores, kind="stable")
+
+
 def strength(detection: Detection) -> Floats:
     """How surely a smaller or worse photo of the same thing has each feature too."""
     return np.log(np.minimum(detection.pixel_sizes, LARGEST_USEFUL_SIZE) * detection.responses)
 
 
-def promise(detection: Detection) -> Floats:
-    """The log of the learned chance that each feature is matched rightly, and stands out."""
-    inputs = cues(detection)
-    hidden = np.maximum(product(inputs, _HIDDEN_WEIGHTS) + _HIDDEN_BIASES, 0)
-    odds = product(np.hstack([inputs, hidden]), _WEIGHTS) + _BIASES
+def matchability(detection: Detection) -> Floats:
+    """The log of the learned chance that each feature is matched rightly, and stands out.
+
+    After Hartmann, Havlena and Schindler, "Predicting matchability" (2014).
+    """
+    inputs = predictors(detection)
+    hidden = np.maximum(_product(inputs, _HIDDEN_WEIGHTS) + _HIDDEN_BIASES, 0)
+    odds = _product(np.hstack([inputs, hidden]), _WEIGHTS) + _BIASES
     log_chances: Floats = -np.logaddexp(0, -odds[:, 0])
     return log_chances
 
 
-def cues(detection: Detection) -> Floats:
-    """float32 (n, 133): what `promise` is judged from, each cue of about unit spread."""
+def predictors(detection: Detection) -> Floats:
+    """float32 (n, 133): the inputs of `matchability`, each of about unit spread."""
     keypoints = detection.features.keypoints
     points, sizes = keypoints[:, :2], keypoints[:, 2]
     contrast = 2 * np.log(detection.responses / 0.03)
@@ -53,31 +75,18 @@ def cues(detection: Detection) -> Floats:
     return np.column_stack(columns).astype(np.float32)
 
 
-CENTRE_SPREAD = 0.36
-"""People aim at what they ask about. Smaller trusts them more. A share of width and height."""
-CELL_PIXELS = 72
-"""Features in one square of this side crowd each other."""
-TWIN_COST = 1.0
-"""SIFT gives some points several angles. A second one seldom matches where the first fails."""
-
-
 def centrality(detection: Detection) -> Floats:
-    """A merit for lying near the centre: the logarithm of a Gaussian."""
+    """A score for lying near the centre: the logarithm of a Gaussian."""
     offsets = (detection.features.keypoints[:, :2] / detection.extent - 0.5) / CENTRE_SPREAD
-    merits: Floats = -0.5 * (offsets**2).sum(axis=1)
-    return merits
+    scores: Floats = -0.5 * (offsets**2).sum(axis=1)
+    return scores
 
 
-def without_twins(detection: Detection, merits: Floats) -> Floats:
-    """`merits`, lowered for all but the best angle of each point."""
-    return merits - TWIN_COST * _places(detection.features.keypoints[:, :2], merits)
-
-
-def best_first(detection: Detection, merits: Floats, crowding: float) -> Ints:
-    """The rows of `detection` in order. The higher `crowding`, the more evenly they spread."""
-    points = detection.features.keypoints[:, :2] * detection.side
-    merits = merits - crowding * np.log1p(_places(points // CELL_PIXELS, merits))
-    return np.argsort(-merits, kind="stable")
+def demote_second_angles(detection: Detection, scores: Floats) -> Floats:
+    """`scores`, lowered for all but the best angle of each point."""
+    return scores - SECOND_ANGLE_COST * _ranks_in_groups(
+        detection.features.keypoints[:, :2], scores
+    )
 
 
 def repeats(keypoints: Floats, earlier: Floats) -> Mask:
@@ -89,11 +98,17 @@ def repeats(keypoints: Floats, earlier: Floats) -> Mask:
     return np.bincount(rows[same], minlength=len(keypoints)) > 0
 
 
-def _places(groups: Floats, merits: Floats) -> Ints:
+def _ranks_in_groups(groups: Floats, scores: Floats) -> Ints:
     """For each row, how many better ones have the same (x, y) in `groups`."""
-    order = np.lexsort((-merits, groups[:, 0], groups[:, 1]))
+    order = np.lexsort((-scores, groups[:, 0], groups[:, 1]))
     steps = np.arange(len(order))
     starts = np.diff(groups[order], axis=0, prepend=np.nan).any(axis=1)
-    places = np.empty_like(order)
-    places[order] = steps - np.maximum.accumulate(steps * starts)
-    return places
+    ranks = np.empty_like(order)
+    ranks[order] = steps - np.maximum.accumulate(steps * starts)
+    return ranks
+
+
+def _product(rows: Floats, weights: Floats) -> Floats:
+    """`rows @ weights`, in blocks small enough for one thread."""
+    block = ONE_THREAD_MULTIPLICATIONS // weights.size
+    return np.vstack([part @ weights for part in np.split(rows, range(block, len(rows), block))])

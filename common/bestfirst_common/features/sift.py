@@ -1,4 +1,4 @@
-"""OpenCV's SIFT at a chosen scale, in the keypoint conventions of proto/FEATURES.md."""
+"""OpenCV's SIFT (Lowe 2004) at a chosen scale, with keypoints as in proto/FEATURES.md."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bestfirst_proto.arrays import Array, Floats, Ints, keep_freed_memory
+from bestfirst_proto.arrays import Array, Floats, Ints
 from bestfirst_proto.features import Features
 
 CONTRAST_THRESHOLD = 0.02
@@ -21,8 +21,6 @@ sizes. The time falls with the square, and below 1.2 the features get worse."""
 # A keypoint in layer 1 of octave −1. Without one, `compute` would not double the image as
 # `detect` does, and its descriptors would differ.
 _DOUBLED = cv2.KeyPoint(0, 0, 2, 0, 0, 1 << 8 | 0xFF)
-
-keep_freed_memory()
 
 
 @dataclass(frozen=True)
@@ -93,3 +91,15 @@ def _detection(
     features = Features.of_one_photo(keypoints, descriptors.astype(np.uint8))
     responses = rows[:, 4] * np.float32(CONTRAST_THRESHOLD / sift.getContrastThreshold())
     return Detection(features, responses, pixels.shape, sift.getSigma())
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning large arrays to the kernel, and faulting them in again.
+
+    That costs a quarter of the time in SIFT and in the geometry of a long query. Once glibc has
+    freed a block this large, it keeps twice as much in hand.
+    """
+    np.empty(31 << 20, np.uint8)
+
+
+keep_freed_memory()

@@ -1,61 +1,42 @@
 """The features that the catalog keeps of a view, best first."""
 
-import math
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
-from bestfirst_common.features.selection import best_first, promise, strength
+from bestfirst_common.features.selection import best_first, matchability, strength
 from bestfirst_common.features.sift import Detection, detect, detect_chosen, shrink
 from bestfirst_common.imaging.photo import Photo
+from bestfirst_common.imaging.stored_photo import Detail as Detail
+from bestfirst_common.imaging.stored_photo import is_detailed, view_pixels
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.features import Features
-from bestfirst_proto.options import Size
-
-Detail = Literal["normal", "high"]
 
 EXTRACTOR_VERSION = 1
 
-VIEW_PIXELS = 640
 VIEW_FEATURES = 420
 """Queries seldom send a weaker feature's partner, so more mostly add chance matches."""
 VIEW_CROWDING = 0.1
 TILTS = ((1.6, 1.0), (1.0, 1.6))
-"""A view is also described as it would look from 50° to one side, and from 50° above."""
+"""A view is also described as it would look from 50° to one side, and from 50° above.
+These are simulated tilts, as in ASIFT (Morel and Yu 2009)."""
 TILT_PIXELS = 320
 TILT_FEATURES = 90
 """From each tilt. With VIEW_FEATURES, these set the index's memory."""
 
-HIGH_DETAIL_AREA = 2_000_000
-"""Pixels. SIFT needs about 240 bytes of memory for each."""
-HIGH_DETAIL_SIDE = 4096
 HIGH_DETAIL_CROWDING = 0.5
 PIXELS_PER_FEATURE = 160
 """At high detail. Fewer finds smaller targets, and takes more of the index."""
-PANORAMA_ASPECT = 2.0
-"""A view this many times as long as it is wide gets high detail without being asked."""
-
-
-def view_pixels(size: Size, detail: Detail) -> int:
-    """The longer side that a view of this size is stored at."""
-    if not _is_detailed(size, detail):
-        return min(max(size), VIEW_PIXELS)
-    return min(max(size), HIGH_DETAIL_SIDE, math.isqrt(HIGH_DETAIL_AREA * max(size) // min(size)))
 
 
 def view_features(photo: Photo, detail: Detail) -> Features:
     """The view's own features, and then those of its tilts."""
     pixels = shrink(photo.pixels, view_pixels(photo.size, detail))
-    if _is_detailed(photo.size, detail):
-        own = _most_promising(pixels, max(VIEW_FEATURES, pixels.size // PIXELS_PER_FEATURE))
+    if is_detailed(photo.size, detail):
+        own = _most_matchable(pixels, max(VIEW_FEATURES, pixels.size // PIXELS_PER_FEATURE))
     else:
         own = _strongest(pixels, VIEW_FEATURES).features
     return Features.join([own, *(_tilted_features(pixels, squeeze) for squeeze in TILTS)])
-
-
-def _is_detailed(size: Size, detail: Detail) -> bool:
-    return detail == "high" or max(size) >= PANORAMA_ASPECT * min(size)
 
 
 def _strongest(pixels: Array, count: int) -> Detection:
@@ -64,10 +45,10 @@ def _strongest(pixels: Array, count: int) -> Detection:
     )
 
 
-def _most_promising(pixels: Array, count: int) -> Features:
+def _most_matchable(pixels: Array, count: int) -> Features:
     """Keeps the fine features that a small target is made of, and drops the uninformative."""
     detection = detect(pixels)
-    order = best_first(detection, promise(detection), HIGH_DETAIL_CROWDING)
+    order = best_first(detection, matchability(detection), HIGH_DETAIL_CROWDING)
     return detection.features[order[:count]]
 
 

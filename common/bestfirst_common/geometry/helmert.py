@@ -18,19 +18,22 @@ SAMPLE_SIZE = 3
 
 @dataclass(frozen=True)
 class Helmert:
-    """`scale * rotation @ point + shift`. Leading axes, if any, hold several transforms."""
+    """`scale * rotation @ point + translation`. Leading axes, if any, hold several transforms."""
 
     scale: Floats
     rotation: Floats
-    shift: Floats
+    translation: Floats
 
     def __call__(self, points: Floats) -> Floats:
         linear = self.scale[..., None, None] * self.rotation
-        return points @ linear.swapaxes(-1, -2) + self.shift[..., None, :]
+        return points @ linear.swapaxes(-1, -2) + self.translation[..., None, :]
 
 
 def fit_helmert(source: Floats, target: Floats) -> Helmert:
-    """The least-squares `target_from_source` for (..., n, 3) corresponding points."""
+    """The least-squares `target_from_source` for (..., n, 3) corresponding points.
+
+    The closed form of Umeyama (1991).
+    """
     source_mean, target_mean = (p.mean(axis=-2, keepdims=True) for p in (source, target))
     source, target = source - source_mean, target - target_mean
     left, spreads, right = np.linalg.svd(target.swapaxes(-1, -2) @ source)

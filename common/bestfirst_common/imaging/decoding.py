@@ -1,4 +1,4 @@
-"""Opening a photo's file, and saying in one sentence what is wrong with one."""
+"""Decoding a photo's file to opaque 8-bit pixels, or saying what is wrong with it."""
 
 import io
 import os
@@ -23,6 +23,9 @@ MAX_FILE_BYTES = 1024**3  # a 16-bit colour TIFF of that many pixels
 _FORMATS = ("JPEG", "PNG", "TIFF", "GIF", "WEBP", "AVIF", "BMP", "JPEG2000", "PPM")
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 _HEAD_BYTES = 48
+_DEEP_GREY_MODES = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
+_OTHER_BYTE = {"16B": "16L", "16L": "16B", "16N": "16B"}
+_PALE = 240  # a drawing with nothing darker than this vanishes on white
 
 # We apply our own limit on pixels, and an untidy EXIF block harms nothing.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, append=True)
@@ -43,23 +46,6 @@ def reading_photo(name: str) -> Iterator[None]:
 
 class UnusableError(Exception):
     """Within `reading_photo`: the cause, and what to do."""
-
-
-def _cause(error: Exception) -> str:
-    match error:
-        case UnusableError():
-            return str(error)
-        case FileNotFoundError():
-            return "there is no such file"
-        case UnidentifiedImageError():
-            return "it is damaged, or not a JPEG, PNG, TIFF, HEIC, WebP, AVIF, GIF or BMP photo"
-        case Image.DecompressionBombError():
-            return f"it has more than {MAX_PIXELS // 10**6} megapixels, so shrink it first"
-        case MemoryError():
-            return "there is not enough memory to decode it, so shrink it first"
-        case OSError(errno=int(), strerror=str() as text):
-            return text.lower()
-    return "it is truncated or damaged, so copy or save it again"
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
@@ -87,21 +73,6 @@ def open_bytes(data: bytes) -> Image.Image:
     return open_image(io.BytesIO(data))
 
 
-@cache
-def _heic_formats() -> tuple[str, ...]:
-    try:
-        import pillow_heif  # only now, as it is optional and slow to load
-    except ImportError:
-        raise UnusableError("HEIC photos need an extra, so pip install 'bestfirst[heic]'") from None
-    pillow_heif.register_heif_opener()
-    return ("HEIF",)
-
-
-_DEEP_GREY_MODES = ("I", "I;16", "I;16B", "I;16L", "I;16N", "F")
-_OTHER_BYTE = {"16B": "16L", "16L": "16B", "16N": "16B"}
-_PALE = 240  # a drawing with nothing darker than this vanishes on white
-
-
 def to_8_bits(samples: Array) -> Array:
     """Scale by the bits in use, since scanners put 10, 12 or 14 of them in 16."""
     if samples.dtype == np.uint8:
@@ -126,15 +97,6 @@ def opaque(image: Image.Image, mode: str) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def _on_background(image: Image.Image, mode: str) -> Image.Image:
-    for colour in ("white", "black"):
-        flat = Image.new(mode, image.size, colour)
-        flat.paste(image, mask=image)
-        if any(flat.convert("L").histogram()[:_PALE]):
-            break
-    return flat
-
-
 def load_in_depth(image: Image.Image, data: bytes) -> Image.Image:
     """Decode `image`, which was opened from `data`.
 
@@ -155,6 +117,42 @@ def load_in_depth(image: Image.Image, data: bytes) -> Image.Image:
     if image.mode == "RGBA":
         deep.putalpha(Image.fromarray(to_8_bits(samples[..., 3])))
     return deep
+
+
+def _cause(error: Exception) -> str:
+    match error:
+        case UnusableError():
+            return str(error)
+        case FileNotFoundError():
+            return "there is no such file"
+        case UnidentifiedImageError():
+            return "it is damaged, or not a JPEG, PNG, TIFF, HEIC, WebP, AVIF, GIF or BMP photo"
+        case Image.DecompressionBombError():
+            return f"it has more than {MAX_PIXELS // 10**6} megapixels, so shrink it first"
+        case MemoryError():
+            return "there is not enough memory to decode it, so shrink it first"
+        case OSError(errno=int(), strerror=str() as text):
+            return text.lower()
+    return "it is truncated or damaged, so copy or save it again"
+
+
+@cache
+def _heic_formats() -> tuple[str, ...]:
+    try:
+        import pillow_heif  # only now, as it is optional and slow to load
+    except ImportError:
+        raise UnusableError("HEIC photos need an extra, so pip install 'bestfirst[heic]'") from None
+    pillow_heif.register_heif_opener()
+    return ("HEIF",)
+
+
+def _on_background(image: Image.Image, mode: str) -> Image.Image:
+    for colour in ("white", "black"):
+        flat = Image.new(mode, image.size, colour)
+        flat.paste(image, mask=image)
+        if any(flat.convert("L").histogram()[:_PALE]):
+            break
+    return flat
 
 
 def _other_byte(arguments: Any) -> Any:

@@ -17,7 +17,7 @@ def miniature(jpeg: bytes) -> Floats:
 
 
 def fingerprint(small: Floats) -> tuple[int, ...]:
-    """A 64-bit hash of a miniature's lowest frequencies, in four bands. Copies share a band."""
+    """A 64-bit DCT hash (pHash, Zauner 2010) of a miniature, in four bands. Copies share one."""
     low = cv2.dct(small)[1:9, 1:9]
     # A band takes its bits from across the spectrum, so that none is all coarse shape.
     bits = (low > np.median(low)).reshape(16, 4).T

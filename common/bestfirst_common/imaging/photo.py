@@ -1,4 +1,4 @@
-"""Reading a photo in whatever form an application has it."""
+"""Reading a photo in whatever form an application has it: upright, with its focal length."""
 
 import math
 import os
@@ -22,6 +22,26 @@ from bestfirst_common.imaging.decoding import (
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.options import Size
 
+FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
+# A sensor outside this range means that an editor changed the size but not the resolution.
+SENSOR_MM = (3.5, 60.0)
+PLAUSIBLE_FOCALS = (0.2, 30.0)  # from an ultra-wide lens to a long telephoto
+
+_Tag = ExifTags.Base
+_UNIT_MM = {2: 25.4, 3: 10.0, 4: 1.0}
+
+# For each EXIF orientation: whether to swap the axes, and then the step along each.
+_UPRIGHT = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+_AS_IT_IS = (False, 1, 1)
+
 
 @dataclass(frozen=True)
 class Photo:
@@ -38,18 +58,6 @@ class Photo:
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image | Array | Photo
 Longest = int | Callable[[Size], int]
 Mode = Literal["L", "RGB"]
-
-# For each EXIF orientation: whether to swap the axes, and then the step along each.
-_UPRIGHT = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
-}
-_AS_IT_IS = (False, 1, 1)
 
 
 def read_photo(
@@ -126,15 +134,6 @@ def _read_tags(image: Image.Image, size: Size) -> tuple[int, float | None]:
         return orientation, None
 
 
-FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
-# A sensor outside this range means that an editor changed the size but not the resolution.
-SENSOR_MM = (3.5, 60.0)
-PLAUSIBLE = (0.2, 30.0)  # from an ultra-wide lens to a long telephoto
-
-_Tag = ExifTags.Base
-_UNIT_MM = {2: 25.4, 3: 10.0, 4: 1.0}
-
-
 def focal_from_35mm(millimetres: float, size: Size) -> float:
     """From the full-frame equivalent, which cameras state for the diagonal."""
     return millimetres / FULL_FRAME_DIAGONAL_MM * math.hypot(*size) / max(size)
@@ -146,7 +145,7 @@ def focal_from_exif(exif: Image.Exif, size: Size) -> float | None:
     focal = focal_from_35mm(_number(tags.get(_Tag.FocalLengthIn35mmFilm)), size)
     if not focal and (sensor := _sensor_mm(tags, size)):
         focal = _number(tags.get(_Tag.FocalLength)) / sensor
-    return focal if PLAUSIBLE[0] <= focal <= PLAUSIBLE[1] else None
+    return focal if PLAUSIBLE_FOCALS[0] <= focal <= PLAUSIBLE_FOCALS[1] else None
 
 
 def _sensor_mm(tags: dict[int, Any], size: Size) -> float | None:

@@ -1,16 +1,25 @@
 """A photo as a catalog keeps it: upright, shrunk, and with no tags, so with no GPS position."""
 
 import io
+import math
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from PIL import Image
 
-from bestfirst_common.features.view import Detail, view_pixels
 from bestfirst_common.imaging.photo import Photo, PhotoSource, read_photo
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.options import Size
 
+Detail = Literal["normal", "high"]
+
+VIEW_PIXELS = 640
+HIGH_DETAIL_AREA = 2_000_000
+"""Pixels. SIFT needs about 240 bytes of memory for each."""
+HIGH_DETAIL_SIDE = 4096
+PANORAMA_ASPECT = 2.0
+"""A view this many times as long as it is wide gets high detail without being asked."""
 JPEG_QUALITY = 90  # the catalog's size against the features' fidelity
 
 
@@ -30,6 +39,17 @@ def shrink_for_storing(source: PhotoSource, detail: Detail, name: str | None = N
     longest = partial(view_pixels, detail=detail)
     photo = read_photo(source, longest=longest, colour=True, name=name)
     return StoredPhoto(encode_jpeg(photo.pixels), photo.size, photo.focal)
+
+
+def view_pixels(size: Size, detail: Detail) -> int:
+    """The longer side that a view of this size is stored at."""
+    if not is_detailed(size, detail):
+        return min(max(size), VIEW_PIXELS)
+    return min(max(size), HIGH_DETAIL_SIDE, math.isqrt(HIGH_DETAIL_AREA * max(size) // min(size)))
+
+
+def is_detailed(size: Size, detail: Detail) -> bool:
+    return detail == "high" or max(size) >= PANORAMA_ASPECT * min(size)
 
 
 def encode_jpeg(pixels: Array) -> bytes:

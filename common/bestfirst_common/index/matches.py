@@ -21,8 +21,7 @@ MATCH = np.dtype(
         ("keypoint", np.float32, (4,)),
         ("position", np.float32, (3,)),
         ("extent", np.float32, (2,)),
-        ("word", np.int32),  # from `same_word` only
-        ("norm", np.float32),  # the same: the L2 norm of the object's tf-idf vector
+        ("norm", np.float32),  # from `same_word` only: the L2 norm of the object's tf-idf vector
         ("witness", np.bool_),  # set by the published methods, on rows that only confirm
         ("object_tracks", np.uint16),  # how many tracks the object has, or 65535 if more
     ],

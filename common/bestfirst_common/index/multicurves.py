@@ -119,7 +119,10 @@ def _probe(
 
 @njit(cache=True, nogil=True)
 def hilbert_keys(points: Ints, bits: int) -> Ints:
-    """uint64 (n,): how far along the curve each of (n, d) points lies. Needs d × bits <= 64."""
+    """uint64 (n,): how far along the curve each of (n, d) points lies. Needs d × bits <= 64.
+
+    After Skilling, "Programming the Hilbert curve" (2004).
+    """
     keys = np.empty(len(points), np.uint64)
     point = np.empty(points.shape[1], np.int64)
     for row in range(len(points)):

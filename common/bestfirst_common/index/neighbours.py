@@ -1,4 +1,4 @@
-"""Each feature's nearest tracks, while an index is looking for them."""
+"""Each feature's nearest tracks while an index looks for them, and the matches they become."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Matching with no index: Lowe's ratio test against each catalog view in turn."""
+"""Matching with no index: the ratio test (Lowe 2004) against each catalog view in turn."""
 
 from collections.abc import Iterator
 from typing import Protocol
@@ -9,6 +9,7 @@ from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.matches import MATCH, Matches
 from bestfirst_common.index.neighbours import POSTING, pairs_of
 from bestfirst_common.index.vectors import query_rows
+from bestfirst_common.sfm.matching import squared_distances, two_nearest
 from bestfirst_proto.arrays import Floats, Records
 from bestfirst_proto.features import Received
 
@@ -26,7 +27,7 @@ def match_each_view(index: Filed, features: Received, tag: str | None) -> Matche
     found = [np.empty(0, MATCH)]
     for file in index.files:
         queries = query_rows(features, file.vectors)["axes"].astype(np.float32)
-        found += [_contrasting(queries, *view) for view in _views(file, tag)]
+        found += [_ratio_test(queries, *view) for view in _views(file, tag)]
     # As bytes: numpy joins records field by field, ten times slower.
     pairs = np.concatenate([rows.view(np.uint8) for rows in found]).view(MATCH)
     counts = [file.table.counts(tag) for file in index.files]
@@ -52,15 +53,9 @@ def _views(file: InvertedFile, tag: str | None) -> Iterator[tuple[Floats, Record
             yield vectors[seen["track"]], seen
 
 
-def _contrasting(queries: Floats, vectors: Floats, observations: Records) -> Records:
-    # Squared distances less each query's own length. All are whole numbers that float32 holds.
-    table = queries @ (-2 * vectors).T
-    table += np.einsum("ij,ij->i", vectors, vectors)
-    lengths, features = np.einsum("ij,ij->i", queries, queries), np.arange(len(queries))
-    nearest = table.argmin(axis=1)
-    first = table[features, nearest] + lengths
-    table[features, nearest] = np.inf
-    passes = first < RATIO**2 * (table[features, table.argmin(axis=1)] + lengths)
+def _ratio_test(queries: Floats, vectors: Floats, observations: Records) -> Records:
+    nearest, least, next_least = two_nearest(squared_distances(queries, vectors))
+    passes = np.flatnonzero(least < RATIO**2 * next_least)
     pairs: Records = observations.take(nearest[passes])
-    pairs["feature"], pairs["distance"] = features[passes], np.sqrt(first[passes])
+    pairs["feature"], pairs["distance"] = passes, np.sqrt(least[passes])
     return pairs

@@ -1,4 +1,4 @@
-"""The vocabulary tree (Nistér and Stewénius): its leaves are the words."""
+"""The vocabulary tree (Nistér and Stewénius 2006): its leaves are the words."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +13,7 @@ from bestfirst_proto.arrays import Ints, Records
 BRANCHES = 8
 WORD_BEAM = 3
 """Nodes kept at each level on the way to a vector's word. With 1, a track near a boundary is filed
-where searches do not look; more than 3 only slows indexing."""
+where searches do not look; more than 3 only slows indexing. After Schindler et al. (2007)."""
 
 # Words are numbered depth first, so those under any node are one range.
 NODE = np.dtype(

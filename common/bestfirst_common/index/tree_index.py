@@ -1,4 +1,8 @@
-"""The index that the product searches: a vocabulary tree over inverted files."""
+"""The index that the product searches: a vocabulary tree over inverted files.
+
+`nearest` probes several cells and compares vectors. `same_word` reads one word, for tf-idf scores
+(Sivic and Zisserman 2003).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -114,7 +118,6 @@ class TreeIndex:
         first_observation = np.diff(pairs["feature"] * room + pairs["rank"], prepend=-1) > 0
         stopped = np.isin(pairs["feature"], pairs["feature"][pairs["rank"] == STOP_WORD_TRACKS])
         pairs = pairs.compress(first_observation & ~stopped)
-        pairs["word"] = words[pairs["feature"]]
         if len(pairs):
             pairs["norm"] = self._object_norms(tag)[pairs["object"]]
         return Matches(features, pairs, *self._counts(tag))
@@ -139,10 +142,6 @@ class TreeIndex:
                 self._norms.clear()
             self._norms[tag] = norms
         return norms
-
-
-def _axes(entries: Sequence[IndexedObject]) -> int:
-    return int(entries[0][1].vectors.shape[1]) if entries else AXES
 
 
 def object_norms(files: Sequence[InvertedFile], tag: str | None) -> Floats:
@@ -181,3 +180,7 @@ def _add_squares(starts: Ints, postings: Ints, present: Mask, idf: Floats, squar
             previous, run = key, run + 1 if key == previous else 1
             if present[key]:
                 squares[key] += (2 * run - 1) * idf[word] * idf[word]  # n² is 1 + 3 + 5 + ...
+
+
+def _axes(entries: Sequence[IndexedObject]) -> int:
+    return int(entries[0][1].vectors.shape[1]) if entries else AXES

@@ -1,4 +1,4 @@
-"""Vectors as compiled code sees them: rows whose width is component of their type.
+"""Vectors as compiled code sees them: rows whose width is part of their type.
 
 So one source compiles to straight-line code for the codec's axes and for SIFT's 128.
 """

@@ -1,7 +1,7 @@
-"""Moving cameras and points together until the points appear where they were seen.
+"""Bundle adjustment (Triggs et al. 2000): refining cameras and points together.
 
-Levenberg-Marquardt on a Cauchy loss. Each step eliminates the points (the Schur complement), so
-its cost grows with the number of observations and not with its square.
+Levenberg-Marquardt on a Cauchy loss of the reprojection errors. Each step eliminates the points
+(the Schur complement), so its cost is linear in the number of observations.
 """
 
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ from bestfirst_common.sfm.cameras import KEYPOINT_NOISE, PIXEL, Cameras, Observa
 from bestfirst_proto.arrays import Floats, Ints
 
 MAX_STEPS = 12
-ENOUGH_GAIN = 0.005
+MIN_DECREASE = 0.005
 """Stop when a step lowers the cost by less than this share. Smaller is slower and no truer."""
 FOCAL_STIFFNESS = (10 * PIXEL) ** 2
 """Keeps a free focal length where it is when the views say nothing about it."""
 UNKNOWNS = 7
-"""Of each camera: a small turn, a shift, and the logarithm of its focal length."""
+"""Of each camera: a small rotation, a translation, and the logarithm of its focal length."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,10 @@ def adjust(
         equations = _linearise(cameras, points, seen)
         camera_step, point_step = _solve(equations, seen, freedom, damping)
         moved = _move(cameras, camera_step), points + point_step
-        gain = cost - _cost(*moved, seen)
-        if gain >= 0:
-            (cameras, points), cost, damping = moved, cost - gain, max(damping / 10, 1e-7)
-            if gain <= ENOUGH_GAIN * cost:
+        decrease = cost - _cost(*moved, seen)
+        if decrease >= 0:
+            (cameras, points), cost, damping = moved, cost - decrease, max(damping / 10, 1e-7)
+            if decrease <= MIN_DECREASE * cost:
                 break
         else:
             damping *= 30
@@ -72,17 +72,19 @@ def _freedom(lenses: Ints) -> Floats:
 
 def _linearise(cameras: Cameras, points: Floats, seen: Observations) -> _NormalEquations:
     local = cameras.in_frame(seen.views, points[seen.tracks])
-    zoom = cameras.focals[seen.views, None] / local[:, 2:]
-    projected = zoom * local[:, :2]
+    scale = cameras.focals[seen.views, None] / local[:, 2:]
+    projected = scale * local[:, :2]
     residuals = projected - seen.xy
     weights = (1 + (residuals**2).sum(axis=1) / KEYPOINT_NOISE**2)[:, None, None] ** -0.5
 
-    by_shift = np.zeros((len(local), 2, 3))
-    by_shift[:, 0, 0] = by_shift[:, 1, 1] = zoom[:, 0]
-    by_shift[:, :, 2] = -projected / local[:, 2:]
-    by_turn = np.cross(local[:, None, :], by_shift)
-    by_camera = weights * np.concatenate([by_turn, by_shift, projected[:, :, None]], axis=2)
-    by_point = weights * by_shift @ cameras.rotations[seen.views]
+    by_translation = np.zeros((len(local), 2, 3))
+    by_translation[:, 0, 0] = by_translation[:, 1, 1] = scale[:, 0]
+    by_translation[:, :, 2] = -projected / local[:, 2:]
+    by_rotation = np.cross(local[:, None, :], by_translation)
+    by_camera = weights * np.concatenate(
+        [by_rotation, by_translation, projected[:, :, None]], axis=2
+    )
+    by_point = weights * by_translation @ cameras.rotations[seen.views]
     residuals = weights * residuals[:, :, None]
 
     camera_t, point_t = by_camera.swapaxes(1, 2), by_point.swapaxes(1, 2)
@@ -123,9 +125,9 @@ def _damped(blocks: Floats, damping: float) -> Floats:
 
 
 def _move(cameras: Cameras, step: Floats) -> Cameras:
-    turns = np.array([cv2.Rodrigues(turn)[0] for turn in step[:, :3]])
+    rotations = np.array([cv2.Rodrigues(rotation)[0] for rotation in step[:, :3]])
     return Cameras(
-        rotations=turns @ cameras.rotations,
-        translations=np.einsum("vij,vj->vi", turns, cameras.translations) + step[:, 3:6],
+        rotations=rotations @ cameras.rotations,
+        translations=np.einsum("vij,vj->vi", rotations, cameras.translations) + step[:, 3:6],
         focals=cameras.focals * np.exp(np.clip(step[:, 6], -0.2, 0.2)),
     )

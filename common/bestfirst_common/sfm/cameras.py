@@ -4,25 +4,19 @@ Image points are in units of a photo's longer side, measured from its centre.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from bestfirst_common.imaging.photo import Photo
 from bestfirst_proto.arrays import Floats, Ints, Mask
-from bestfirst_proto.codec import root_sift
-from bestfirst_proto.features import Features
 
 PIXEL = 1 / 640
 """One pixel of a photo at the size that it is usually analysed at."""
 KEYPOINT_NOISE = 0.7 * PIXEL
 """In a fit, errors beyond this count for less and less."""
 MAX_ERROR = 2 * PIXEL
-"""How far a keypoint may lie from its model. Larger forgives lens distortion, and wrong links."""
+"""How far a keypoint may lie from its model. Larger forgives lens distortion, and outliers."""
 MIN_ANGLE = np.radians(1)
 """Rays that meet at less than this give no position. Smaller places more points, less well."""
-USUAL_FOCAL = 0.9
-"""Assumed where a photo states none: between a phone's 26 mm and a compact camera's 36 mm."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +54,8 @@ class Cameras:
 
     def in_frame(self, views: Ints, points: Floats) -> Floats:
         """Each of (m, 3) world points in the frame of its view's camera."""
-        turned = np.einsum("mij,mj->mi", self.rotations[views], points)
-        return np.asarray(turned + self.translations[views])
+        rotated = np.einsum("mij,mj->mi", self.rotations[views], points)
+        return np.asarray(rotated + self.translations[views])
 
     def errors(self, seen: Observations, points: Floats) -> Floats:
         """How far each observation lies from its track's point; infinite behind the camera."""
@@ -74,7 +68,7 @@ class Cameras:
 def triangulate(cameras: Cameras, seen: Observations, track_count: int) -> tuple[Floats, Floats]:
     """Each track's point, or NaN where its rays do not fix one; and the angle between its rays.
 
-    A track's worst observation is left out when it does not fit, since it may be a wrong link.
+    A track's worst observation is left out when it does not fit, since it may be a wrong match.
     """
     points, _ = _intersect(cameras, seen, track_count)
     errors = cameras.errors(seen, points)
@@ -96,7 +90,7 @@ def sum_by(groups: Ints, values: Floats, group_count: int) -> Floats:
 
 
 def _intersect(cameras: Cameras, seen: Observations, track_count: int) -> tuple[Floats, Floats]:
-    """The point nearest to each track's rays, and the angle that they span."""
+    """The point nearest each track's rays (the midpoint method), and the angle they span."""
     local = np.column_stack([seen.xy, cameras.focals[seen.views]])
     rays = np.einsum("mji,mj->mi", cameras.rotations[seen.views], local)
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
@@ -108,32 +102,3 @@ def _intersect(cameras: Cameras, seen: Observations, track_count: int) -> tuple[
     counts = np.maximum(np.bincount(seen.tracks, minlength=track_count), 1)
     agreement = np.linalg.norm(sum_by(seen.tracks, rays, track_count), axis=1) / counts
     return points[:, :, 0], 2 * np.arccos(np.minimum(agreement, 1))
-
-
-MATCHED_FEATURES = 1500
-"""Only a view's best features are linked to other views. The time grows with the square."""
-
-
-@dataclass(frozen=True)
-class View:
-    photo: Photo
-    features: Features
-    """Best first."""
-
-    @property
-    def extent(self) -> Floats:
-        return np.divide(self.photo.size, max(self.photo.size))
-
-    @property
-    def focal(self) -> float:
-        return self.photo.focal or USUAL_FOCAL
-
-    @cached_property
-    def xy(self) -> Floats:
-        """The keypoints from the photo's centre."""
-        return self.features.keypoints[:, :2] - self.extent / 2
-
-    @cached_property
-    def roots(self) -> Floats:
-        """The descriptors to match, as whole numbers: their products are exact on any machine."""
-        return root_sift(self.features.descriptors[:MATCHED_FEATURES])

@@ -1,86 +1,79 @@
-"""Which features of two views show the same point."""
+"""Matching views in pairs, and joining the matches into tracks.
+
+A match passes the ratio test (Lowe 2004) and obeys the pair's epipolar geometry. Tracks are the
+connected sets of matches, found by union-find (Moulon and Monasse 2012).
+"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from bestfirst_common.sfm.cameras import PIXEL, Observations, View, sum_by
+from bestfirst_common.imaging.photo import Photo
+from bestfirst_common.sfm.cameras import PIXEL, Observations, sum_by
 from bestfirst_common.sfm.two_view import MIN_INLIERS, fit_essential
 from bestfirst_proto.arrays import Floats, Ints, Mask
+from bestfirst_proto.codec import root_sift
+from bestfirst_proto.features import Features
 
-CLEAR_RATIO = 0.8
-DOUBTFUL_RATIO = 0.96
-"""Lowe's ratios. A match between the two counts only if it turns and zooms as most others do.
-Higher links more of a façade's repeated windows, and more of them wrongly."""
-MAX_TURN = 0.5
-MAX_ZOOM = 0.6
-"""In radians, and as a logarithm."""
-TYPICAL_AMONG = 50
-"""The typical turn and zoom are those of one of this many clearest matches."""
-
-
-def correspondences(one: View, other: View) -> Ints:
-    """The (k, 2) rows of matching features that obey one epipolar geometry, if there is one."""
-    pairs, ratios = _mutual_matches(one.roots, other.roots)
-    if len(pairs) < MIN_INLIERS:
-        return pairs[:0]
-    unmoved = np.hypot(*(one.xy[pairs[:, 0]] - other.xy[pairs[:, 1]]).T) < PIXEL
-    if unmoved.all():  # copies of one photo, which fix no essential matrix
-        return pairs
-    typical = _typical(one.features.keypoints[pairs[:, 0]], other.features.keypoints[pairs[:, 1]])
-    pairs = pairs[typical | (ratios < CLEAR_RATIO)]
-    fit = fit_essential(one.xy[pairs[:, 0]] / one.focal, other.xy[pairs[:, 1]] / other.focal)
-    return pairs[fit[1]] if fit else pairs[:0]
-
-
-def clear_match_count(first: Floats, second: Floats) -> int:
-    """How many of two sets of `View.roots` match beyond doubt."""
-    return int(np.count_nonzero(_mutual_matches(first, second)[1] < CLEAR_RATIO))
-
-
-def _mutual_matches(first: Floats, second: Floats) -> tuple[Ints, Floats]:
-    """The (k, 2) rows that are each other's nearest, the clearest first, and their ratios."""
-    if min(len(first), len(second)) < 2:
-        return np.empty((0, 2), int), np.empty(0)
-    # Half the squared distances, negated, built in place: this matrix is most of the cost.
-    closeness = first @ second.T
-    closeness -= (first**2).sum(axis=1, keepdims=True) / 2
-    closeness -= (second**2).sum(axis=1) / 2
-    rows, nearest = np.arange(len(first)), closeness.argmax(axis=1)
-    best = closeness[rows, nearest]
-    mutual = best >= closeness.max(axis=0)[nearest]
-    closeness[rows, nearest] = -np.inf
-    ratios = np.sqrt((best - 1) / (closeness.max(axis=1) - 1))
-    kept = np.flatnonzero(mutual & (ratios < DOUBTFUL_RATIO))
-    kept = kept[np.argsort(ratios[kept], kind="stable")]
-    return np.column_stack([kept, nearest[kept]]), ratios[kept]
-
-
-def _typical(first: Floats, second: Floats) -> Mask:
-    """Which pairs of (k, 4) keypoints turn and zoom like the most others."""
-    turns, zooms = second[:, 3] - first[:, 3], np.log(second[:, 2] / first[:, 2])
-    alike = np.cos(turns[:TYPICAL_AMONG, None] - turns) > np.cos(MAX_TURN)
-    alike &= np.abs(zooms[:TYPICAL_AMONG, None] - zooms) < MAX_ZOOM
-    return np.asarray(alike[alike.sum(axis=1).argmax()])
-
-
+USUAL_FOCAL = 0.9
+"""Assumed where a photo states none: between a phone's 26 mm and a compact camera's 36 mm."""
+MATCHED_FEATURES = 1500
+"""Only a view's best features are matched with other views. The time grows with the square."""
 NEIGHBOURS = 4
 """How many others each view is matched with. Bounds the time for objects with many views."""
-GLANCE_FEATURES = 100
-"""How many features of each view are compared to choose those neighbours."""
+PREEMPTIVE_FEATURES = 100
+"""How many features of each view choose those neighbours: preemptive matching (Wu 2013)."""
+STRICT_RATIO = 0.8
+LOOSE_RATIO = 0.96
+"""A match between these ratios counts only if its rotation and scale are like most others'.
+Higher matches more of a façade's repeated windows, and more of them wrongly."""
+MAX_ROTATION = 0.5
+MAX_LOG_SCALE = 0.6
+"""How far a match may be from the typical rotation, in radians, and from the typical scale."""
+TYPICAL_AMONG = 50
+"""The typical rotation and scale are those of one of this many most distinctive matches."""
 
 
-def link_tracks(views: Sequence[View]) -> Observations:
+@dataclass(frozen=True)
+class DescribedPhoto:
+    """A view as reconstruction needs it."""
+
+    photo: Photo
+    features: Features
+    """Best first."""
+
+    @property
+    def extent(self) -> Floats:
+        return np.divide(self.photo.size, max(self.photo.size))
+
+    @property
+    def focal(self) -> float:
+        return self.photo.focal or USUAL_FOCAL
+
+    @cached_property
+    def xy(self) -> Floats:
+        """The keypoints from the photo's centre."""
+        return self.features.keypoints[:, :2] - self.extent / 2
+
+    @cached_property
+    def descriptors(self) -> Floats:
+        """RootSIFT descriptors, as whole numbers: their products are exact on any machine."""
+        return root_sift(self.features.descriptors[:MATCHED_FEATURES])
+
+
+def build_tracks(views: Sequence[DescribedPhoto]) -> Observations:
     """One observation for each feature, view after view. A track has at most one in each view."""
     counts = [len(view.features) for view in views]
     starts = np.cumsum([0, *counts])
     view_of = np.repeat(np.arange(len(views)), counts)
-    forest = _Forest(view_of.tolist())
+    sets = _UnionFind(view_of.tolist())
     for first, second, pairs in _overlaps(views):
         for one, other in (pairs + starts[[first, second]]).tolist():
-            forest.join(one, other)
-    roots = np.array([forest.root(feature) for feature in range(len(view_of))], int)
+            sets.join(one, other)
+    roots = np.array([sets.root(feature) for feature in range(len(view_of))], int)
     tracks = np.unique(roots, return_inverse=True)[1]
     return Observations(tracks, view_of, np.vstack([view.xy for view in views]))
 
@@ -97,7 +90,88 @@ def representatives(tracks: Ints, descriptors: Ints, track_count: int) -> Ints:
     return merged
 
 
-class _Forest:
+def correspondences(one: DescribedPhoto, other: DescribedPhoto) -> Ints:
+    """The (k, 2) rows of matching features that obey one epipolar geometry, if there is one."""
+    pairs, ratios = _mutual_matches(one.descriptors, other.descriptors)
+    if len(pairs) < MIN_INLIERS:
+        return pairs[:0]
+    unmoved = np.hypot(*(one.xy[pairs[:, 0]] - other.xy[pairs[:, 1]]).T) < PIXEL
+    if unmoved.all():  # copies of one photo, which fix no essential matrix
+        return pairs
+    typical = _typical(one.features.keypoints[pairs[:, 0]], other.features.keypoints[pairs[:, 1]])
+    pairs = pairs[typical | (ratios < STRICT_RATIO)]
+    fit = fit_essential(one.xy[pairs[:, 0]] / one.focal, other.xy[pairs[:, 1]] / other.focal)
+    return pairs[fit[1]] if fit else pairs[:0]
+
+
+def squared_distances(first: Floats, second: Floats) -> Floats:
+    """float32 (m, n), between rows of small whole numbers, for which it is exact."""
+    # As one product, since passes over this matrix are most of the cost of matching.
+    left = [first, (first**2).sum(axis=1), np.ones(len(first), np.float32)]
+    right = [-2 * second, np.ones(len(second), np.float32), (second**2).sum(axis=1)]
+    return np.asarray(np.column_stack(left) @ np.column_stack(right).T)
+
+
+def two_nearest(squares: Floats) -> tuple[Ints, Floats, Floats]:
+    """For the ratio test: each row's nearest column, its value, and that of the second nearest."""
+    rows, nearest = np.arange(len(squares)), squares.argmin(axis=1)
+    least = squares[rows, nearest]
+    squares[rows, nearest] = np.inf
+    second = squares[rows, squares.argmin(axis=1)]
+    squares[rows, nearest] = least
+    return nearest, least, second
+
+
+def _mutual_matches(first: Floats, second: Floats) -> tuple[Ints, Floats]:
+    """The (k, 2) rows that are each other's nearest, and their ratios, the lowest first."""
+    if min(len(first), len(second)) < 2:
+        return np.empty((0, 2), int), np.empty(0)
+    squares = squared_distances(first, second)
+    nearest, least, next_least = two_nearest(squares)
+    ratios = np.sqrt((least + 2) / (next_least + 2))  # equal descriptors give 1, and not 0 / 0
+    kept = np.flatnonzero((least <= squares.min(axis=0)[nearest]) & (ratios < LOOSE_RATIO))
+    kept = kept[np.argsort(ratios[kept], kind="stable")]
+    return np.column_stack([kept, nearest[kept]]), ratios[kept]
+
+
+def _typical(first: Floats, second: Floats) -> Mask:
+    """Which pairs of (k, 4) keypoints have a rotation and scale like the most others."""
+    rotations, scales = second[:, 3] - first[:, 3], np.log(second[:, 2] / first[:, 2])
+    alike = np.cos(rotations[:TYPICAL_AMONG, None] - rotations) > np.cos(MAX_ROTATION)
+    alike &= np.abs(scales[:TYPICAL_AMONG, None] - scales) < MAX_LOG_SCALE
+    return np.asarray(alike[alike.sum(axis=1).argmax()])
+
+
+def _overlaps(views: Sequence[DescribedPhoto]) -> Iterator[tuple[int, int, Ints]]:
+    """Pairs of views that overlap, with the (k, 2) rows of their corresponding features.
+
+    Each view tries its likeliest neighbours, and as many more that would join separate groups.
+    """
+    groups = _UnionFind(range(len(views)))
+    tries = [0] * len(views)
+    for first, second in _likeliest_first(views):
+        apart = groups.root(first) != groups.root(second)
+        if min(tries[first], tries[second]) >= NEIGHBOURS * (3 if apart else 1):
+            continue
+        tries[first] += 1
+        tries[second] += 1
+        pairs = correspondences(views[first], views[second])
+        if len(pairs):
+            groups.join(first, second)
+            yield first, second, pairs
+
+
+def _likeliest_first(views: Sequence[DescribedPhoto]) -> list[tuple[int, int]]:
+    def match_count(pair: tuple[int, int]) -> int:
+        _, ratios = _mutual_matches(
+            *(views[view].descriptors[:PREEMPTIVE_FEATURES] for view in pair)
+        )
+        return int(np.count_nonzero(ratios < STRICT_RATIO))
+
+    return sorted(combinations(range(len(views)), 2), key=match_count, reverse=True)
+
+
+class _UnionFind:
     """Disjoint sets whose members all have different labels."""
 
     def __init__(self, labels: Sequence[int]) -> None:
@@ -116,30 +190,3 @@ class _Forest:
         if not self._labels[one] & self._labels[other]:
             self._parents[other] = one
             self._labels[one] |= self._labels[other]
-
-
-def _overlaps(views: Sequence[View]) -> Iterator[tuple[int, int, Ints]]:
-    """Pairs of views that overlap, with the (k, 2) rows of their corresponding features.
-
-    Each view tries its likeliest neighbours, and as many more that would join separate groups.
-    """
-    groups = _Forest(range(len(views)))
-    tries = [0] * len(views)
-    for first, second in _likeliest_first(views):
-        apart = groups.root(first) != groups.root(second)
-        if min(tries[first], tries[second]) >= NEIGHBOURS * (3 if apart else 1):
-            continue
-        tries[first] += 1
-        tries[second] += 1
-        pairs = correspondences(views[first], views[second])
-        if len(pairs):
-            groups.join(first, second)
-            yield first, second, pairs
-
-
-def _likeliest_first(views: Sequence[View]) -> list[tuple[int, int]]:
-    glances = [view.roots[:GLANCE_FEATURES] for view in views]
-    return sorted(
-        combinations(range(len(views)), 2),
-        key=lambda pair: -clear_match_count(glances[pair[0]], glances[pair[1]]),
-    )

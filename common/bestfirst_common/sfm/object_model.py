@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bestfirst_common.features.view import Detail, view_features
+from bestfirst_common.features.view import view_features
 from bestfirst_common.imaging.photo import Photo
-from bestfirst_common.sfm.cameras import View
+from bestfirst_common.imaging.stored_photo import Detail
+from bestfirst_common.sfm.matching import DescribedPhoto
 from bestfirst_common.sfm.structure import find_structure
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.codec import project
@@ -39,10 +40,10 @@ class ObjectModel:
 
 def build_model(photos: Sequence[Photo], detail: Detail) -> ObjectModel:
     """The model of the object that `photos` show. The same photos give the same model."""
-    return model_of([View(photo, view_features(photo, detail)) for photo in photos])
+    return model_of([DescribedPhoto(photo, view_features(photo, detail)) for photo in photos])
 
 
-def model_of(views: Sequence[View]) -> ObjectModel:
+def model_of(views: Sequence[DescribedPhoto]) -> ObjectModel:
     """The model that indexes one representative for each track of `views`."""
     structure = find_structure(views)
     return ObjectModel(

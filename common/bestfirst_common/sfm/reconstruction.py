@@ -1,4 +1,7 @@
-"""Cameras and 3D points from tracks: start from the best pair of views, then add the others."""
+"""Incremental structure from motion (Snavely et al. 2006; Schönberger and Frahm 2016).
+
+Start from the best pair of views. Then register each further view, triangulate, and adjust.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bestfirst_common.sfm.bundle_adjustment import adjust
-from bestfirst_common.sfm.cameras import MAX_ERROR, Cameras, Observations, View, triangulate
+from bestfirst_common.sfm.cameras import MAX_ERROR, Cameras, Observations, triangulate
+from bestfirst_common.sfm.matching import DescribedPhoto
 from bestfirst_common.sfm.two_view import (
     MIN_INLIERS,
     RANSAC_ITERATIONS,
@@ -21,7 +25,7 @@ START_TRIES = 3
 """How many pairs with a baseline compete to start a component."""
 GROWTH_BETWEEN_ADJUSTMENTS = 1.5
 """Adjusting only after this much growth keeps the total time linear in the views."""
-PLACING_ERROR = 3 * MAX_ERROR
+REGISTRATION_ERROR = 3 * MAX_ERROR
 """A new view meets points that were fixed without it, so it gets more room."""
 
 
@@ -38,27 +42,27 @@ class Component:
     """(t,): the angle that each point's rays span."""
 
 
-def reconstruct(views: Sequence[View], seen: Observations) -> list[Component]:
+def reconstruct(views: Sequence[DescribedPhoto], seen: Observations) -> list[Component]:
     """The components that the views form. A view that fits nowhere is in none."""
     track_count = seen.tracks.max(initial=-1) + 1
     seen = seen[np.argsort(seen.tracks, kind="stable")]
     components: list[Component] = []
     while True:
         seen = seen[np.bincount(seen.tracks)[seen.tracks] > 1]
-        linked, tracks = np.unique(seen.tracks, return_inverse=True)
-        component = _Growth(views, Observations(tracks, seen.views, seen.xy)).run()
+        shared, tracks = np.unique(seen.tracks, return_inverse=True)
+        component = _IncrementalMapper(views, Observations(tracks, seen.views, seen.xy)).run()
         if component is None:
             return components
         points, angles = np.full((track_count, 3), np.nan), np.zeros(track_count)
-        points[linked], angles[linked] = component.points, component.angles
+        points[shared], angles[shared] = component.points, component.angles
         components.append(Component(component.views, component.cameras, points, angles))
         seen = seen[~np.isin(seen.views, component.views) & np.isnan(points[seen.tracks, 0])]
 
 
-class _Growth:
-    """One component while it grows."""
+class _IncrementalMapper:
+    """Builds one component."""
 
-    def __init__(self, views: Sequence[View], seen: Observations) -> None:
+    def __init__(self, views: Sequence[DescribedPhoto], seen: Observations) -> None:
         self.views, self.seen = views, seen
         self.cameras = Cameras.at_origin(np.array([view.focal for view in views]))
         self.posed = np.zeros(len(views), bool)
@@ -72,7 +76,7 @@ class _Growth:
         while True:
             if self.posed.sum() >= GROWTH_BETWEEN_ADJUSTMENTS * adjusted:
                 adjusted = self._adjust()
-            if not self._add_view():
+            if not self._register_view():
                 break
         if self.posed.sum() > adjusted:
             self._adjust()
@@ -90,7 +94,7 @@ class _Growth:
                 break
         if not starts:
             return False
-        pose, first, second = max(starts, key=lambda start: start[0].promise)
+        pose, first, second = max(starts, key=lambda start: start[0].start_score)
         self.posed[first] = True
         self._pose(second, pose.rotation, pose.translation)
         return bool(self._placed().sum() >= MIN_INLIERS)
@@ -117,7 +121,7 @@ class _Growth:
             stated=all(self.views[view].photo.focal for view in (first, second)),
         )
 
-    def _add_view(self) -> bool:
+    def _register_view(self) -> bool:
         """Pose the view that sees the most points, or failing that one of the next."""
         known = self.seen[self._placed()[self.seen.tracks] & ~self.posed[self.seen.views]]
         counts = np.bincount(known.views, minlength=len(self.views))
@@ -125,17 +129,17 @@ class _Growth:
             if counts[view] < MIN_INLIERS:
                 break
             own = known[known.views == view]
-            found, turn, shift, inliers = cv2.solvePnPRansac(
+            found, axis, translation, inliers = cv2.solvePnPRansac(
                 self.points[own.tracks],
                 own.xy / self.cameras.focals[view],
                 np.eye(3),
                 np.zeros(4),
                 iterationsCount=RANSAC_ITERATIONS,
-                reprojectionError=PLACING_ERROR,
-                flags=cv2.SOLVEPNP_SQPNP,
+                reprojectionError=REGISTRATION_ERROR,
+                flags=cv2.SOLVEPNP_SQPNP,  # Terzakis and Lourakis 2020
             )
             if found and len(inliers) >= max(MIN_INLIERS, counts[view] / 3):
-                self._pose(view, cv2.Rodrigues(turn)[0], shift.ravel())
+                self._pose(view, cv2.Rodrigues(axis)[0], translation.ravel())
                 return True
         return False
 
@@ -144,9 +148,9 @@ class _Growth:
         self.posed[view] = True
         in_view = np.zeros(len(self.points), bool)
         in_view[self.seen.tracks[self.seen.views == view]] = True
-        self._place(in_view)
+        self._triangulate(in_view)
 
-    def _place(self, candidates: Mask) -> None:
+    def _triangulate(self, candidates: Mask) -> None:
         """Triangulate those of the `candidates` that have no point yet."""
         wanted, seen = candidates & ~self._placed(), self.seen
         seen = seen[wanted[seen.tracks] & self.posed[seen.views]]
@@ -157,14 +161,14 @@ class _Growth:
     def _adjust(self) -> int:
         """Adjust the posed views, triangulate every track anew, and say how many views it was."""
         seen = self.seen[self.posed[self.seen.views]]
-        seen = seen[self.cameras.errors(seen, self.points) < PLACING_ERROR]
+        seen = seen[self.cameras.errors(seen, self.points) < REGISTRATION_ERROR]
         seen = seen[np.bincount(seen.tracks)[seen.tracks] > 1]
         tracks, rows = np.unique(seen.tracks, return_inverse=True)
         if len(tracks) >= MIN_INLIERS:
             seen = Observations(rows, seen.views, seen.xy)
             self.cameras, _ = adjust(self.cameras, self.points[tracks], seen, self._lenses())
         self.points[:] = np.nan
-        self._place(np.ones(len(self.points), bool))
+        self._triangulate(np.ones(len(self.points), bool))
         return int(self.posed.sum())
 
     def _lenses(self) -> Ints:
@@ -172,14 +176,14 @@ class _Growth:
         sizes = np.sort([view.photo.size for view in self.views])
         lenses = np.unique(sizes, axis=0, return_inverse=True)[1]
         assumed = np.array([view.photo.focal is None for view in self.views])
-        witnesses = np.bincount(lenses, assumed & self.posed)[lenses]
-        return np.where(assumed & (witnesses >= 3), lenses, -1)
+        view_counts = np.bincount(lenses, assumed & self.posed)[lenses]
+        return np.where(assumed & (view_counts >= 3), lenses, -1)
 
     def _component(self) -> Component:
         views, cameras = np.flatnonzero(self.posed), self.cameras
-        turn, shift = cameras.rotations[views[0]], cameras.translations[views[0]]
-        rotations = cameras.rotations[views] @ turn.T
+        rotation, translation = cameras.rotations[views[0]], cameras.translations[views[0]]
+        rotations = cameras.rotations[views] @ rotation.T
         moved = Cameras(
-            rotations, cameras.translations[views] - rotations @ shift, cameras.focals[views]
+            rotations, cameras.translations[views] - rotations @ translation, cameras.focals[views]
         )
-        return Component(views, moved, self.points @ turn.T + shift, self.angles)
+        return Component(views, moved, self.points @ rotation.T + translation, self.angles)

@@ -1,6 +1,9 @@
-"""What some views of one thing share: its tracks, and their places in space."""
+"""From the views of one thing to its tracks and their 3D points, for objects and for queries.
 
-from collections.abc import Iterator, Sequence
+The steps are: match the views, reconstruct, snap noisy points to planes, and normalise.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,10 +11,10 @@ import numpy as np
 
 from bestfirst_common.features.query import query_features
 from bestfirst_common.imaging.photo import Photo
-from bestfirst_common.sfm.cameras import PIXEL, Observations, View
-from bestfirst_common.sfm.matching import link_tracks, representatives
+from bestfirst_common.sfm.cameras import PIXEL, Observations
+from bestfirst_common.sfm.matching import DescribedPhoto, build_tracks, representatives
 from bestfirst_common.sfm.two_view import MIN_INLIERS
-from bestfirst_proto.arrays import Floats, Ints, Mask
+from bestfirst_proto.arrays import Array, Floats, Ints, Mask
 from bestfirst_proto.features import Features
 
 if TYPE_CHECKING:
@@ -19,10 +22,19 @@ if TYPE_CHECKING:
 
 NOISE_DOUBLES_AT = 8 * PIXEL
 """A keypoint of this size is twice as noisy as a tiny one."""
-PARALLAX_DOUBT = 8
+PARALLAX_NOISE = 8
 """A parallax under this many median reprojection errors may be noise.
 Larger calls more posters flat, and more façades."""
 LEAST_NOISE = 0.02 * PIXEL
+
+PLANES = 3
+"""How many planes are looked for: say a poster, the wall behind it and the floor."""
+PLANE_TRIES = 100
+FRINGE = 3
+"""Points within this many tolerances of a plane are its noisiest, and no plane of their own."""
+MAX_RANK_WITH_POSITION = 900
+"""A track that is not among this many best of any photo is sent later, without a position.
+Lower spends the first bytes on better features, and shows the shape less often."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +57,10 @@ class Structure:
     """(m,): each observation's place in its view's best-first order."""
 
 
-def find_structure(views: Sequence[View]) -> Structure:
+def find_structure(views: Sequence[DescribedPhoto]) -> Structure:
     features = Features.join([view.features for view in views])
     ranks = np.concatenate([np.arange(len(view.features)) for view in views])
-    seen = link_tracks(views)
+    seen = build_tracks(views)
     order = np.lexsort((np.bincount(seen.tracks, ranks), -np.bincount(seen.tracks)))
     seen = Observations(np.argsort(order)[seen.tracks], seen.views, seen.xy)
     rows = np.argsort(seen.tracks, kind="stable")
@@ -64,13 +76,70 @@ def find_structure(views: Sequence[View]) -> Structure:
     )
 
 
-def _normalised(points: Floats) -> Floats:
-    """`points` with their median at the origin and their median distance from it 1."""
-    centred = points - np.median(points, axis=0)
-    return np.asarray(centred / max(np.median(np.linalg.norm(centred, axis=1)), 1e-9))
+def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
+    """One feature for each track of the photos: those with a position first, then the rest."""
+    views = [DescribedPhoto(photo, _all_features(photo)) for photo in photos]
+    features = in_sending_order(find_structure(views))
+    if len(features):
+        yield features
 
 
-def _place(views: Sequence[View], seen: Observations, sizes: Floats) -> tuple[Floats, Ints]:
+def in_sending_order(structure: Structure) -> Features:
+    """Each track as a feature, with its keypoint in the first photo that sees it."""
+    sizes = np.bincount(structure.tracks)
+    first = np.cumsum(sizes) - sizes
+    # Separate components have separate frames, and a query has one: that of the first component.
+    placed = structure.components == 0
+    placed &= np.minimum.reduceat(structure.ranks, first) < MAX_RANK_WITH_POSITION
+    features = Features(
+        structure.keypoints[first],
+        np.where(placed[:, None], structure.positions, np.nan),
+        structure.views[first].astype(np.uint8),
+        structure.descriptors,
+    )
+    # Each photo that sees a track vouches for it, and more so the higher it ranks there.
+    scores = np.bincount(structure.tracks, 1 / np.sqrt(structure.ranks + 3))
+    return features[np.lexsort((-scores, -sizes * placed))]
+
+
+def snapped_to_planes(points: Floats, tolerances: Floats) -> Floats:
+    """Move (n, 3) points along their rays from the origin, onto a plane that many of them share.
+
+    Over a short baseline, depths are so noisy that a poster comes out as thick as a façade. Only
+    the side that has the cameras knows how much noise to expect. No point's distance changes by a
+    larger share than its `tolerances`.
+    """
+    points, free = points.copy(), np.arange(len(points))
+    for _ in range(PLANES):
+        if len(free) < MIN_INLIERS:
+            break
+        plane, members = _largest_plane(points[free], tolerances[free])
+        if members.sum() < MIN_INLIERS:
+            break
+        points[free[members]] /= (points[free[members]] @ plane)[:, None]
+        free = free[np.abs(points[free] @ plane - 1) > FRINGE * tolerances[free]]
+    return points
+
+
+def ransac_plane(
+    points: Floats,
+    distances: Callable[[Floats], Floats],
+    cost: Callable[[Floats], Array],
+    *,
+    tries: int,
+    size: int,
+) -> Floats:
+    """Each point's distance from the best of some random planes (Fischler and Bolles 1981).
+
+    `distances` maps (tries, size, 3) samples to (tries, n), and `cost` maps that to (tries,).
+    """
+    table = distances(points[np.random.default_rng(0).integers(len(points), size=(tries, size))])
+    return np.asarray(table[cost(table).argmin()])
+
+
+def _place(
+    views: Sequence[DescribedPhoto], seen: Observations, sizes: Floats
+) -> tuple[Floats, Ints]:
     """The position and the component of each track, given the size of one of its keypoints."""
     track_count = len(sizes)
     positions = np.full((track_count, 3), np.nan, np.float32)
@@ -94,77 +163,31 @@ def _denoised(component: "Component", seen: Observations, sizes: Floats) -> Floa
     coarseness = 1 + sizes / NOISE_DOUBLES_AT
     noise = np.median(component.cameras.errors(seen, component.points) / coarseness[seen.tracks])
     parallaxes = component.angles[placed] * component.cameras.focals[0]
-    doubts = PARALLAX_DOUBT * max(noise, LEAST_NOISE) * coarseness[placed] / parallaxes
-    return snapped_to_planes(component.points[placed], doubts)
+    tolerances = PARALLAX_NOISE * max(noise, LEAST_NOISE) * coarseness[placed] / parallaxes
+    return snapped_to_planes(component.points[placed], tolerances)
 
 
-PLANES = 3
-"""How many planes are looked for: say a poster, the wall behind it and the floor."""
-TRIES = 100
-FRINGE = 3
-"""Points within this many doubts of a plane are its noisiest, and no plane of their own."""
+def _normalised(points: Floats) -> Floats:
+    """`points` with their median at the origin and their median distance from it 1."""
+    centred = points - np.median(points, axis=0)
+    return np.asarray(centred / max(np.median(np.linalg.norm(centred, axis=1)), 1e-9))
 
 
-def snapped_to_planes(points: Floats, doubts: Floats) -> Floats:
-    """Move (n, 3) points along their rays from the origin, onto a plane that many of them share.
-
-    Over a short baseline, depths are so noisy that a poster comes out as thick as a façade. Only
-    the side that has the cameras knows how much noise to expect. No point's distance changes by a
-    larger share than its `doubts`.
-    """
-    points, free = points.copy(), np.arange(len(points))
-    for _ in range(PLANES):
-        if len(free) < MIN_INLIERS:
-            break
-        plane, members = _largest_plane(points[free], doubts[free])
-        if members.sum() < MIN_INLIERS:
-            break
-        points[free[members]] /= (points[free[members]] @ plane)[:, None]
-        free = free[np.abs(points[free] @ plane - 1) > FRINGE * doubts[free]]
-    return points
-
-
-def _largest_plane(points: Floats, doubts: Floats) -> tuple[Floats, Mask]:
+def _largest_plane(points: Floats, tolerances: Floats) -> tuple[Floats, Mask]:
     """The `plane` for which most points have `point @ plane` near 1, and those points."""
-    samples = points[np.random.default_rng(0).integers(len(points), size=(TRIES, 3))]
-    planes = np.linalg.pinv(samples).sum(axis=2)
-    agreeing = np.abs(planes @ points.T - 1) < doubts
-    members = agreeing[agreeing.sum(axis=1).argmax()]
-    for _ in range(3):
-        plane = np.linalg.lstsq(points[members] / doubts[members, None], 1 / doubts[members])[0]
-        members = np.abs(points @ plane - 1) < doubts
-    return plane, members
-
-
-WORTH_A_POSITION = 900
-"""A track that is not among this many best of any photo waits its turn, without a position.
-Lower spends the first bytes on better features, and shows the shape less often."""
-
-
-def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
-    """One feature for each track of the photos: those with a position first, then the rest."""
-    views = [View(photo, _all_features(photo)) for photo in photos]
-    features = in_sending_order(find_structure(views))
-    if len(features):
-        yield features
-
-
-def in_sending_order(structure: Structure) -> Features:
-    """Each track as a feature, with its keypoint in the first photo that sees it."""
-    sizes = np.bincount(structure.tracks)
-    first = np.cumsum(sizes) - sizes
-    # Separate components have separate frames, and a query has one: that of the first component.
-    placed = structure.components == 0
-    placed &= np.minimum.reduceat(structure.ranks, first) < WORTH_A_POSITION
-    features = Features(
-        structure.keypoints[first],
-        np.where(placed[:, None], structure.positions, np.nan),
-        structure.views[first].astype(np.uint8),
-        structure.descriptors,
+    members = tolerances > ransac_plane(
+        points,
+        lambda samples: np.abs(np.linalg.pinv(samples).sum(axis=2) @ points.T - 1),
+        lambda distances: -(distances < tolerances).sum(axis=1),
+        tries=PLANE_TRIES,
+        size=3,
     )
-    # Each photo that sees a track vouches for it, and more so the higher it ranks there.
-    merits = np.bincount(structure.tracks, 1 / np.sqrt(structure.ranks + 3))
-    return features[np.lexsort((-merits, -sizes * placed))]
+    for _ in range(3):
+        plane = np.linalg.lstsq(
+            points[members] / tolerances[members, None], 1 / tolerances[members]
+        )[0]
+        members = np.abs(points @ plane - 1) < tolerances
+    return plane, members
 
 
 def _all_features(photo: Photo) -> Features:

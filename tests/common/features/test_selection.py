@@ -1,6 +1,7 @@
 import numpy as np
+import pytest
 
-from bestfirst_common.features.selection import best_first, repeats, without_twins
+from bestfirst_common.features.selection import _product, best_first, demote_second_angles, repeats
 from bestfirst_common.features.sift import Detection
 from bestfirst_proto.features import Features
 
@@ -13,15 +14,15 @@ def detection_at(*points):
 
 def test_a_second_angle_of_one_point_waits_for_other_points():
     detection = detection_at((0.5, 0.5), (0.5, 0.5), (0.51, 0.5))
-    merits = without_twins(detection, np.array([2.0, 1.9, 1.5]))
-    assert best_first(detection, merits, crowding=0).tolist() == [0, 2, 1]
+    scores = demote_second_angles(detection, np.array([2.0, 1.9, 1.5]))
+    assert best_first(detection, scores, crowding=0).tolist() == [0, 2, 1]
 
 
 def test_crowding_lets_a_weaker_feature_elsewhere_go_first():
     detection = detection_at((0.51, 0.51), (0.52, 0.52), (0.9, 0.1))
-    merits = np.array([2.0, 1.9, 1.7])
-    assert best_first(detection, merits, crowding=0).tolist() == [0, 1, 2]
-    assert best_first(detection, merits, crowding=0.5).tolist() == [0, 2, 1]
+    scores = np.array([2.0, 1.9, 1.7])
+    assert best_first(detection, scores, crowding=0).tolist() == [0, 1, 2]
+    assert best_first(detection, scores, crowding=0.5).tolist() == [0, 2, 1]
 
 
 def test_a_repeat_agrees_in_place_size_and_angle():
@@ -30,3 +31,11 @@ def test_a_repeat_agrees_in_place_size_and_angle():
         [[0.002, 0, 0.001, 6.2], [0.02, 0, 0, 0], [0, 0, 0.02, 0], [0, 0, 0, 1]]
     )
     assert repeats(later, earlier).tolist() == [True, False, False, False]
+
+
+@pytest.mark.parametrize("count", [0, 1, 8, 9, 141])
+def test_blocks_of_rows_give_the_plain_product(count):
+    random = np.random.default_rng(count)
+    rows = random.integers(0, 9, (count, 128)).astype(np.float32)
+    weights = random.integers(-9, 9, (128, 256)).astype(np.float32)
+    assert np.array_equal(_product(rows, weights), rows @ weights)

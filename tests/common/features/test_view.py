@@ -3,7 +3,8 @@ import pytest
 
 from bestfirst_common.features.query import query_features
 from bestfirst_common.features.sift import detect
-from bestfirst_common.features.view import TILT_FEATURES, VIEW_FEATURES, view_features, view_pixels
+from bestfirst_common.features.view import TILT_FEATURES, VIEW_FEATURES, view_features
+from bestfirst_common.imaging.stored_photo import view_pixels
 from tests.support.textures import nearest, photo_of, texture
 
 

@@ -1,8 +1,10 @@
 from dataclasses import replace
+from itertools import product
 
+import numpy as np
 import pytest
 
-from bestfirst_common.index.multicurves import Multicurves
+from bestfirst_common.index.multicurves import Multicurves, hilbert_keys
 from tests.common.index.planted import by_brute_force, listed, query_of, random_entries
 
 
@@ -33,3 +35,12 @@ def test_a_tag_limits_before_ranking(tag, objects):
 def test_no_tracks():
     query = query_of(random_entries(1)[0][1].vectors)
     assert len(Multicurves.of(random_entries(2, tracks=0)).nearest(query, 4).pairs) == 0
+
+
+@pytest.mark.parametrize(("axes", "bits"), [(1, 4), (2, 1), (2, 5), (3, 3), (6, 2)])
+def test_the_curve_visits_every_cell_once_by_single_steps(axes, bits):
+    cells = np.array(list(product(range(2**bits), repeat=axes)), np.uint8)
+    keys = hilbert_keys(cells, bits)
+    assert sorted(keys.tolist()) == list(range(len(cells)))
+    steps = np.diff(cells[keys.argsort()].astype(int), axis=0)
+    assert (np.abs(steps).sum(axis=1) == 1).all()

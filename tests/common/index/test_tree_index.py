@@ -163,13 +163,8 @@ def test_same_word_by_hand():
     models = [model_of([a, a, b]), model_of([b, c]), model_of([b]), model_of([c])]
     index = TreeIndex.of([(key, model, ()) for key, model in enumerate(models)], tree)
     pairs = index.same_word(query_of(np.array([b, a]))).pairs
-    assert pairs[["feature", "word", "object"]].tolist() == [
-        (0, 1, 0),
-        (0, 1, 1),
-        (0, 1, 2),
-        (1, 0, 0),
-        (1, 0, 0),
-    ]
+    assert tree.words(as_rows(np.array([b, a]))).tolist() == [1, 0]
+    assert pairs[["feature", "object"]].tolist() == [(0, 0), (0, 1), (0, 2), (1, 0), (1, 0)]
     first = hypot(2 * log(4), log(4 / 3))
     assert pairs["norm"] == pytest.approx(
         [first, hypot(log(4 / 3), log(2)), log(4 / 3), first, first]

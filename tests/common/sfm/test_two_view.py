@@ -5,25 +5,25 @@ from scipy.spatial.transform import Rotation
 from bestfirst_common.sfm.cameras import PIXEL
 from bestfirst_common.sfm.two_view import relative_pose
 
-TURN = Rotation.from_rotvec([0.02, 0.15, 0.03])
+ROTATION = Rotation.from_rotvec([0.02, 0.15, 0.03])
 
 
-def seen_twice(step, relief, seed=0):
+def seen_twice(step, depth, seed=0):
     rng = np.random.default_rng(seed)
-    points = rng.uniform(-1, 1, (200, 3)) * (1.2, 1, relief) + (0, 0, 4)
+    points = rng.uniform(-1, 1, (200, 3)) * (1.2, 1, depth) + (0, 0, 4)
     first, second = (
         p[:, :2] / p[:, 2:] + rng.normal(0, 0.2 * PIXEL, (200, 2))
-        for p in (points, TURN.apply(points) + step)
+        for p in (points, ROTATION.apply(points) + step)
     )
     second[::10] = rng.uniform(-0.3, 0.3, (20, 2))
     return first, second
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("relief", [1, 0.2, 0])
-def test_a_planted_pose_is_recovered_even_from_a_plane(relief, seed):
-    pose = relative_pose(*seen_twice([-0.6, 0, 0], relief, seed), stated=True)
-    assert np.degrees((Rotation.from_matrix(pose.rotation) * TURN.inv()).magnitude()) < 1
+@pytest.mark.parametrize("depth", [1, 0.2, 0])
+def test_a_planted_pose_is_recovered_even_from_a_plane(depth, seed):
+    pose = relative_pose(*seen_twice([-0.6, 0, 0], depth, seed), stated=True)
+    assert np.degrees((Rotation.from_matrix(pose.rotation) * ROTATION.inv()).magnitude()) < 1
     assert pose.translation == pytest.approx([-1, 0, 0], abs=0.1)
 
 

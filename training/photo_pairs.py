@@ -8,6 +8,7 @@ import numpy as np
 
 from bestfirst_common.features.selection import strength
 from bestfirst_common.features.sift import Detection
+from bestfirst_common.sfm.matching import two_nearest
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.codec import root_sift
 
@@ -21,7 +22,7 @@ RATIO = 0.85
 
 
 @dataclass(frozen=True)
-class Link:
+class PhotoPair:
     """Two photos of one plane, in units of their longer sides."""
 
     query: int
@@ -29,13 +30,13 @@ class Link:
     view_from_query: Floats
 
 
-def find_links(detections: Sequence[Detection]) -> Iterator[Link]:
+def find_pairs(detections: Sequence[Detection]) -> Iterator[PhotoPair]:
     photos = [_strongest(detection) for detection in detections]
     for first, second in _similar_pairs([vectors[:SKETCH_FEATURES] for _, vectors in photos]):
         homography = _homography(*photos[first], *photos[second])
         if homography is not None:
-            yield Link(first, second, homography)
-            yield Link(second, first, np.linalg.inv(homography))
+            yield PhotoPair(first, second, homography)
+            yield PhotoPair(second, first, np.linalg.inv(homography))
 
 
 def _strongest(detection: Detection) -> tuple[Floats, Floats]:
@@ -58,12 +59,9 @@ def _similar_pairs(sketches: Sequence[Floats]) -> list[tuple[int, int]]:
 
 def _mutual_matches(first: Floats, second: Floats) -> tuple[Ints, Ints]:
     squares = np.maximum(2 - 2 * first @ second.T, 0)
-    rows, nearest = np.arange(len(first)), squares.argmin(axis=1)
-    best = squares[rows, nearest]
-    mutual = best <= squares.min(axis=0)[nearest]
-    squares[rows, nearest] = np.inf
-    kept = mutual & (best < RATIO**2 * squares.min(axis=1))
-    return rows[kept], nearest[kept]
+    nearest, least, next_least = two_nearest(squares)
+    kept = np.flatnonzero((least <= squares.min(axis=0)[nearest]) & (least < RATIO**2 * next_least))
+    return kept, nearest[kept]
 
 
 def _homography(
