@@ -33,12 +33,8 @@ def main() -> None:
     print(f"{len(paths)} photos, {len(pairs) // 2} pairs of one scene", flush=True)
     examples = list(make_examples(paths, views, pairs, rng))
     print(f"{sum((e.partners >= 0).sum() for e in examples)} matching features", flush=True)
-    typical = np.concatenate(
-        [
-            v.features.descriptors[np.argsort(-selection.strength(v))[:TYPICAL_FEATURES]]
-            for v in views
-        ]
-    )
+    strongest = (view.features[np.argsort(-selection.strength(view))] for view in views)
+    typical = np.concatenate([features.descriptors[:TYPICAL_FEATURES] for features in strongest])
     projection = train_projection(examples, views, rng)
     _write(Path(codec.__file__).with_name("codec.json"), codec_constants(projection, typical))
     network = train_matchability(examples, views, projection, typical, rng)

@@ -9,7 +9,7 @@ import numpy as np
 from bestfirst_common.features.selection import strength
 from bestfirst_common.features.sift import Detection
 from bestfirst_common.sfm.matching import two_nearest
-from bestfirst_proto.arrays import Floats, Ints
+from bestfirst_proto.arrays import Floats
 from bestfirst_proto.codec import root_sift
 
 SKETCH_FEATURES = 250
@@ -57,17 +57,13 @@ def _similar_pairs(sketches: Sequence[Floats]) -> list[tuple[int, int]]:
     return sorted({(min(a, b), max(a, b)) for a, row in enumerate(best) for b in row if a != b})
 
 
-def _mutual_matches(first: Floats, second: Floats) -> tuple[Ints, Ints]:
-    squares = np.maximum(2 - 2 * first @ second.T, 0)
-    nearest, least, next_least = two_nearest(squares)
-    kept = np.flatnonzero((least <= squares.min(axis=0)[nearest]) & (least < RATIO**2 * next_least))
-    return kept, nearest[kept]
-
-
 def _homography(
     query: Floats, query_vectors: Floats, view: Floats, view_vectors: Floats
 ) -> Floats | None:
-    rows, partners = _mutual_matches(query_vectors, view_vectors)
+    squares = np.maximum(2 - 2 * query_vectors @ view_vectors.T, 0)
+    nearest, least, next_least = two_nearest(squares)
+    rows = np.flatnonzero((least <= squares.min(axis=0)[nearest]) & (least < RATIO**2 * next_least))
+    partners = nearest[rows]
     upright = np.cos(query[rows, 3] - view[partners, 3]) > 0.85
     if upright.sum() < LEAST_INLIERS:
         return None

@@ -5,13 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bestfirst_common.features.selection import (
-    best_first,
-    centrality,
-    demote_second_angles,
-    matchability,
-    repeats,
-)
+from bestfirst_common.features import selection
 from bestfirst_common.features.sift import detect, shrink
 from bestfirst_common.imaging.photo import Photo
 from bestfirst_proto.features import Features
@@ -56,10 +50,11 @@ def query_features(photo: Photo) -> Iterator[Features]:
         if tier.scale != scale:
             scale = tier.scale
             detection = detect(shrink(photo.pixels, scale.pixels), scale.blur, scale.most)
-            scores = demote_second_angles(detection, matchability(detection))
-        order = best_first(detection, scores + tier.centring * centrality(detection), tier.crowding)
-        order = order[: tier.end + len(sent)]
-        order = order[~repeats(detection.features.keypoints[order], sent)][: tier.end - len(sent)]
+            scores = selection.demote_second_angles(detection, selection.matchability(detection))
+        centred = scores + tier.centring * selection.centrality(detection)
+        order = selection.best_first(detection, centred, tier.crowding)[: tier.end + len(sent)]
+        repeated = selection.repeats(detection.features.keypoints[order], sent)
+        order = order[~repeated][: tier.end - len(sent)]
         if len(order):
             features = detection.features[order]
             sent = np.vstack([sent, features.keypoints])

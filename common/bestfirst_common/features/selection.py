@@ -51,8 +51,7 @@ def matchability(detection: Detection) -> Floats:
     inputs = predictors(detection)
     hidden = np.maximum(_product(inputs, _HIDDEN_WEIGHTS) + _HIDDEN_BIASES, 0)
     odds = _product(np.hstack([inputs, hidden]), _WEIGHTS) + _BIASES
-    log_chances: Floats = -np.logaddexp(0, -odds[:, 0])
-    return log_chances
+    return np.asarray(-np.logaddexp(0, -odds[:, 0]))
 
 
 def predictors(detection: Detection) -> Floats:
@@ -78,8 +77,7 @@ def predictors(detection: Detection) -> Floats:
 def centrality(detection: Detection) -> Floats:
     """A score for lying near the centre: the logarithm of a Gaussian."""
     offsets = (detection.features.keypoints[:, :2] / detection.extent - 0.5) / CENTRE_SPREAD
-    scores: Floats = -0.5 * (offsets**2).sum(axis=1)
-    return scores
+    return np.asarray(-0.5 * (offsets**2).sum(axis=1))
 
 
 def demote_second_angles(detection: Detection, scores: Floats) -> Floats:

@@ -33,7 +33,10 @@ def view_features(photo: Photo, detail: Detail) -> Features:
     """The view's own features, and then those of its tilts."""
     pixels = shrink(photo.pixels, view_pixels(photo.size, detail))
     if is_detailed(photo.size, detail):
-        own = _most_matchable(pixels, max(VIEW_FEATURES, pixels.size // PIXELS_PER_FEATURE))
+        # Matchability keeps the fine features that a small target is made of.
+        detection = detect(pixels)
+        order = best_first(detection, matchability(detection), HIGH_DETAIL_CROWDING)
+        own = detection.features[order[: max(VIEW_FEATURES, pixels.size // PIXELS_PER_FEATURE)]]
     else:
         own = _strongest(pixels, VIEW_FEATURES).features
     return Features.join([own, *(_tilted_features(pixels, squeeze) for squeeze in TILTS)])
@@ -43,13 +46,6 @@ def _strongest(pixels: Array, count: int) -> Detection:
     return detect_chosen(
         pixels, lambda every: best_first(every, strength(every), VIEW_CROWDING)[:count]
     )
-
-
-def _most_matchable(pixels: Array, count: int) -> Features:
-    """Keeps the fine features that a small target is made of, and drops the uninformative."""
-    detection = detect(pixels)
-    order = best_first(detection, matchability(detection), HIGH_DETAIL_CROWDING)
-    return detection.features[order[:count]]
 
 
 def _tilted_features(pixels: Array, squeeze: tuple[float, float]) -> Features:

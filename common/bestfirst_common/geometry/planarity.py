@@ -159,8 +159,7 @@ def _thickness(points: Floats, shape: int) -> float:
         points,
         lambda samples: _heights(points, samples),
         lambda heights: np.sort(heights)[:, kept - 1],  # least quantile (Rousseeuw 1984)
-        tries=PLANE_TRIES,
-        size=4,
+        (PLANE_TRIES, 4),
     )
     plane = points[np.argsort(heights, kind="stable")[:kept]]
     radius = np.median(np.linalg.norm(points - plane.mean(axis=0), axis=1))

@@ -69,10 +69,6 @@ def open_image(file: IO[bytes]) -> Image.Image:
     return image
 
 
-def open_bytes(data: bytes) -> Image.Image:
-    return open_image(io.BytesIO(data))
-
-
 def to_8_bits(samples: Array) -> Array:
     """Scale by the bits in use, since scanners put 10, 12 or 14 of them in 16."""
     if samples.dtype == np.uint8:
@@ -109,7 +105,7 @@ def load_in_depth(image: Image.Image, data: bytes) -> Image.Image:
     image.load()
     if not is_deep or (high := np.asarray(image))[..., :3].max() >= 64:
         return image
-    low = open_bytes(data)
+    low = open_image(io.BytesIO(data))
     assert isinstance(low, ImageFile.ImageFile)
     low.tile = tiles
     samples = high.astype(np.uint16) << 8 | np.asarray(low)

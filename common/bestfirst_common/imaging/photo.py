@@ -1,5 +1,6 @@
 """Reading a photo in whatever form an application has it: upright, with its focal length."""
 
+import io
 import math
 import os
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from bestfirst_common.imaging.decoding import (
     UnusableError,
     load_in_depth,
     opaque,
-    open_bytes,
+    open_image,
     read_file,
     reading_photo,
     to_8_bits,
@@ -40,7 +41,6 @@ _UPRIGHT = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
-_AS_IT_IS = (False, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def as_image(source: Image.Image | Array) -> Image.Image:
 
 
 def _decode(data: bytes, longest: Longest, mode: Mode) -> Photo:
-    with open_bytes(data) as image:
+    with open_image(io.BytesIO(data)) as image:
         size = image.size
         image.draft(mode, _shrunk(size, longest))  # a JPEG then decodes at 1/2, 1/4 or 1/8 size
         return _finish(load_in_depth(image, data), image, size, longest, mode)
@@ -112,7 +112,7 @@ def _finish(
     if (shrunk := _shrunk(size, longest)) != image.size:
         pixels = cv2.resize(pixels, shrunk, interpolation=cv2.INTER_AREA)
     orientation, focal = _read_tags(tagged, size)
-    swap, down, across = _UPRIGHT.get(orientation, _AS_IT_IS)
+    swap, down, across = _UPRIGHT.get(orientation, (False, 1, 1))
     if swap:
         pixels, size = pixels.swapaxes(0, 1), (size[1], size[0])
     return Photo(np.ascontiguousarray(pixels[::down, ::across]), size, focal)

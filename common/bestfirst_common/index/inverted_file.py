@@ -51,8 +51,7 @@ class InvertedFile:
         table = ObjectTable.of(quantized())
         words = np.frombuffer(word_bytes, np.int32)
         starts = np.zeros(tree.word_count + 2, np.uint32)
-        _count_words(words, starts[2:])
-        np.cumsum(starts, out=starts)
+        starts[2:] = np.bincount(words, minlength=tree.word_count).cumsum()
         vectors, postings = np.empty(len(words), tree.centres.dtype), np.empty(len(words), np.int64)
         again = iter(entries())
         entry = next(again, None)
@@ -90,12 +89,6 @@ class InvertedFile:
                 self._tagged_rows.clear()
             self._tagged_rows[tag] = rows
         return rows
-
-
-@njit(cache=True, nogil=True)
-def _count_words(words: Ints, sizes: Ints) -> None:
-    for word in words:
-        sizes[word] += 1
 
 
 @njit(cache=True, nogil=True)

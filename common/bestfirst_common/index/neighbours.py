@@ -127,10 +127,8 @@ def _write_pairs(
             owner, component = objects[slots[key]], -1
             x = y = z = np.float32(np.nan)
             if shared_row >= 0:
-                component, position = (
-                    shared[shared_row]["component"],
-                    shared[shared_row]["position"],
-                )
+                component = shared[shared_row]["component"]
+                position = shared[shared_row]["position"]
                 x, y, z = position[0], position[1], position[2]
             start = ends[feature * neighbours.shape[1] + rank] - size
             for step in range(size):

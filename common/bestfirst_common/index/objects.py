@@ -16,20 +16,10 @@ IndexedObject = tuple[int, ObjectModel, Collection[str]]
 
 # An object's first `shared` tracks have a SHARED row each. Every later track has one observation
 # and no position, so it needs no row: its observation is `track + offset`.
-OBJECT = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("key", "tracks", "shared", "first_shared", "offset", "first_view")
-    ]
-)
+_OBJECT_FIELDS = ("key", "tracks", "shared", "first_shared", "offset", "first_view")
+OBJECT = np.dtype([(name, np.int64) for name in _OBJECT_FIELDS])
 SHARED = np.dtype(
-    [
-        ("first", np.uint32),
-        ("count", np.uint16),
-        ("component", np.int8),
-        ("position", np.float32, (3,)),
-    ],
-    align=True,
+    [("first", "u4"), ("count", "u2"), ("component", "i1"), ("position", "f4", (3,))], align=True
 )
 OBSERVATION = np.dtype([("keypoint", np.uint16, (4,)), ("view", np.uint8)])
 EXTENT = np.dtype([("extent", np.float32, (2,))])

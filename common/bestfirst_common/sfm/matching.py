@@ -149,7 +149,12 @@ def _overlaps(views: Sequence[DescribedPhoto]) -> Iterator[tuple[int, int, Ints]
     """
     groups = _UnionFind(range(len(views)))
     tries = [0] * len(views)
-    for first, second in _likeliest_first(views):
+    best = [view.descriptors[:PREEMPTIVE_FEATURES] for view in views]
+    likeness = {
+        (a, b): np.count_nonzero(_mutual_matches(best[a], best[b])[1] < STRICT_RATIO)
+        for a, b in combinations(range(len(views)), 2)
+    }
+    for first, second in sorted(likeness, key=lambda pair: -likeness[pair]):
         apart = groups.root(first) != groups.root(second)
         if min(tries[first], tries[second]) >= NEIGHBOURS * (3 if apart else 1):
             continue
@@ -159,16 +164,6 @@ def _overlaps(views: Sequence[DescribedPhoto]) -> Iterator[tuple[int, int, Ints]
         if len(pairs):
             groups.join(first, second)
             yield first, second, pairs
-
-
-def _likeliest_first(views: Sequence[DescribedPhoto]) -> list[tuple[int, int]]:
-    def match_count(pair: tuple[int, int]) -> int:
-        _, ratios = _mutual_matches(
-            *(views[view].descriptors[:PREEMPTIVE_FEATURES] for view in pair)
-        )
-        return int(np.count_nonzero(ratios < STRICT_RATIO))
-
-    return sorted(combinations(range(len(views)), 2), key=match_count, reverse=True)
 
 
 class _UnionFind:

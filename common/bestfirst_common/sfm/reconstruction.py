@@ -13,12 +13,7 @@ from scipy.sparse import csr_array
 from bestfirst_common.sfm.bundle_adjustment import adjust
 from bestfirst_common.sfm.cameras import MAX_ERROR, Cameras, Observations, triangulate
 from bestfirst_common.sfm.matching import DescribedPhoto
-from bestfirst_common.sfm.two_view import (
-    MIN_INLIERS,
-    RANSAC_ITERATIONS,
-    RelativePose,
-    relative_pose,
-)
+from bestfirst_common.sfm.two_view import MIN_INLIERS, RANSAC_ITERATIONS, relative_pose
 from bestfirst_proto.arrays import Array, Floats, Ints, Mask
 
 START_TRIES = 3
@@ -86,9 +81,15 @@ class _IncrementalMapper:
         return np.isfinite(self.points[:, 0])
 
     def _start(self) -> bool:
-        starts: list[tuple[RelativePose, int, int]] = []
+        starts = []
         for first, second in self._starting_pairs():
-            if pose := self._relative_pose(first, second):
+            one, other = (self.seen[self.seen.views == view] for view in (first, second))
+            _, rows, other_rows = np.intersect1d(one.tracks, other.tracks, return_indices=True)
+            if pose := relative_pose(
+                one.xy[rows] / self.views[first].focal,
+                other.xy[other_rows] / self.views[second].focal,
+                stated=all(self.views[view].photo.focal for view in (first, second)),
+            ):
                 starts.append((pose, first, second))
             if len(starts) == START_TRIES:
                 break
@@ -111,15 +112,6 @@ class _IncrementalMapper:
         pairs = pairs[np.argsort(-shared[tuple(pairs.T)], kind="stable")]
         ranks = np.unique(np.geomspace(1, max(len(pairs), 1), 12).round().astype(int)) - 1
         return pairs[ranks].tolist() if len(pairs) else []
-
-    def _relative_pose(self, first: int, second: int) -> RelativePose | None:
-        one, other = (self.seen[self.seen.views == view] for view in (first, second))
-        _, rows, other_rows = np.intersect1d(one.tracks, other.tracks, return_indices=True)
-        return relative_pose(
-            one.xy[rows] / self.views[first].focal,
-            other.xy[other_rows] / self.views[second].focal,
-            stated=all(self.views[view].photo.focal for view in (first, second)),
-        )
 
     def _register_view(self) -> bool:
         """Pose the view that sees the most points, or failing that one of the next."""

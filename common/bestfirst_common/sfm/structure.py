@@ -20,6 +20,8 @@ from bestfirst_proto.features import Features
 if TYPE_CHECKING:
     from bestfirst_common.sfm.reconstruction import Component
 
+_Map = Callable[[Floats], Array]
+
 NOISE_DOUBLES_AT = 8 * PIXEL
 """A keypoint of this size is twice as noisy as a tiny one."""
 PARALLAX_NOISE = 8
@@ -44,7 +46,7 @@ class Structure:
     descriptors: Ints
     """uint8 (t, 128)."""
     positions: Floats
-    """float32 (t, 3), normalised within each component, or NaN."""
+    """float32 (t, 3), or NaN. Each component has median 0 and median radius 1."""
     components: Ints
     """int8 (t,), or -1."""
     tracks: Ints
@@ -121,19 +123,13 @@ def snapped_to_planes(points: Floats, tolerances: Floats) -> Floats:
     return points
 
 
-def ransac_plane(
-    points: Floats,
-    distances: Callable[[Floats], Floats],
-    cost: Callable[[Floats], Array],
-    *,
-    tries: int,
-    size: int,
-) -> Floats:
+def ransac_plane(points: Floats, distances: _Map, cost: _Map, draw: tuple[int, int]) -> Floats:
     """Each point's distance from the best of some random planes (Fischler and Bolles 1981).
 
-    `distances` maps (tries, size, 3) samples to (tries, n), and `cost` maps that to (tries,).
+    `draw` is the number of samples and their size. `distances` maps the samples to (samples, n),
+    and `cost` maps that to one number a sample.
     """
-    table = distances(points[np.random.default_rng(0).integers(len(points), size=(tries, size))])
+    table = distances(points[np.random.default_rng(0).integers(len(points), size=draw)])
     return np.asarray(table[cost(table).argmin()])
 
 
@@ -141,16 +137,17 @@ def _place(
     views: Sequence[DescribedPhoto], seen: Observations, sizes: Floats
 ) -> tuple[Floats, Ints]:
     """The position and the component of each track, given the size of one of its keypoints."""
-    track_count = len(sizes)
-    positions = np.full((track_count, 3), np.nan, np.float32)
-    components = np.full(track_count, -1, np.int8)
-    if track_count < len(seen.tracks):
+    positions = np.full((len(sizes), 3), np.nan, np.float32)
+    components = np.full(len(sizes), -1, np.int8)
+    if len(sizes) < len(seen.tracks):
         # SciPy takes long to load, and only overlapping photos need it.
         from bestfirst_common.sfm.reconstruction import reconstruct
 
         for number, component in enumerate(reconstruct(views, seen)):
             placed = np.isfinite(component.points[:, 0])
-            positions[placed] = _normalised(_denoised(component, seen, sizes))
+            points = _denoised(component, seen, sizes)
+            points -= np.median(points, axis=0)
+            positions[placed] = points / max(np.median(np.linalg.norm(points, axis=1)), 1e-9)
             components[placed] = number
     return positions, components
 
@@ -167,25 +164,17 @@ def _denoised(component: "Component", seen: Observations, sizes: Floats) -> Floa
     return snapped_to_planes(component.points[placed], tolerances)
 
 
-def _normalised(points: Floats) -> Floats:
-    """`points` with their median at the origin and their median distance from it 1."""
-    centred = points - np.median(points, axis=0)
-    return np.asarray(centred / max(np.median(np.linalg.norm(centred, axis=1)), 1e-9))
-
-
 def _largest_plane(points: Floats, tolerances: Floats) -> tuple[Floats, Mask]:
     """The `plane` for which most points have `point @ plane` near 1, and those points."""
     members = tolerances > ransac_plane(
         points,
         lambda samples: np.abs(np.linalg.pinv(samples).sum(axis=2) @ points.T - 1),
         lambda distances: -(distances < tolerances).sum(axis=1),
-        tries=PLANE_TRIES,
-        size=3,
+        (PLANE_TRIES, 3),
     )
+    weighted = points / tolerances[:, None]
     for _ in range(3):
-        plane = np.linalg.lstsq(
-            points[members] / tolerances[members, None], 1 / tolerances[members]
-        )[0]
+        plane = np.linalg.lstsq(weighted[members], 1 / tolerances[members])[0]
         members = np.abs(points @ plane - 1) < tolerances
     return plane, members
 

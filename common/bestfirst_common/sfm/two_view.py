@@ -16,7 +16,7 @@ MIN_INLIERS = 15
 """Fewer points than this can agree with an essential matrix by chance."""
 RANSAC_ITERATIONS = 300
 """Bounds the time spent on views that do not overlap. Enough when half the points are right."""
-POLISH_STEPS = 6
+REFINEMENT_STEPS = 6
 MIN_BASELINE = 0.03
 """As a share of the distance to the scene. Below it, the motion counts as a rotation."""
 PURE_ROTATION_SHARE = 0.75
@@ -133,7 +133,7 @@ def _refine(
     rotation: Floats, translation: Floats, first: Floats, second: Floats
 ) -> tuple[Floats, Floats]:
     """Gauss-Newton steps on the Sampson errors. Over a short baseline, RANSAC's pose is rough."""
-    for _ in range(POLISH_STEPS):
+    for _ in range(REFINEMENT_STEPS):
         columns = (_DELTA_ROTATIONS @ rotation).swapaxes(1, 2)
         essentials = np.cross((translation + _DELTA_TRANSLATIONS)[:, None], columns).swapaxes(1, 2)
         errors = _sampson_errors(essentials, first, second)
