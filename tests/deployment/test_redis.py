@@ -5,11 +5,11 @@ import uuid
 from contextlib import ExitStack
 
 import pytest
-from tests.services.test_rankings import publication
 
 from bestfirst_services.rankings import store
 from bestfirst_services.rankings.publisher import Publisher
 from tests.deployment.redis_cluster import QUOTED_PASSWORD, Node, make_certificate, redis_cluster
+from tests.services.rankings.test_publisher import publication
 from tests.support.processes import wait_for
 
 pytestmark = pytest.mark.cluster
