@@ -13,7 +13,7 @@ from bestfirst_cli.terminal import complain, counted, printable
 from bestfirst_common.catalog.checks import check_metadata, check_tags, parse_json
 from bestfirst_common.catalog.database import MissingCatalogError
 from bestfirst_common.catalog.entries import Entry, Outcome
-from bestfirst_common.features.view import Detail
+from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_common.importing.report import Gathered, Notice
 
 NAMES_SHOWN = 20  # of each notice; --json gives them all

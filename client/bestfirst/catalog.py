@@ -19,9 +19,8 @@ from bestfirst_common.catalog.directory import Directory
 from bestfirst_common.catalog.editor import Editor
 from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome, Source
 from bestfirst_common.catalog.workers import Workers, dask_workers
-from bestfirst_common.features.view import Detail
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
-from bestfirst_common.imaging.stored_photo import encode_jpeg
+from bestfirst_common.imaging.stored_photo import Detail, encode_jpeg
 from bestfirst_common.indexing.vocabulary import keep_trained
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.updates import Update

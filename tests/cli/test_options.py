@@ -7,7 +7,7 @@ from typer.main import get_command
 
 from bestfirst_cli.evaluation.trial import INDEXES
 from bestfirst_cli.main import app
-from bestfirst_common.features.view import Detail
+from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_common.pipeline import METHODS
 from bestfirst_services.launch import SERVICES
 from tests.support.processes import bestfirst

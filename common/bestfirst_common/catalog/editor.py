@@ -26,8 +26,7 @@ from bestfirst_common.catalog.records import (
 from bestfirst_common.catalog.revision import Revision, WriteConflictError, commit, delete
 from bestfirst_common.catalog.warnings import find_warnings
 from bestfirst_common.catalog.workers import Run, Workers
-from bestfirst_common.features.view import Detail
-from bestfirst_common.imaging.stored_photo import StoredPhoto
+from bestfirst_common.imaging.stored_photo import Detail, StoredPhoto
 from bestfirst_common.sfm.object_model import ObjectModel, build_model
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.options import composed

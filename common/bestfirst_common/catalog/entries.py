@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bestfirst_common.features.view import Detail
 from bestfirst_common.imaging.photo import PhotoSource
+from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_proto.errors import BestfirstError
 from bestfirst_proto.options import Size
 

@@ -15,7 +15,7 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.entries import Exported, View
 from bestfirst_common.catalog.merging import digest_of
 from bestfirst_common.catalog.records import Record, read_all, read_jpeg
-from bestfirst_common.features.view import Detail
+from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.limits import MAX_SIDE
 

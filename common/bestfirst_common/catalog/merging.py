@@ -15,11 +15,10 @@ from bestfirst_common.catalog.entries import Entry, Outcome, Source, View
 from bestfirst_common.catalog.records import ViewRecord
 from bestfirst_common.catalog.revision import Revision
 from bestfirst_common.catalog.workers import Run
-from bestfirst_common.features.view import Detail
 from bestfirst_common.imaging.decoding import read_file, reading_photo
 from bestfirst_common.imaging.fingerprint import fingerprint, miniature
 from bestfirst_common.imaging.photo import Photo, PhotoSource, as_image, focal_from_35mm
-from bestfirst_common.imaging.stored_photo import StoredPhoto, shrink_for_storing
+from bestfirst_common.imaging.stored_photo import Detail, StoredPhoto, shrink_for_storing
 from bestfirst_proto.errors import LimitError, PhotoError, RequestError
 from bestfirst_proto.options import composed
 

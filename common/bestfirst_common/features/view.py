@@ -7,8 +7,7 @@ import numpy as np
 from bestfirst_common.features.selection import best_first, matchability, strength
 from bestfirst_common.features.sift import Detection, detect, detect_chosen, shrink
 from bestfirst_common.imaging.photo import Photo
-from bestfirst_common.imaging.stored_photo import Detail as Detail
-from bestfirst_common.imaging.stored_photo import is_detailed, view_pixels
+from bestfirst_common.imaging.stored_photo import Detail, is_detailed, view_pixels
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.features import Features
 

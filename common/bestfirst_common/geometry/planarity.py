@@ -41,7 +41,7 @@ FEATURES_TO_WAIT = 248
 class Planarity:
     """What 3D says about each of k objects."""
 
-    gains: Floats
+    log_ratios: Floats
     """To add to the score."""
     preferences: Floats
     """To add to the score for the ranking alone: a poster of a building is still of it."""
@@ -76,11 +76,11 @@ def weigh_in_3d(
 
     `inliers_2d` are rows of the matches, and `sure` the places of the objects that 2D is sure of.
     """
-    gains, preferences = np.zeros((2, len(objects)), np.float32)
+    log_ratios, preferences = np.zeros((2, len(objects)), np.float32)
     shapes = np.zeros(len(objects), np.int8)
     count = np.count_nonzero(scores[:MAX_CANDIDATES] > CANDIDATE_SHARE * scores.max(initial=0))
     candidates = [_examine(matches, weights, inliers_2d, key) for key in objects[:count]]
-    gains[:count] = [candidate.log_ratio for candidate in candidates]
+    log_ratios[:count] = [candidate.log_ratio for candidate in candidates]
     shapes[:count] = [candidate.seen for candidate in candidates]
 
     # An object and a picture of it match the same features. Only their shapes tell them apart.
@@ -89,7 +89,7 @@ def weigh_in_3d(
     seen = next((shape for shape in (SOLID, FLAT) if shape in shapes[lookalikes]), UNKNOWN)
     shapes[lookalikes] = seen
     if seen != UNKNOWN:
-        totals = (scores + gains)[lookalikes]
+        totals = (scores + log_ratios)[lookalikes]
         suits = np.array([_suits(candidates[place], seen) for place in lookalikes])
         ceiling = totals[suits.argmax()] / 2
         preferences[lookalikes] = np.where(suits < suits.max(), np.minimum(ceiling - totals, 0), 0)
@@ -100,7 +100,7 @@ def weigh_in_3d(
         seen == FLAT and len(candidates[lookalikes[0]].features) >= SURELY_FLAT
     )
     settled = shown and np.count_nonzero(preferences[lookalikes] == 0) == 1
-    return Planarity(gains, preferences, shapes, may_show and not settled)
+    return Planarity(log_ratios, preferences, shapes, may_show and not settled)
 
 
 def shape_of(points: Floats) -> int:

@@ -29,7 +29,7 @@ def _verify(matches: Matches, options: Options) -> Evidence:
     if np.isnan(matches.features.positions).all():
         return evidence
     sure = [place.rank for place in evidence.places]
-    solidity = weigh_in_3d(
+    planarity = weigh_in_3d(
         matches,
         weighed.weights,
         fits.correspondences["row"],
@@ -39,10 +39,10 @@ def _verify(matches: Matches, options: Options) -> Evidence:
     )
     return replace(
         evidence,
-        scores=evidence.scores + solidity.gains,
-        preferences=solidity.preferences,
-        shapes=solidity.shapes,
-        undecided=evidence.undecided or solidity.undecided,
+        scores=evidence.scores + planarity.log_ratios,
+        preferences=planarity.preferences,
+        shapes=planarity.shapes,
+        undecided=evidence.undecided or planarity.undecided,
     )
 
 

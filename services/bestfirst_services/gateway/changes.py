@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bestfirst_common.catalog.entries import Entry, Outcome, Source
 from bestfirst_common.catalog.export import ExportedFile
-from bestfirst_common.features.view import Detail
+from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_proto.errors import RequestError, error_from
 
 _Place = Annotated[str, Field(max_length=4096)]
