@@ -20,7 +20,7 @@ test: .venv/has-dev
 	$(BIN)/python -m pytest
 
 test-cluster: .venv/has-dev
-	@sh scripts/get.sh redis postgres haproxy compose kustomize
+	@sh scripts/get.sh redis postgres pgbouncer old_sqlite haproxy compose kustomize
 	$(BIN)/python -m pytest -m cluster
 
 lint: .venv/has-dev

@@ -96,6 +96,20 @@ get_postgres() {
         give_up "Could not get PostgreSQL. Install it, and put its initdb on the PATH."
 }
 
+get_pgbouncer() {
+    if has pgbouncer; then return; fi
+    echo "Getting PgBouncer ..."
+    apt_unpack pgbouncer && ln -sf "$PWD/.tools/pgbouncer/usr/sbin/pgbouncer" .venv/bin/ && return
+    system_install pgbouncer ||
+        give_up "Could not get PgBouncer. Install it: apt install pgbouncer, or brew install pgbouncer"
+}
+
+# The oldest SQLite that a catalog works with.
+get_old_sqlite() {
+    [ -d .tools/sqlite=3.26 ] || conda_install sqlite=3.26 ||
+        echo "Could not get SQLite 3.26 from conda-forge, so its test is skipped."
+}
+
 get_haproxy() {
     if has haproxy; then return; fi
     echo "Getting HAProxy ..."

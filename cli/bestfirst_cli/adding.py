@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from bestfirst_cli.opening import Editable, open_catalog
 from bestfirst_cli.terminal import complain, counted, printable
 from bestfirst_common.catalog.checks import check_metadata, check_tags, parse_json
-from bestfirst_common.catalog.database import MissingCatalogError
 from bestfirst_common.catalog.entries import Entry, Outcome
+from bestfirst_common.catalog.location import MissingCatalogError
 from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_common.importing.report import Gathered, Notice
 

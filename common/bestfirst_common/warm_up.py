@@ -1,6 +1,7 @@
 """Loading every compiled kernel before a real query needs it."""
 
 import fcntl
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,8 @@ def warm_up() -> None:
     sizes = ((640, 640),) * 2
     # Services that start together take turns, so that one compiles and the rest read its cache.
     with Path(__file__).open() as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
+        with suppress(OSError):  # NFS locks only files that are open for writing: all compile then
+            fcntl.flock(turn, fcntl.LOCK_EX)
         index = TreeIndex.of([(1, model, ("tag",))])
         for name, method in METHODS.items():
             if method.streams:

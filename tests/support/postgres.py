@@ -6,13 +6,15 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
+from sqlalchemy import make_url
 
-from tests.support.processes import free_port, wait_for
+from tests.support.processes import free_port, is_listening, wait_for
 
 PASSWORD = "not-to-be-shown"
 
@@ -45,12 +47,51 @@ def postgres():
             server.wait()
 
 
-def another_database(url):
+def another_database(url, options=""):
     """The URL of a new, empty database on the same server."""
     name = f"catalog_{secrets.token_hex(4)}"
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} {options}")
     return f"{url.rpartition('/')[0]}/{name}"
+
+
+@contextmanager
+def pgbouncer(url):
+    """The URL of the same database behind PgBouncer, which lends one connection a transaction."""
+    if not (program := shutil.which("pgbouncer")):
+        pytest.skip("PgBouncer is not installed")
+    server, port = make_url(url), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port} user=bestfirst "
+            f"password={PASSWORD}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
+        )
+        user = ["-u", "nobody"] if os.geteuid() == 0 else []
+        with subprocess.Popen([program, *user, "pgbouncer.ini"], cwd=folder) as process:
+            try:
+                wait_for(lambda: is_listening(port))
+                yield url.replace(f":{server.port}/", f":{port}/")
+            finally:
+                process.kill()
+
+
+@contextmanager
+def frozen(url):
+    """The server of `postgres` keeps its connections open, and answers nothing."""
+    with psycopg.connect(url) as connection:
+        server = psutil.Process(connection.info.backend_pid).parent()
+    server.suspend()
+    processes = [server, *server.children()]
+    try:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        yield
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
 
 
 def _programs():

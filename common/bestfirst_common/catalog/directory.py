@@ -7,15 +7,14 @@ from typing import Any
 
 from sqlalchemy import Integer, bindparam, select
 
-from bestfirst_common.catalog.database import Database, change_of, mark_of
+from bestfirst_common.catalog.database import Database, mark_of
 from bestfirst_common.catalog.schema import objects, tombstones, views
-from bestfirst_proto.errors import BusyError
 from bestfirst_proto.options import Size
 
 CACHED_IDS = 200_000  # about 150 bytes each
 CACHED_DESCRIPTIONS = 1024  # each may hold the largest metadata
 
-_KEYS = bindparam("keys", type_=Integer, expanding=True)
+_KEYS = bindparam("keys", type_=Integer, expanding=True, literal_execute=True)
 _IDS = (
     select(objects.c.key, objects.c.id)
     .where(objects.c.key.in_(_KEYS))
@@ -44,24 +43,20 @@ class Directory:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._ids: dict[int, str] = {}
+        self._ids_at: tuple[int, dict[int, str]] = (-1, {})
         self._described = lru_cache(CACHED_DESCRIPTIONS)(self._read_description)
-        self._asked_change: int | None = None
-        self._last_seen: tuple[int, int | None] = (0, None)
 
     def ids(self, keys: Sequence[int], change: int) -> list[str]:
         """The ids of some keys in the query's snapshot `change`."""
-        if change != self._asked_change:
-            self._forget_other_history()
-            self._asked_change = change
-        if len(self._ids) > CACHED_IDS:
-            self._ids = {}
-        known = self._ids
-        if unknown := [int(key) for key in keys if key not in known]:
-            with self._database.reading() as connection:
+        known_at, known = self._ids_at
+        unknown = [int(key) for key in keys if key not in known]
+        if unknown or change != known_at:
+            with self._database.reading(change, urgent=True) as connection:
+                # A key's id never changes, unless the catalog is replaced or restored.
+                if len(known) > CACHED_IDS or mark_of(connection, known_at) is None:
+                    known, unknown = {}, [int(key) for key in keys]
                 known.update((key, id) for key, id in connection.execute(_IDS, {"keys": unknown}))
-            if not all(key in known for key in unknown):
-                raise BusyError(f"The catalog {self._database.name} was just restored: try again.")
+            self._ids_at = change, known
         return [known[key] for key in keys]
 
     def describe(self, key: int, change: int) -> Description:
@@ -69,18 +64,8 @@ class Directory:
         [id] = self.ids([key], change)
         return self._described(int(key), id, change)
 
-    def _forget_other_history(self) -> None:
-        """A key's id never changes, unless the catalog is restored from a backup."""
-        seen, mark = self._last_seen
-        with self._database.reading() as connection:
-            if mark_of(connection, seen) != mark:
-                self._ids = {}
-                self._described.cache_clear()
-            now = change_of(connection)
-            self._last_seen = now, mark_of(connection, now)
-
-    def _read_description(self, key: int, id: str, _change: int) -> Description:
-        with self._database.reading() as connection:
+    def _read_description(self, key: int, id: str, change: int) -> Description:
+        with self._database.reading(change, urgent=True) as connection:
             now = connection.execute(_OBJECT, {"id": id}).first()
             if now and now.key == key:
                 listed = connection.execute(_VIEWS, {"id": id}).all()

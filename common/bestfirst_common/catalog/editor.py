@@ -50,6 +50,7 @@ class Editor:
 
     def add(self, entry: Entry) -> Outcome:
         """Apply all of an entry, or raise its first error and change nothing."""
+        self.database.check_writable()
 
         def prepare() -> _Prepared:
             outcome, revision = self._prepare_afresh(entry)
@@ -63,6 +64,42 @@ class Editor:
 
     def add_many(self, entries: Iterable[Entry]) -> Iterator[Outcome]:
         """Prepare in parallel and commit in order, so the catalog does not depend on timing."""
+        if not self.dry_run:
+            self.database.check_writable()
+        return self._apply(entries)
+
+    def extract_again(self, ids: Sequence[str]) -> None:
+        """Give these objects this release's features, from their stored photos."""
+        for outcome in self._apply([Entry(id) for id in ids]):
+            if outcome.errors:
+                raise outcome.errors[0]
+
+    def remove(self, ids: Iterable[str]) -> None:
+        """Remove all the objects or, if one is unknown, none."""
+        self.database.check_writable()
+        with self.database.writing() as connection:
+            records = {record.id: record for record in (find_record(connection, i) for i in ids)}
+            for record in records.values():
+                delete(connection, record)
+        self._tidy(scrub=True)
+
+    def remove_view(self, id: str, name: str) -> None:
+        self.database.check_writable()
+
+        def prepare() -> _Prepared:
+            with self.database.reading() as connection:
+                record = find_record(connection, id)
+            revision = Revision.of(record)
+            revision.views.remove(record.find_view(name))
+            if not revision.views:
+                raise RequestError(f"{name} is the only view of {id}: remove the object instead.")
+            remodel(self.database, revision, self.workers.run)
+            return Outcome(id), revision
+
+        self._commit(prepare, prepare)
+        self._tidy(scrub=True)
+
+    def _apply(self, entries: Iterable[Entry]) -> Iterator[Outcome]:
         pool = ThreadPoolExecutor(self.workers.count, "bestfirst-add")
         jobs = _prefetched(self._start(pool, entries), OBJECTS_AHEAD * self.workers.count)
         replaced = False
@@ -76,28 +113,6 @@ class Editor:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         self._tidy(scrub=replaced)
-
-    def remove(self, ids: Iterable[str]) -> None:
-        """Remove all the objects or, if one is unknown, none."""
-        with self.database.writing() as connection:
-            records = {record.id: record for record in (find_record(connection, i) for i in ids)}
-            for record in records.values():
-                delete(connection, record)
-        self._tidy(scrub=True)
-
-    def remove_view(self, id: str, name: str) -> None:
-        def prepare() -> _Prepared:
-            with self.database.reading() as connection:
-                record = find_record(connection, id)
-            revision = Revision.of(record)
-            revision.views.remove(record.find_view(name))
-            if not revision.views:
-                raise RequestError(f"{name} is the only view of {id}: remove the object instead.")
-            remodel(self.database, revision, self.workers.run)
-            return Outcome(id), revision
-
-        self._commit(prepare, prepare)
-        self._tidy(scrub=True)
 
     def _start(
         self, pool: ThreadPoolExecutor, entries: Iterable[Entry]

@@ -17,7 +17,7 @@ from bestfirst_proto.arrays import dump_array, load_array
 from bestfirst_proto.errors import NotFoundError
 from bestfirst_proto.options import composed
 
-PAGE = 1000  # the most objects read at once
+PAGE = 900  # the most objects read at once; SQLite before 3.32 takes 999 parameters
 
 # The fields of `ObjectModel`, in order, as the catalog format names them.
 _STORED_NAMES = ("vectors", "positions", "parts", "tracks", "views", "keypoints", "extents")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-from sqlalchemy import Connection, Table, bindparam
+from sqlalchemy import Connection, Table, bindparam, select
 
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.checks import Metadata
@@ -18,11 +18,10 @@ from bestfirst_proto import codec
 
 VERSIONS = (EXTRACTOR_VERSION, codec.VERSION)
 
-_NEW_KEY = (
-    catalog.update()
-    .values(last_key=catalog.c.last_key + 1, tracks_added=catalog.c.tracks_added + bindparam("n"))
-    .returning(catalog.c.last_key, catalog.c.change)
+_NEW_KEY = catalog.update().values(
+    last_key=catalog.c.last_key + 1, tracks_added=catalog.c.tracks_added + bindparam("n")
 )
+_LAST_KEY = select(catalog.c.last_key, catalog.c.change)
 
 
 class WriteConflictError(Exception):
@@ -94,7 +93,8 @@ def _write_object(connection: Connection, revision: Revision) -> None:
     row: dict[str, object] = {"metadata": revision.metadata}
     if model or (before and before.tags != revision.tags):
         tracks = len(model.vectors) if model else 0
-        row["key"], row["change"] = connection.execute(_NEW_KEY, {"n": tracks}).one()
+        connection.execute(_NEW_KEY, {"n": tracks})
+        row["key"], row["change"] = connection.execute(_LAST_KEY).one()
         if before:
             _retire(connection, before)
     if model:

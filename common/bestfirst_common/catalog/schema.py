@@ -1,4 +1,4 @@
-"""The tables of format 1, the same in SQLite and PostgreSQL. docs/catalog.md describes them."""
+"""The tables, the same in SQLite and PostgreSQL. A change here needs a step in migrations.py."""
 
 from sqlalchemy import (
     JSON,
@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-FORMAT = 1
+from bestfirst_proto import codec
 
 # Sorted by code point in both databases, so that pages come in one order.
 Name = Text().with_variant(Text(collation="C"), "postgresql")
@@ -85,6 +85,7 @@ views = Table(
     Column("stamp", Text),  # the source file's size and times
     *(Column(band, Integer, nullable=False, index=True) for band in FINGERPRINT_BANDS),
 )
+views_by_digest = Index("ix_views_digest", views.c.digest)
 
 # Apart from `views`, so that reading or renaming a view touches no pixels.
 photos = Table(
@@ -115,4 +116,5 @@ vocabulary = Table(
     Column("tracks_added_then", BigInteger, nullable=False, default=0),
     Column("lease_holder", Text),
     Column("lease_until", Double, nullable=False, default=0),  # Unix time
+    Column("codec", Integer, nullable=False, default=codec.VERSION, server_default="1"),
 )

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bestfirst_common.catalog.engines import FILE_NAME
 from bestfirst_common.catalog.entries import Entry, Source
 from bestfirst_common.catalog.export import MANIFEST_FILE, METADATA_FILE, Manifest
+from bestfirst_common.catalog.location import FILE_NAME
 from bestfirst_common.catalog.merging import origin_of
 from bestfirst_common.imaging.decoding import open_image, reading_photo
 from bestfirst_common.importing.manifests import read_manifest, read_metadata

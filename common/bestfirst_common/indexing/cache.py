@@ -1,8 +1,8 @@
 """An inverted file on disk, to be mapped into memory instead of built again.
 
 After the header come a msgpack table of contents and the raw arrays. The checksum also covers the
-catalog's identity and history, the vocabulary and the records' fields, so a file that was made for
-anything else looks like a damaged one. Both are passed over.
+catalog's identity and history, the vocabulary, the features' versions and the records' fields, so
+a file that was made for anything else looks like a damaged one. Both are passed over.
 """
 
 import logging
@@ -20,6 +20,7 @@ import numpy as np
 import xxhash
 
 from bestfirst_common.catalog.database import Database, mark_of
+from bestfirst_common.catalog.revision import VERSIONS
 from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.objects import EXTENT, OBJECT, OBSERVATION, SHARED, ObjectTable
 from bestfirst_common.index.tree import Tree
@@ -72,7 +73,9 @@ def save(database: Database, index: TreeIndex) -> None:
         body += [bytes(-end % ALIGNMENT), raw]
         end += -end % ALIGNMENT + len(raw)
     header = Header(0, file.change, len(table.slots) - 1, len(contents))
-    header = header._replace(checksum=_checksum(database, tree, header, body))
+    with database.reading(file.change) as connection:
+        mark = mark_of(connection, file.change)
+    header = header._replace(checksum=_checksum(database, mark, tree, header, body))
     draft = folder / DRAFTS.replace("*", uuid.uuid4().hex)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -100,7 +103,9 @@ def load(database: Database, tree: Tree) -> Mapped | None:
     except (OSError, ValueError):
         return None
     header = Header.parse(bytes(data[:HEADER_BYTES]))
-    if header.checksum != _checksum(database, tree, header, [data[HEADER_BYTES:]]):
+    with database.reading() as connection:
+        mark = mark_of(connection, header.change)
+    if header.checksum != _checksum(database, mark, tree, header, [data[HEADER_BYTES:]]):
         return None
     end = HEADER_BYTES + header.contents_bytes
     contents = msgpack.unpackb(data[HEADER_BYTES:end])
@@ -114,11 +119,12 @@ def load(database: Database, tree: Tree) -> Mapped | None:
     return Mapped(InvertedFile(starts, vectors, postings, table, header.change), path, status)
 
 
-def _checksum(database: Database, tree: Tree, header: Header, body: Iterable[Any]) -> int:
-    with database.reading() as connection:
-        mark = mark_of(connection, header.change)
+def _checksum(
+    database: Database, mark: int | None, tree: Tree, header: Header, body: Iterable[Any]
+) -> int:
     types = [np.dtype(kind).descr for kind in (OBJECT, SHARED, OBSERVATION, EXTENT)]
-    digest = xxhash.xxh3_64(repr((LAYOUT, types, database.identity, mark, header[1:])).encode())
+    context = LAYOUT, VERSIONS, types, database.identity, mark, header[1:]
+    digest = xxhash.xxh3_64(repr(context).encode())
     for part in (tree.centres.view(np.uint8).data, tree.nodes.view(np.uint8).data, *body):
         digest.update(part)
     return digest.intdigest()

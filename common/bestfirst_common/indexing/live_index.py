@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from sqlalchemy import select
 
-from bestfirst_common.catalog.database import Database, mark_of
+from bestfirst_common.catalog.database import Database, ReplacedError, mark_of
+from bestfirst_common.catalog.location import MissingCatalogError
 from bestfirst_common.catalog.schema import catalog, history, vocabulary
 from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.tree import Tree
@@ -18,12 +19,13 @@ from bestfirst_common.indexing import cache
 from bestfirst_common.indexing.changeset import Changeset
 from bestfirst_common.indexing.vocabulary import (
     LEASE_SECONDS,
+    OF_EARLIER_CODEC,
     TRACKS_UNSEEN,
     WITH_VOCABULARY,
     keep_trained,
     run_in_background,
 )
-from bestfirst_proto.codec import AXES
+from bestfirst_proto import codec
 from bestfirst_proto.errors import BusyError, CatalogError
 
 T = TypeVar("T")
@@ -45,7 +47,8 @@ NEGLECTED_TRACKS, NEGLECTED_GROWTH = 50_000, 3
 _STATE = select(
     history.c.mark,
     vocabulary.c.generation,
-    NEGLECTED_TRACKS + NEGLECTED_GROWTH * vocabulary.c.trained_on < TRACKS_UNSEEN,
+    (NEGLECTED_TRACKS + NEGLECTED_GROWTH * vocabulary.c.trained_on < TRACKS_UNSEEN)
+    | OF_EARLIER_CODEC,
 ).select_from(WITH_VOCABULARY.join(history, history.c.change == catalog.c.change))
 
 
@@ -60,12 +63,17 @@ class LiveIndex:
         self._mark: int | None = None
         self._generation: int | None = None
         self._mapped: cache.Mapped | None = None
+        self._is_deleted = False
         self._rest_until = self._no_training_until = 0.0
 
     @property
     def snapshot(self) -> TreeIndex:
         """The latest. Any thread may take it at any time after the first `refresh`."""
         if (snapshot := self._snapshot) is None:
+            if self._is_deleted:
+                raise CatalogError(
+                    "The catalog was deleted: restore it, or add photos to a new one."
+                )
             raise BusyError("The catalog's index is being built: try again shortly.")
         return snapshot
 
@@ -77,29 +85,39 @@ class LiveIndex:
     def refresh(self) -> None:
         """Catch up with the catalog. If that takes long, `snapshot` keeps following meanwhile."""
         with self._lock:
-            if self._mapped and self._mapped.overwritten():
-                self._forget()
-            generation, neglected = self._catch_up()
-            if neglected and time.monotonic() > self._no_training_until:
-                self._while_following(lambda: keep_trained(self._database))
-                self._no_training_until = time.monotonic() + LEASE_SECONDS
-                generation, _ = self._catch_up()
-            if generation != self._generation:
-                self._take_vocabulary()
-            if self._snapshot and (kept := self._files_to_keep()) is not None:
-                self._reindex(self.snapshot.first(kept))
+            while True:
+                try:
+                    return self._refresh()
+                except ReplacedError:
+                    self._forget()
+                except MissingCatalogError:
+                    self._is_deleted = True
+                    self._forget()
+                    raise
+
+    def _refresh(self) -> None:
+        if self._mapped and self._mapped.overwritten():
+            self._forget()
+        generation, neglected = self._catch_up()
+        self._is_deleted = False
+        if neglected and time.monotonic() > self._no_training_until:
+            self._while_following(lambda: keep_trained(self._database))
+            self._no_training_until = time.monotonic() + LEASE_SECONDS
+            generation, _ = self._catch_up()
+        if generation != self._generation:
+            self._take_vocabulary()
+        if self._snapshot and (kept := self._files_to_keep()) is not None:
+            self._reindex(self.snapshot.first(kept))
 
     def _catch_up(self) -> tuple[int, bool]:
         """Apply new changes. Gives the vocabulary's generation, and whether it is neglected."""
-        with self._database.reading() as connection:
+        with self._database.reading(urgent=True) as connection:
             mark, generation, neglected = connection.execute(_STATE).one()
             if self._mark in (mark, None):
                 return generation, neglected
-            restored = mark_of(connection, self.snapshot.change) != self._mark
-        if restored:
-            self._forget()
-        else:
-            self._publish(self.snapshot)
+            if mark_of(connection, self.snapshot.change) != self._mark:
+                raise ReplacedError
+        self._publish(self.snapshot)
         return generation, neglected
 
     def _forget(self) -> None:
@@ -107,11 +125,12 @@ class LiveIndex:
 
     def _take_vocabulary(self) -> None:
         with self._database.reading() as connection:
-            generation, data = connection.execute(
-                select(vocabulary.c.generation, vocabulary.c.tree)
+            generation, data, version = connection.execute(
+                select(vocabulary.c.generation, vocabulary.c.tree, vocabulary.c.codec)
             ).one()
         try:
-            tree = Tree.from_bytes(data) if data else Tree.one_word(AXES)
+            is_usable = data and version == codec.VERSION
+            tree = Tree.from_bytes(data) if is_usable else Tree.one_word(codec.AXES)
         except ValueError:
             raise self._damaged("vocabulary") from None
         del data

@@ -11,12 +11,12 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, or_, select, true
 
-from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.database import Database, ReplacedError
 from bestfirst_common.catalog.records import count_tracks
 from bestfirst_common.catalog.schema import catalog, vocabulary
 from bestfirst_common.indexing.cache_folder import erase_removed
 from bestfirst_common.indexing.changeset import Changeset
-from bestfirst_proto.codec import AXES
+from bestfirst_proto import codec
 from bestfirst_proto.errors import CatalogError
 
 log = logging.getLogger(__name__)
@@ -30,8 +30,10 @@ TRACKS_UNSEEN = catalog.c.tracks_added - vocabulary.c.tracks_added_then
 """The tracks added since the last training. It is repeated when they outnumber those it saw, so
 all trainings together cost twice the last one."""
 WITH_VOCABULARY = catalog.join(vocabulary, true())
+OF_EARLIER_CODEC = vocabulary.c.codec < codec.VERSION
 
-_OUTGROWN = select(vocabulary.c.trained_on < TRACKS_UNSEEN).select_from(WITH_VOCABULARY)
+_IS_DUE = or_(vocabulary.c.trained_on < TRACKS_UNSEEN, OF_EARLIER_CODEC)
+_OUTGROWN = select(_IS_DUE).select_from(WITH_VOCABULARY)
 
 
 def keep_trained(database: Database) -> None:
@@ -40,7 +42,7 @@ def keep_trained(database: Database) -> None:
         erase_removed(database)
         while holder := _take_lease(database):
             _train(database, holder)
-    except CatalogError as error:
+    except (CatalogError, ReplacedError) as error:
         log.warning("The vocabulary will be trained later. %s", error)
 
 
@@ -66,23 +68,23 @@ def _train(database: Database, holder: str) -> None:
             held = vocabulary.update().where(vocabulary.c.lease_holder == holder)
             connection.execute(held.values(values))
 
-    released = {"lease_holder": None, "lease_until": 0}
-    try:
+    def trained() -> dict[str, object]:
+        changeset = Changeset.since(database, 0)
         with database.reading() as connection:
             tracks_added, track_count = _tracks_added(connection), count_tracks(connection)
-        vectors = (model.vectors for _, model, _ in Changeset.since(database, 0).added_objects())
-        tree = run_in_background(
-            lambda: train_tree(vectors, track_count=track_count, axes=AXES),
+        vectors = (model.vectors for _, model, _ in changeset.added_objects())
+        tree = train_tree(vectors, track_count=track_count, axes=codec.AXES).to_bytes()
+        return {"tree": tree, "trained_on": track_count, "tracks_added_then": tracks_added}
+
+    released = {"lease_holder": None, "lease_until": 0}
+    try:
+        values = run_in_background(
+            trained,
             lambda: update_if_held(lease_until=time.time() + LEASE_SECONDS),
             LEASE_SECONDS / 4,
         )
-        update_if_held(
-            tree=tree.to_bytes(),
-            generation=vocabulary.c.generation + 1,
-            trained_on=track_count,
-            tracks_added_then=tracks_added,
-            **released,
-        )
+        generation = vocabulary.c.generation + 1
+        update_if_held(generation=generation, codec=codec.VERSION, **values, **released)
     except BaseException:
         with suppress(CatalogError):
             update_if_held(**released)

@@ -5,7 +5,9 @@ from contextlib import closing
 import pytest
 
 from bestfirst import CatalogError
-from bestfirst_common.catalog.database import Database, MissingCatalogError, change_of
+from bestfirst_common.catalog.database import Database, change_of
+from bestfirst_common.catalog.location import MissingCatalogError
+from bestfirst_common.catalog.migrations import FORMAT
 from bestfirst_common.catalog.schema import catalog
 from tests.support.postgres import PASSWORD, location, postgres_server  # noqa: F401
 from tests.support.processes import free_port
@@ -50,10 +52,10 @@ def test_a_reader_keeps_its_snapshot_and_a_failed_writer_leaves_nothing(location
 
 def test_a_newer_format_is_refused_untouched(tmp_path):
     with closing(Database(tmp_path, create=True)) as database, database.locked() as connection:
-        connection.execute(catalog.update().values(format=2))
+        connection.execute(catalog.update().values(format=FORMAT + 1))
         connection.exec_driver_sql("ALTER TABLE catalog DROP COLUMN identity")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with pytest.raises(CatalogError, match=r"format 2.*upgrade"):
+    with pytest.raises(CatalogError, match=rf"format {FORMAT + 1}.*upgrade"):
         Database(tmp_path, create=True)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 

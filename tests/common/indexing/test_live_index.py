@@ -6,6 +6,7 @@ import pytest
 
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.location import MissingCatalogError
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.indexing import live_index
 from bestfirst_common.indexing.changeset import Changeset
@@ -187,3 +188,29 @@ def test_replicas_follow_concurrent_writers_and_share_one_vocabulary(tmp_path, m
         assert (databases[0].cache_folder / "index").exists()
         for database in databases:
             database.close()
+
+
+@pytest.mark.parametrize("moment", ["since", "added_objects"])
+def test_a_catalog_that_is_replaced_during_a_refresh_is_not_joined_to_the_old(
+    tmp_path, monkeypatch, moment
+):
+    database, step = Database(tmp_path / "served", create=True), getattr(Changeset, moment)
+    add(database, range(3))
+    live = opened(database)
+    add(database, [3])
+
+    def replaced_first(*arguments):
+        monkeypatch.undo()
+        shutil.rmtree(tmp_path / "served")
+        add(Database(tmp_path / "served", create=True), range(30, 36))
+        return step(*arguments)
+
+    monkeypatch.setattr(Changeset, moment, replaced_first)
+    live.refresh()
+    assert live.object_count == 6
+    assert answers(live.snapshot) == right_answers(database)
+    shutil.rmtree(tmp_path / "served")
+    with pytest.raises(MissingCatalogError):
+        live.refresh()
+    assert live.object_count == 0
+    assert not (tmp_path / "served").exists()
