@@ -1,23 +1,26 @@
-"""Reading a CSV file as a spreadsheet saves it. Every cell stays text."""
+"""Reading a CSV file or a workbook, as a spreadsheet saves it. Every cell stays text."""
 
 import csv
 import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from bestfirst_common.catalog.checks import MAX_SPREADSHEET_BYTES
+from bestfirst_common.importing.workbooks import READERS, Lines, read_workbook
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_proto.options import composed
 
 ID_COLUMNS = ("id", "object id", "object number", "accession number", "inventory number", "object")
 PHOTO_COLUMNS = ("photo", "photos", "file", "files", "filename", "file name", "image", "images")
 TAG_COLUMNS = ("tags", "tag")
+SUFFIXES = (".csv", ".tsv", *READERS)
+OTHER_SUFFIXES = (".xls", ".xlsb", ".numbers")  # workbooks that cannot be read
 TITLE_LINES = 50  # how far down the header may be
 _DELIMITERS = ",;\t|"
 _INVISIBLE = str.maketrans("\xa0", " ", "\0\ufeff")  # left by pasting, and by fixed-width exports
@@ -26,12 +29,13 @@ _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how exports keep a spreadsheet from ma
 
 @dataclass(frozen=True)
 class Spreadsheet:
-    """A CSV file with a row for each object, or for each photo."""
+    """A CSV file or a workbook, with a row for each object, or for each photo."""
 
     path: Path
     id_column: str | None = None
     photo_column: str | None = None
     encoding: str | None = None
+    worksheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,11 +57,10 @@ class Table:
 
 
 def read_table(sheet: Spreadsheet) -> Table:
-    text = _read_text(sheet)
-    if not text.strip():
-        raise RequestError(f"{sheet.path} is empty: save the spreadsheet again.")
     id_names = (_plain(sheet.id_column),) if sheet.id_column else ID_COLUMNS
-    delimiter, skipped, header = _find_header(text, id_names, sheet.path)
+    if (suffix := sheet.path.suffix.lower()) in OTHER_SUFFIXES:
+        raise RequestError(f"{sheet.path} is a {suffix} file: save it as .xlsx, .ods or CSV.")
+    header, lines = (_workbook_lines if suffix in READERS else _csv_lines)(sheet, id_names)
     keys = [" ".join(cell.lower().split()) for cell in header]
     if repeated := next((key for key, n in Counter(keys).items() if key and n > 1), None):
         raise RequestError(f"{sheet.path} has two columns named {repeated!r}: rename one.")
@@ -66,23 +69,59 @@ def read_table(sheet: Spreadsheet) -> Table:
     assert id_at is not None
     kept = [at for at, key in enumerate(keys) if key and at not in (id_at, photo_at, tags_at)]
     table = Table(names_photos=photo_at is not None)
-    for line, cells in _rows(text, delimiter, skipped, sheet.path):
-        if any(cells[len(header) :]):
-            raise RequestError(
-                f"Line {line} of {sheet.path} has more cells than the header: name every "
-                f"column, and put quotes around a value that holds {delimiter!r}."
-            )
+    for line, cells in lines:
         cells += [""] * (len(header) - len(cells))
         if not any(cells) or cells == header:
             continue
         if not cells[id_at]:
             table.lines_without_id.append(line)
             continue
-        table.unnamed_columns.update(at + 1 for at, k in enumerate(keys) if cells[at] and not k)
+        filled = (at for at, cell in enumerate(cells) if cell)
+        table.unnamed_columns.update(at + 1 for at in filled if at >= len(keys) or not keys[at])
         photos = "" if photo_at is None else cells[photo_at]
         tags = None if tags_at is None else cells[tags_at]
         table.rows.append(Row(line, cells[id_at], photos, tags, {keys[i]: cells[i] for i in kept}))
     return table
+
+
+def _workbook_lines(sheet: Spreadsheet, id_names: tuple[str, ...]) -> tuple[list[str], Lines]:
+    """The header and the rows below it, of the one worksheet that has a column of ids."""
+    worksheets = read_workbook(sheet.path)
+    chosen = [name for name in worksheets if _plain(sheet.worksheet or name) == _plain(name)]
+    if sheet.worksheet and not chosen:
+        raise RequestError(
+            f"{sheet.path} has no worksheet {sheet.worksheet!r}: it has {', '.join(worksheets)}."
+        )
+    tops = {name: _headers(worksheets[name][:TITLE_LINES], id_names) for name in chosen}
+    headers = {name: max(found, key=_width) for name, top in tops.items() if (found := list(top))}
+    if not headers:
+        raise _no_ids(sheet.path, id_names)
+    if len(headers) > 1:
+        raise RequestError(
+            f"{sheet.path} has ids on several worksheets ({', '.join(headers)}): say which to "
+            "read with --worksheet."
+        )
+    [(name, (top, header))] = headers.items()
+    below = (row for row in worksheets[name] if row[0] > top)
+    return header, ((line, [_cell(cell) for cell in cells]) for line, cells in below)
+
+
+def _csv_lines(sheet: Spreadsheet, id_names: tuple[str, ...]) -> tuple[list[str], Lines]:
+    """The header and the rows below it, by the delimiter that gives the widest header."""
+    text = _read_text(sheet)
+    if not text.strip():
+        raise RequestError(f"{sheet.path} is empty: save the spreadsheet again.")
+    found = []
+    top = list(islice(io.StringIO(text, newline=None), TITLE_LINES))
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):
+            for candidate in _headers(((reader.line_num, row) for row in reader), id_names):
+                found.append((delimiter, candidate))
+    if not found:
+        raise _no_ids(sheet.path, id_names)
+    delimiter, (skipped, header) = max(found, key=lambda one: _width(one[1]))
+    return header, _rows(text, delimiter, skipped, len(header), sheet.path)
 
 
 def _read_text(sheet: Spreadsheet) -> str:
@@ -102,33 +141,40 @@ def _read_text(sheet: Spreadsheet) -> str:
         raise RequestError(f"There is no encoding {sheet.encoding!r}: try cp1252.") from None
 
 
-def _find_header(text: str, id_names: tuple[str, ...], path: Path) -> tuple[str, int, list[str]]:
-    """The delimiter, the lines up to the header's end, and the header."""
-    found = []
-    top = list(islice(io.StringIO(text, newline=None), TITLE_LINES))
-    for delimiter in _DELIMITERS:
-        reader = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
-        with suppress(csv.Error):
-            for cells in ([_cell(cell) for cell in row] for row in reader):
-                if _column(cells, id_names) is not None:
-                    found.append((delimiter, reader.line_num, cells))
-                    if sum(map(bool, cells)) > 1:  # a lone "Object" may be a title
-                        break
-    if not found:
-        raise RequestError(
-            f"{path} has no column named {id_names[0]!r}: say which holds the ids with --id-column."
-        )
-    return max(found, key=lambda one: sum(map(bool, one[2])))
+def _headers(top: Iterable[tuple[int, list[str]]], id_names: tuple[str, ...]) -> Lines:
+    """The lines that may be the header."""
+    for line, row in top:
+        cells = [_cell(cell) for cell in row]
+        if _column(cells, id_names) is not None:
+            yield line, cells
+            if _width((line, cells)) > 1:  # a lone "Object" may be a title
+                return
 
 
-def _rows(text: str, delimiter: str, skipped: int, path: Path) -> Iterator[tuple[int, list[str]]]:
+def _width(line: tuple[int, list[str]]) -> int:
+    return sum(map(bool, line[1]))
+
+
+def _no_ids(path: Path, id_names: tuple[str, ...]) -> RequestError:
+    return RequestError(
+        f"{path} has no column named {id_names[0]!r}: say which holds the ids with --id-column."
+    )
+
+
+def _rows(text: str, delimiter: str, skipped: int, width: int, path: Path) -> Lines:
     lines = islice(io.StringIO(text, newline=None), skipped, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:
         for row in reader:
             if any(row):  # a spreadsheet may save a million empty rows
-                yield line, [_cell(cell) for cell in row]
+                cells = [_cell(cell) for cell in row]
+                if any(cells[width:]):
+                    raise RequestError(
+                        f"Line {line} of {path} has more cells than the header: name every "
+                        f"column, and put quotes around a value that holds {delimiter!r}."
+                    )
+                yield line, cells
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise RequestError(
