@@ -54,6 +54,7 @@ services:
       BESTFIRST_SERVER: tcp://ingest:7400
       BESTFIRST_BEHIND_PROXY: "true" # Docker's, which listens on loopback
       BESTFIRST_PUBLIC_SEARCH: ${BESTFIRST_PUBLIC_SEARCH:-false}
+      BESTFIRST_PUBLIC_FIELD: ${BESTFIRST_PUBLIC_FIELD:-}
       BESTFIRST_ALLOW_ORIGIN: ${BESTFIRST_ALLOW_ORIGIN:-}
       BESTFIRST_HEALTH_PORT: "7490"
     ports: ["${BESTFIRST_PUBLISH_HTTP:-127.0.0.1}:${BESTFIRST_HTTP_PORT:-7480}:7480"]
@@ -69,6 +70,7 @@ services:
       <<: *chain
       BESTFIRST_HOST: 0.0.0.0
       BESTFIRST_KEYS: /keys
+      BESTFIRST_PUBLIC_FIELD: ${BESTFIRST_PUBLIC_FIELD:-}
       BESTFIRST_HEALTH_PORT: "7491"
     ports: ["${BESTFIRST_PUBLISH:-127.0.0.1}:${BESTFIRST_PORT:-7400}:7400"]
     volumes: ["keys:/keys:ro", "sockets:/sockets"]

@@ -4,10 +4,12 @@ import os
 import time
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from io import IOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from bestfirst_common.imaging.photo import PhotoSource, read_photo
 from bestfirst_common.imaging.stored_photo import Detail, encode_jpeg
 from bestfirst_common.indexing.vocabulary import keep_trained
 from bestfirst_proto.errors import RequestError
+from bestfirst_proto.scope import WHOLE, Scope
 from bestfirst_proto.updates import Update
 
 if TYPE_CHECKING:
@@ -39,6 +42,16 @@ class Catalog(Searcher):
         self._database = Database(location, create=create)
         self._directory = Directory(self._database)
         self._editor = Editor(self._database, keep_trained)
+        self._scope = WHOLE
+
+    def within(self, scope: Scope) -> Self:
+        """For the gateway: the same catalog, to read and change as a limited key does.
+
+        Searching it is not limited: a server's searches are limited by its ingest service.
+        """
+        part = copy(self)
+        part._scope, part._editor = scope, replace(self._editor, scope=scope)
+        return part
 
     def add(
         self,
@@ -71,7 +84,7 @@ class Catalog(Searcher):
         A bad photo or entry is listed in its outcome, and stops no other.
         """
         with nullcontext(Workers()) if dask is None else dask_workers(dask) as workers:
-            yield from Editor(self._database, keep_trained, workers, dry_run).add_many(entries)
+            yield from replace(self._editor, workers=workers, dry_run=dry_run).add_many(entries)
 
     def edit(
         self,
@@ -95,7 +108,7 @@ class Catalog(Searcher):
 
     def get(self, id: str) -> CatalogObject:
         with self._database.reading() as connection:
-            return records.find_record(connection, id).describe()
+            return records.find_record(connection, id, self._scope).shown(self._scope).describe()
 
     def list(
         self, *, after: str | None = None, limit: int | None = None, tag: str | None = None
@@ -104,21 +117,24 @@ class Catalog(Searcher):
         if limit is not None and limit < 0:
             raise RequestError(f"The limit {limit} is negative: give a count of objects.")
         with self._database.reading() as connection:
-            return [one.describe() for one in records.read_all(connection, after, limit, tag)]
+            found = records.read_all(connection, after, limit, self._scope.narrowed(tag))
+            return [one.shown(self._scope).describe() for one in found]
 
     def count(self, *, tag: str | None = None) -> int:
         with self._database.reading() as connection:
-            return records.count_objects(connection, tag)
+            return records.count_objects(connection, self._scope.narrowed(tag))
 
     def tags(self) -> dict[str, int]:
         """Every tag in use, with how many objects have it."""
+        if (own := self._scope.tag) is not None:
+            return {own: count} if (count := self.count()) else {}
         with self._database.reading() as connection:
             return records.count_tags(connection)
 
     def photo(self, id: str, view: str | int = 0) -> bytes:
         """The JPEG that a view, given by name or number, is stored as."""
         with self._database.reading() as connection:
-            record = records.find_record(connection, id)
+            record = records.find_record(connection, id, self._scope)
             jpeg = records.read_jpeg(connection, record.id, record.find_view(view).view.digest)
         assert jpeg is not None  # the same snapshot lists the view
         return jpeg
@@ -131,7 +147,7 @@ class Catalog(Searcher):
         """Write photos and metadata that `bestfirst add` reads back. Returns how many objects."""
         from bestfirst_common.catalog.export import export
 
-        return export(self._database, Path(folder))
+        return export(self._database, Path(folder), self._scope)
 
     def close(self) -> None:
         self._database.close()

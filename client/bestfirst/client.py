@@ -66,8 +66,8 @@ class Client(Remote[Generator[Update, None, None]], Searcher):
         """End a query with the verdict `cancelled`, unless it has ended already."""
         self._ask(Call(frames.CANCEL, "ok", query_id=query_id, caller=caller))
 
-    def status(self, *, metrics: bool = False) -> ServerStatus:
-        call = Call(frames.STATUS, "status", metrics=metrics)
+    def status(self, *, metrics: bool = False, caller: str | None = None) -> ServerStatus:
+        call = Call(frames.STATUS, "status", metrics=metrics, caller=caller)
         return ServerStatus.from_frame(self._ask(call))
 
     def close(self) -> None:
@@ -131,8 +131,8 @@ class AsyncClient(Remote[AsyncGenerator[Update, None]]):
     async def cancel(self, query_id: str, *, caller: str | None = None) -> None:
         await self._ask(Call(frames.CANCEL, "ok", query_id=query_id, caller=caller))
 
-    async def status(self, *, metrics: bool = False) -> ServerStatus:
-        call = Call(frames.STATUS, "status", metrics=metrics)
+    async def status(self, *, metrics: bool = False, caller: str | None = None) -> ServerStatus:
+        call = Call(frames.STATUS, "status", metrics=metrics, caller=caller)
         return ServerStatus.from_frame(await self._ask(call))
 
     async def close(self) -> None:

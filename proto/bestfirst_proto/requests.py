@@ -101,6 +101,7 @@ class Watch(Request):
 
 class Status(Request):
     metrics: bool = False
+    caller: Label | None = None
 
 
 _KINDS: dict[Any, type[Request]] = {

@@ -1,4 +1,4 @@
-"""The folder of keys: who may come in, and in which role."""
+"""The folder of keys: who may come in, in which role, and to see what."""
 
 import hashlib
 import json
@@ -9,6 +9,7 @@ import secrets
 import tempfile
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,11 +17,16 @@ import zmq
 
 from bestfirst_proto.credentials import Credentials
 from bestfirst_proto.errors import AccessError, NotFoundError, RequestError
+from bestfirst_proto.scope import WHOLE, Scope
 from bestfirst_services.settings import is_loopback
 
 log = logging.getLogger(__name__)
 
-Role = Literal["search", "admin"]
+Role = Literal["admin", "search", "visitor"]
+SERVICES = ":services"
+"""Who holds the server's own key."""
+VISITOR_PREFIX = ":"
+"""The start of the owner of a visitor's queries. No key's name has it."""
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 
@@ -32,6 +38,12 @@ class Holder:
     role: Role
     public: str = ""
     token_hash: str = ""
+    tag: str | None = None
+    fields: tuple[str, ...] | None = None
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(self.tag, None if self.fields is None else tuple(self.fields))
 
     @property
     def owner(self) -> str:
@@ -77,9 +89,10 @@ class Keyring:
                 log.debug("Passing over %s, which is not a key", path)
         self.holders = holders
         # The services show each other the server's own key.
-        services = Holder(":services", "admin", self.own.public)
+        services = Holder(SERVICES, "admin", self.own.public)
         self._by_public = {holder.public: holder for holder in [*holders, services]}
         self._by_token = {holder.token_hash: holder for holder in holders}
+        self._by_owner = {holder.owner: holder for holder in holders}
 
     def holder_of_key(self, public: str) -> Holder | None:
         return self._by_public.get(public)
@@ -87,7 +100,17 @@ class Keyring:
     def holder_of_token(self, token: str) -> Holder | None:
         return self._by_token.get(_hashed(token))
 
-    def create(self, name: str, role: Role, key_file: Path | None = None) -> Path:
+    def holder_named(self, owner: str) -> Holder:
+        """The holder that the gateway has admitted, perhaps by a key that is new here."""
+        if owner not in self._by_owner:
+            self.refresh()
+        if owner not in self._by_owner:
+            raise AccessError("This key has been revoked, or has not reached every service yet.")
+        return self._by_owner[owner]
+
+    def create(
+        self, name: str, role: Role, key_file: Path | None = None, scope: Scope = WHOLE
+    ) -> Path:
         """Admit a new holder. Returns the file to give them."""
         allowed = self._allowed_file(name)
         key_file = key_file or self.folder / f"{name}.key"
@@ -100,7 +123,7 @@ class Keyring:
             _write_private(key_file, Credentials(self.own.public, public, secret, token))
         except OSError as error:  # which would name the draft
             raise RequestError(f"Cannot write {key_file}: {error.strerror}.") from None
-        _write_private(allowed, Holder(name, role, public, _hashed(token)))
+        _write_private(allowed, Holder(name, role, public, _hashed(token), scope.tag, scope.fields))
         self.refresh()
         return key_file
 
@@ -135,6 +158,8 @@ def _hashed(token: str) -> str:
 def _write_private(path: Path, record: Any) -> None:
     """Whole or not at all, readable by its owner only, and never over another file."""
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-        json.dump(asdict(record), draft, indent=2)
+        # A release that knows no limits passes over a key that has some, and admits the others.
+        stated = {name: value for name, value in asdict(record).items() if value is not None}
+        json.dump(stated, draft, indent=2)
         draft.flush()
         os.link(draft.name, path)

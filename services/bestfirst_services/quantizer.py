@@ -38,7 +38,11 @@ class QuantizerService(StageService):
         return Quantizer(self._index.snapshot, options)
 
     def report(self) -> Report:
-        return Report(self._problem, self._index.object_count)
+        return Report(self._problem)
+
+    def count_objects(self, tag: str | None) -> int:
+        count = self._index.object_count
+        return self._index.snapshot.counts(tag)[0] if count and tag else count
 
     def _follow(self) -> None:
         while True:

@@ -112,6 +112,7 @@ class ScorerService(StageService):
         update = {
             "query_id": opening.query_id,
             "source": opening.source,
+            **({"tag": opening.options.tag} if opening.options.tag else {}),
             "time": round(now, 3),
             "sequence": progress.batches,
             "features_sent": progress.features,

@@ -1,5 +1,7 @@
 """The one set of settings that every service reads from `BESTFIRST_*` variables."""
 
+import csv
+import io
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -9,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.limits import LOCAL_SERVER, MAX_QUERY_SECONDS
+from bestfirst_proto.scope import Scope
 from bestfirst_services import defaults
 
 PREFIX = "BESTFIRST_"
@@ -16,6 +19,12 @@ PREFIX = "BESTFIRST_"
 
 def _words(given: str | list[str]) -> list[str]:
     return (given if isinstance(given, str) else " ".join(given)).replace(",", " ").split()
+
+
+def _cells(given: str | list[str]) -> list[str]:
+    """A variable holds names as a row of CSV does, since they may have spaces and commas."""
+    names = next(csv.reader([given], skipinitialspace=True)) if isinstance(given, str) else given
+    return [name.strip() for name in names if name.strip()]
 
 
 Port = Annotated[int, Field(ge=1, le=65535)]
@@ -45,6 +54,7 @@ class Settings(BaseSettings):
     http_port: Port = defaults.HTTP_PORT
     allow_origin: Words = []
     public_search: bool = False
+    public_field: Annotated[list[str], NoDecode, BeforeValidator(_cells)] = []
     tls_cert: Path | None = None
     tls_key: Path | None = None
     behind_proxy: bool = False
@@ -62,6 +72,11 @@ class Settings(BaseSettings):
             name = f"{PREFIX}{fault['loc'][0]}".upper()
             raise RequestError(f"{name} is wrong: {fault['msg']}.") from None
 
+    @property
+    def public_scope(self) -> Scope:
+        """What a visitor sees."""
+        return Scope(fields=tuple(self.public_field))
+
     def as_environment(self) -> dict[str, str]:
         """The variables from which `load` would read the settings that were given."""
         return {
@@ -73,7 +88,10 @@ class Settings(BaseSettings):
 def _as_text(value: object) -> str:
     if isinstance(value, SecretStr):
         return value.get_secret_value()
-    return " ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+    if isinstance(value, list):
+        csv.writer(row := io.StringIO()).writerow(value)
+        return row.getvalue().removesuffix("\r\n")
+    return "" if value is None else str(value)
 
 
 def is_loopback(host: str) -> bool:

@@ -51,6 +51,9 @@ class StageService(Service):
     def report(self) -> Report:
         return Report()
 
+    def count_objects(self, tag: str | None) -> int | None:
+        return None
+
     def deliver(self, envelopes: list[Envelope]) -> None:
         self.link.send(envelopes)
 
@@ -103,5 +106,6 @@ class StageService(Service):
         return query
 
     def _with_report(self, probe: Probe) -> Probe:
-        report = replace(self.report(), metrics=self.metrics() if probe.wants_metrics else "")
+        metrics = self.metrics() if probe.wants_metrics else ""
+        report = replace(self.report(), objects=self.count_objects(probe.tag), metrics=metrics)
         return replace(probe, reports=(*probe.reports, report))

@@ -52,6 +52,10 @@ def serve(
     public_search: Annotated[
         bool, _option("public-search", "Allow rate-limited HTTP searches without a key.")
     ] = False,
+    public_field: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Show visitors this field, beside the title."),
+    ] = None,
 ) -> None:
     """Run Redis and the services, and restart any that dies. Ctrl-C ends them all."""
     from bestfirst_cli.supervisor import run_server
@@ -59,6 +63,8 @@ def serve(
 
     # Each flag is the setting of its name.
     flags = {name: value for name, value in context.params.items() if name != "redis"}
+    if not public_field:  # the settings read its variable, where names may have spaces
+        del flags["public_field"]
     run_server(Settings.load(**flags | {"allow_origin": allow_origin or []}), redis)
 
 

@@ -23,13 +23,15 @@ from bestfirst_common.catalog.records import (
     read_record,
     read_records,
 )
-from bestfirst_common.catalog.revision import Revision, WriteConflictError, commit, delete
+from bestfirst_common.catalog.revision import Revision, WriteConflictError, commit, delete, write
+from bestfirst_common.catalog.scoping import narrow, widen, withdrawn
 from bestfirst_common.catalog.warnings import find_warnings
 from bestfirst_common.catalog.workers import Run, Workers
 from bestfirst_common.imaging.stored_photo import Detail, StoredPhoto
 from bestfirst_common.sfm.object_model import ObjectModel, build_model
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.options import composed
+from bestfirst_proto.scope import WHOLE, Scope
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ class Editor:
     """The upkeep of what follows the catalog. A long run also calls it now and then."""
     workers: Workers = field(default_factory=Workers)
     dry_run: bool = False
+    scope: Scope = WHOLE
 
     def add(self, entry: Entry) -> Outcome:
         """Apply all of an entry, or raise its first error and change nothing."""
@@ -78,9 +81,12 @@ class Editor:
         """Remove all the objects or, if one is unknown, none."""
         self.database.check_writable()
         with self.database.writing() as connection:
-            records = {record.id: record for record in (find_record(connection, i) for i in ids)}
-            for record in records.values():
-                delete(connection, record)
+            found = [find_record(connection, id, self.scope) for id in ids]
+            for record in {record.id: record for record in found}.values():
+                if revision := withdrawn(record, self.scope):
+                    write(connection, revision)
+                else:
+                    delete(connection, record)
         self._tidy(scrub=True)
 
     def remove_view(self, id: str, name: str) -> None:
@@ -88,7 +94,7 @@ class Editor:
 
         def prepare() -> _Prepared:
             with self.database.reading() as connection:
-                record = find_record(connection, id)
+                record = find_record(connection, id, self.scope)
             revision = Revision.of(record)
             revision.views.remove(record.find_view(name))
             if not revision.views:
@@ -139,7 +145,9 @@ class Editor:
     def _prepare(self, entry: Entry, before: Record | None) -> _Prepared:
         outcome = Outcome(entry.id)
         try:
-            revision = plan(before, entry, outcome, self.workers.run)
+            revision = plan(narrow(before, self.scope), entry, outcome, self.workers.run)
+            if revision:
+                widen(revision, before, self.scope)
         except RequestError as error:
             return Outcome(outcome.id, "failed", errors=[*outcome.errors, error]), None
         if revision is None:
@@ -158,7 +166,7 @@ class Editor:
                 outcome, revision = prepare()
                 if revision and revision.jpegs:
                     with self.database.reading() as connection:
-                        outcome.warnings.extend(find_warnings(connection, revision))
+                        outcome.warnings.extend(find_warnings(connection, revision, self.scope.tag))
                 if revision:
                     commit(self.database, revision)
                 return outcome

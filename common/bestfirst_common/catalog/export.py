@@ -18,6 +18,7 @@ from bestfirst_common.catalog.records import Record, read_all, read_jpeg
 from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.limits import MAX_SIDE
+from bestfirst_proto.scope import Scope
 
 METADATA_FILE = "metadata.json"
 MANIFEST_FILE = "bestfirst.json"
@@ -61,7 +62,7 @@ class Manifest(BaseModel):
     """By file name, in the order of the views."""
 
 
-def export(database: Database, folder: Path) -> int:
+def export(database: Database, folder: Path, scope: Scope) -> int:
     """Write one snapshot into a new or empty folder. Returns how many objects it has."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -71,9 +72,11 @@ def export(database: Database, folder: Path) -> int:
         raise _unwritable(folder, error) from None
     taken: dict[str, int] = {}
     with database.reading() as connection:
-        for record in read_all(connection):
+        for record in read_all(connection, tag=scope.tag):
             try:
-                _write_object(connection, record, folder / _free_name(record.id, taken))
+                _write_object(
+                    connection, record.shown(scope), folder / _free_name(record.id, taken)
+                )
             except OSError as error:
                 raise _unwritable(folder, error) from None
     return sum(taken.values())

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 
 import msgpack
@@ -16,6 +16,7 @@ from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.arrays import dump_array, load_array
 from bestfirst_proto.errors import NotFoundError
 from bestfirst_proto.options import composed
+from bestfirst_proto.scope import WHOLE, Scope
 
 PAGE = 900  # the most objects read at once; SQLite before 3.32 takes 999 parameters
 
@@ -55,6 +56,11 @@ class Record:
     points: int
     versions: tuple[int, int]
     """Of the extractor and the codec that made its model."""
+
+    def shown(self, scope: Scope) -> "Record":
+        """Without the tags and fields that are outside the scope."""
+        tags = self.tags if scope.tag is None else (scope.tag,)
+        return replace(self, metadata=scope.shown_metadata(self.metadata), tags=tags)
 
     def describe(self) -> CatalogObject:
         views = tuple(one.view for one in self.views)
@@ -98,8 +104,9 @@ def read_record(connection: Connection, id: str) -> Record | None:
     return next(iter(read_records(connection, [id]).values()), None)
 
 
-def find_record(connection: Connection, id: str) -> Record:
-    if record := read_record(connection, id):
+def find_record(connection: Connection, id: str, scope: Scope = WHOLE) -> Record:
+    """The whole record. An object outside the scope is as missing as one that never was."""
+    if (record := read_record(connection, id)) and scope.covers(record.tags):
         return record
     raise NotFoundError(f"There is no object {id!r} in the catalog: `bestfirst list` shows all.")
 

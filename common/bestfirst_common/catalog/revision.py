@@ -77,8 +77,12 @@ def commit(database: Database, revision: Revision) -> None:
     with database.writing() if is_visible else database.locked() as connection:
         if read_record(connection, revision.id) != revision.before:
             raise WriteConflictError
-        _write_object(connection, revision)
-        _write_details(connection, revision)
+        write(connection, revision)
+
+
+def write(connection: Connection, revision: Revision) -> None:
+    _write_object(connection, revision)
+    _write_details(connection, revision)
 
 
 def delete(connection: Connection, record: Record) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, select, union_all
+from sqlalchemy import Connection, Text, bindparam, exists, or_, select, union_all
 
 from bestfirst_common.catalog.records import ViewRecord, read_jpeg
 from bestfirst_common.catalog.revision import Revision
-from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, views
+from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, tags, views
 from bestfirst_common.imaging.fingerprint import is_copy, miniature
 
 FEWEST_FEATURES = 120  # views with fewer are mostly missed; a higher bar would flag usable ones
@@ -15,10 +15,12 @@ SUSPECTS_A_BAND = 32  # bounds the work in a catalog of thousands of look-alike 
 MOST_DIFFERING_BITS = 8  # of a fingerprint's 64; more would decode more innocent photos
 
 _BANDS = [views.c[band] for band in FINGERPRINT_BANDS]
+_TAG = bindparam("tag", type_=Text)
+_IN_SCOPE = or_(_TAG.is_(None), exists().where(tags.c.object == views.c.object, tags.c.tag == _TAG))
 _SUSPECTS = union_all(
     *(
         select(views.c.object, views.c.name, views.c.digest, *_BANDS)
-        .where(band == bindparam(band.name), views.c.object != bindparam("id"))
+        .where(band == bindparam(band.name), views.c.object != bindparam("id"), _IN_SCOPE)
         .limit(SUSPECTS_A_BAND)
         .subquery()
         .select()
@@ -27,8 +29,8 @@ _SUSPECTS = union_all(
 )
 
 
-def find_warnings(connection: Connection, revision: Revision) -> Iterator[str]:
-    """A sentence for each of the revision's new photos that is bare, or another object's."""
+def find_warnings(connection: Connection, revision: Revision, tag: str | None) -> Iterator[str]:
+    """A sentence for each new photo that is bare, or that of another object with the tag."""
     if revision.model is None:
         return
     counts = np.bincount(revision.model.views, minlength=len(revision.views))
@@ -41,12 +43,18 @@ def find_warnings(connection: Connection, revision: Revision) -> Iterator[str]:
                 f"{subject} has too little texture to be recognised ({count} features): "
                 "take it closer, sharper or in better light."
             )
-        elif twin := _find_twin(connection, revision, one):
+        elif twin := _find_twin(connection, revision, one, tag):
             yield f"{subject} duplicates {twin}, so searches cannot tell them apart: remove one."
 
 
-def _find_twin(connection: Connection, revision: Revision, one: ViewRecord) -> str | None:
-    asked = {"id": revision.id, **dict(zip(FINGERPRINT_BANDS, one.fingerprint, strict=True))}
+def _find_twin(
+    connection: Connection, revision: Revision, one: ViewRecord, tag: str | None
+) -> str | None:
+    asked = {
+        "id": revision.id,
+        "tag": tag,
+        **dict(zip(FINGERPRINT_BANDS, one.fingerprint, strict=True)),
+    }
     for id, name, digest, *bands in sorted(map(tuple, set(connection.execute(_SUSPECTS, asked)))):
         differing = sum((a ^ b).bit_count() for a, b in zip(bands, one.fingerprint, strict=True))
         if differing > MOST_DIFFERING_BITS:

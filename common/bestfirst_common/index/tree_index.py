@@ -76,7 +76,7 @@ class TreeIndex:
 
     @property
     def object_count(self) -> int:
-        return self._counts(None)[0]
+        return self.counts(None)[0]
 
     def without(self, keys: Sequence[int]) -> Self:
         files = (file.without(np.array(keys, np.int64)) for file in self.files)
@@ -92,7 +92,7 @@ class TreeIndex:
         return replace(self, files=files, change=files[-1].change if files else 0)
 
     def nearest(self, features: Received, count: int, tag: str | None = None) -> Matches:
-        object_count, track_count = self._counts(tag)
+        object_count, track_count = self.counts(tag)
         queries = query_rows(features, self.tree.centres)
         effort = self.effort or EFFORTS[max(n for n in EFFORTS if n <= track_count)]
         # The fewer the tracks to search, as under a rare tag, the larger the cells.
@@ -120,7 +120,7 @@ class TreeIndex:
         pairs = pairs.compress(first_observation & ~stopped)
         if len(pairs):
             pairs["norm"] = self._object_norms(tag)[pairs["object"]]
-        return Matches(features, pairs, *self._counts(tag))
+        return Matches(features, pairs, *self.counts(tag))
 
     def _pairs(
         self, queries: Records, cells: Ints, tag: str | None, count: int, room: int
@@ -130,7 +130,8 @@ class TreeIndex:
             file.scan(queries, cells, tag, count, neighbours)
         return pairs_of(neighbours, count, [file.table for file in self.files])
 
-    def _counts(self, tag: str | None) -> tuple[int, int]:
+    def counts(self, tag: str | None) -> tuple[int, int]:
+        """How many objects have the tag, and how many tracks they have."""
         counts = [file.table.counts(tag) for file in self.files]
         return sum(objects for objects, _ in counts), sum(tracks for _, tracks in counts)
 

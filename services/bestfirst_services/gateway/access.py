@@ -11,7 +11,7 @@ from fastapi import Request
 from bestfirst_proto.errors import RequestError
 from bestfirst_services.gateway.quotas import ADMIN, Caller, RateLimit
 from bestfirst_services.gateway.refusals import SignInError
-from bestfirst_services.keyring import Holder, Keyring
+from bestfirst_services.keyring import VISITOR_PREFIX, Holder, Keyring
 from bestfirst_services.settings import Settings
 
 VISITOR_HEADER = "Bestfirst-Visitor"
@@ -35,12 +35,14 @@ class Access:
         if scheme.lower() == "bearer":
             if not (holder := self._holder(token := token.strip())):
                 raise SignInError("That token is wrong or revoked; copy it from your key file.")
-            return Caller(holder.role, holder.owner, holder.name, token, holder.owner)
+            return Caller(holder.role, holder.owner, holder.name, token, holder.owner, holder.scope)
         if not self._settings.public_search:
             raise SignInError("This server needs a key: send `Authorization: Bearer TOKEN`.")
         address = self._address(request)
         self.rate.spend(address, cost)
-        return Caller("visitor", _visitor(request), account=address)
+        return Caller(
+            "visitor", _visitor(request), account=address, scope=self._settings.public_scope
+        )
 
     def still_admits(self, caller: Caller) -> bool:
         return caller.token is None or self._holder(caller.token) is not None
@@ -68,8 +70,8 @@ class Access:
 
 
 def _visitor(request: Request) -> str:
-    """An owner that nobody else can name. No key's owner starts with a colon."""
+    """An owner that nobody else can name."""
     secret = request.headers.get(VISITOR_HEADER) or secrets.token_hex(16)
     if not _VISITOR_SECRET.fullmatch(secret):
         raise RequestError(f"{VISITOR_HEADER} must be 16 to 128 random letters and digits.")
-    return ":" + hashlib.sha256(secret.encode()).hexdigest()[:24]
+    return VISITOR_PREFIX + hashlib.sha256(secret.encode()).hexdigest()[:24]

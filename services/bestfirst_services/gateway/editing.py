@@ -16,7 +16,7 @@ from bestfirst_services.gateway.changes import Added, Addition, Edit, Removal, S
 from bestfirst_services.gateway.objects import Id
 from bestfirst_services.gateway.quotas import ADMIN
 from bestfirst_services.gateway.refusals import checked
-from bestfirst_services.gateway.state import ADMINS_ONLY, gateway_of
+from bestfirst_services.gateway.state import CURATORS, catalog_of, gateway_of
 from bestfirst_services.gateway.uploads import (
     documented,
     documented_form,
@@ -26,7 +26,7 @@ from bestfirst_services.gateway.uploads import (
 
 T = TypeVar("T")
 
-router = APIRouter(tags=["The catalog"], dependencies=ADMINS_ONLY)
+router = APIRouter(tags=["The catalog"], dependencies=CURATORS)
 
 _ADDITION, _EDIT, _REMOVAL = TypeAdapter(Addition), TypeAdapter(Edit), TypeAdapter(Removal)
 _SUBMISSION, _ENTRY = TypeAdapter(Submission), TypeAdapter(SentEntry)
@@ -100,9 +100,8 @@ async def submit_entry(request: Request) -> Added:
 
 async def _change(request: Request, work: Callable[[Catalog], T]) -> T:
     """Not on the threads that extract queries, so that searches go on meanwhile."""
-    gateway = gateway_of(request)
-    with gateway.edits.holding(ADMIN):
-        return await run_in_threadpool(lambda: work(gateway.catalog()))
+    with gateway_of(request).edits.holding(ADMIN):
+        return await run_in_threadpool(lambda: work(catalog_of(request)))
 
 
 def _add(catalog: Catalog, asked: Addition, photos: list[Source]) -> Outcome:

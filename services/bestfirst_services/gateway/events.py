@@ -113,7 +113,7 @@ async def follow_all_queries(
     ] = "",
     last_event_id: Annotated[str, Header(pattern=_FEED_CURSOR, description=_RESUME)] = "",
 ) -> Response:
-    """Updates from now on: everyone's for an admin, and otherwise the caller's own."""
+    """Updates from now on: all within its tag for an admin, and otherwise the caller's own."""
     return _subscribe(request, caller, None, source or None, last_event_id)
 
 
@@ -125,7 +125,7 @@ def _subscribe(
             f"To follow queries without a key, send one random {VISITOR_HEADER} header with the "
             "search and with this request."
         )
-    gateway, owner = gateway_of(request), None if caller.role == "admin" else caller.owner
+    gateway, owner = gateway_of(request), caller.owner
     gateway.streams.check(caller)
     updates = gateway.client.watch(query_id, source=source, after=after or None, caller=owner)
     return Events(gateway, caller, updates, ends=query_id is not None)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 
 from bestfirst_common.catalog.entries import CatalogObject
 from bestfirst_services.gateway.limits import MAX_PAGE
-from bestfirst_services.gateway.state import ADMINS_ONLY, Anyone, gateway_of
+from bestfirst_services.gateway.state import CURATORS, Anyone, catalog_of
 
 router = APIRouter(tags=["The catalog"])
 
@@ -30,7 +30,7 @@ class Jpeg(Response):
     media_type = "image/jpeg"
 
 
-@router.get("/v1/objects", dependencies=ADMINS_ONLY)
+@router.get("/v1/objects", dependencies=CURATORS)
 def list_objects(
     request: Request,
     after: Annotated[str, Query(description="The `next` of the page before.")] = "",
@@ -38,31 +38,31 @@ def list_objects(
     tag: Annotated[str, Query(description="Only the objects with this tag.")] = "",
 ) -> Page:
     """A page of objects, in order of id."""
-    catalog = gateway_of(request).catalog()
+    catalog = catalog_of(request)
     found = catalog.list(after=after, limit=limit + 1, tag=tag or None)
     last = found[limit - 1].id if len(found) > limit else None
     return Page(found[:limit], last, catalog.count(tag=tag or None))
 
 
-@router.get("/v1/objects/{id:path}", dependencies=ADMINS_ONLY)
+@router.get("/v1/objects/{id:path}", dependencies=CURATORS)
 def get_object(request: Request, id: Id) -> CatalogObject:
     """One object, with its metadata, tags and views."""
-    return gateway_of(request).catalog().get(id)
+    return catalog_of(request).get(id)
 
 
-@router.get("/v1/tags", dependencies=ADMINS_ONLY)
+@router.get("/v1/tags", dependencies=CURATORS)
 def list_tags(request: Request) -> dict[str, int]:
     """Every tag in use, with how many objects have it."""
-    return gateway_of(request).catalog().tags()
+    return catalog_of(request).tags()
 
 
 @router.get("/v1/thumbnails/{id:path}", response_class=Jpeg)
 def get_thumbnail(request: Request, _: Anyone, id: Id, view: ViewName = "") -> Jpeg:
     """A small picture of an object, for anyone who may search."""
-    return Jpeg(gateway_of(request).catalog().thumbnail(id, view or 0))
+    return Jpeg(catalog_of(request).thumbnail(id, view or 0))
 
 
-@router.get("/v1/views/{id:path}", response_class=Jpeg, dependencies=ADMINS_ONLY)
+@router.get("/v1/views/{id:path}", response_class=Jpeg, dependencies=CURATORS)
 def get_view(request: Request, id: Id, view: ViewName = "") -> Jpeg:
     """A view's photo, as the catalog keeps it."""
-    return Jpeg(gateway_of(request).catalog().photo(id, view or 0))
+    return Jpeg(catalog_of(request).photo(id, view or 0))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
-from bestfirst_services.gateway.quotas import Role
+from bestfirst_proto.scope import TITLE
 from bestfirst_services.gateway.state import ADMINS_ONLY, Anyone, gateway_of
+from bestfirst_services.keyring import Role
 
 router = APIRouter(tags=["Operating"])
 
@@ -18,14 +19,28 @@ class Status:
     problems: list[str]
     role: Role
     key: str | None
+    tag: str | None
+    fields: tuple[str, ...] | None
+    public_fields: list[str] | None
 
 
 @router.get("/v1/status")
 async def status(request: Request, caller: Anyone) -> Status:
     """Whether a search would be answered, and who the server takes the caller for."""
-    state = await gateway_of(request).status()
-    problems = [] if caller.role == "visitor" else state.problems
-    return Status(state.ready, state.objects, problems, caller.role, caller.name)
+    gateway, scope = gateway_of(request), caller.scope
+    # Only a tag changes the count of objects, so all other callers share one request.
+    state = await gateway.status(caller=caller.owner if scope.tag else None)
+    public = [name for name in (TITLE, *gateway.settings.public_field) if scope.shows(name)]
+    return Status(
+        state.ready,
+        state.objects,
+        [] if caller.role == "visitor" else state.problems,
+        caller.role,
+        caller.name,
+        scope.tag,
+        scope.fields,
+        public if gateway.settings.public_search else None,
+    )
 
 
 @router.get("/healthz", response_class=PlainTextResponse)

@@ -6,13 +6,12 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
 
 from bestfirst_proto.errors import BusyError
+from bestfirst_proto.scope import WHOLE, Scope
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.refusals import RateError
-
-Role = Literal["admin", "search", "visitor"]
+from bestfirst_services.keyring import Role
 
 
 @dataclass(frozen=True)
@@ -21,11 +20,12 @@ class Caller:
 
     role: Role
     owner: str | None = None
-    """Whose its queries are, for ingest. None on a server with no keys."""
+    """What every frame to ingest must name as its caller. None on a server with no keys."""
     name: str | None = None
     token: str | None = field(default=None, repr=False)
     account: str = ""
     """What its quotas are counted by: a visitor's address, or a key."""
+    scope: Scope = WHOLE
 
 
 ADMIN = Caller("admin")

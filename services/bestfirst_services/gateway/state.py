@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Depends, Request, Security
 from fastapi.security import HTTPBearer
@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, genera
 from bestfirst.catalog import Catalog
 from bestfirst.client import AsyncClient
 from bestfirst_proto.errors import AccessError, BestfirstError
+from bestfirst_proto.scope import WHOLE
 from bestfirst_proto.updates import ServerStatus
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.access import Access
@@ -37,22 +38,25 @@ class Gateway:
         self.is_stopping = False
         self.registry = self._measure()
         self._prober = AsyncClient(settings.server, key=key, timeout=STATUS_SECONDS)
-        self._probes: dict[bool, asyncio.Task[ServerStatus]] = {}
+        self._probes: dict[tuple[bool, str | None], asyncio.Task[ServerStatus]] = {}
         self._catalog: Catalog | None = None
         self._opening = threading.Lock()
 
     def catalog(self) -> Catalog:
-        """Opened on first use, so that the gateway may start before its database. It blocks."""
+        """The whole catalog. A route takes its caller's part of it, from `catalog_of`.
+
+        It is opened on first use, so that the gateway may start before its database. It blocks.
+        """
         with self._opening:
             if self._catalog is None:
                 self._catalog = Catalog(self.settings.catalog.get_secret_value())
             return self._catalog
 
-    async def status(self, *, metrics: bool = False) -> ServerStatus:
-        """Ingest's status. Those who ask at the same time share one request."""
-        probe = self._probes.get(metrics)
+    async def status(self, *, metrics: bool = False, caller: str | None = None) -> ServerStatus:
+        """Ingest's status. Those who ask the same at the same time share one request."""
+        probe = self._probes.get(asked := (metrics, caller))
         if not probe or probe.done():
-            probe = self._probes[metrics] = asyncio.create_task(self._probe(metrics))
+            probe = self._probes[asked] = asyncio.create_task(self._probe(*asked))
         return await asyncio.shield(probe)
 
     async def is_ready(self) -> bool:
@@ -68,9 +72,9 @@ class Gateway:
         if self._catalog is not None:
             self._catalog.close()
 
-    async def _probe(self, metrics: bool) -> ServerStatus:
+    async def _probe(self, metrics: bool, caller: str | None) -> ServerStatus:
         try:
-            return await self._prober.status(metrics=metrics)
+            return await self._prober.status(metrics=metrics, caller=caller)
         except BestfirstError as error:
             return ServerStatus(ready=False, problems=[str(error)], objects=None, open_queries=0)
 
@@ -91,21 +95,32 @@ def gateway_of(request: Request) -> Gateway:
     return gateway
 
 
-class _Admission(HTTPBearer):
+def catalog_of(request: Request) -> Catalog:
+    """The catalog as the request's caller sees it, and may change it. It blocks."""
+    caller: Caller = request.state.caller
+    return gateway_of(request).catalog().within(caller.scope)
+
+
+class Admission(HTTPBearer):
     """A dependency that gives the caller, and tells OpenAPI of the bearer token."""
 
-    def __init__(self, cost: float, *, admins_only: bool = False) -> None:
+    def __init__(self, cost: float, admits: Literal["anyone", "curators", "operators"]) -> None:
         super().__init__(scheme_name="token", description="The `token` in a key file.")
-        self._cost, self._admins_only = cost, admins_only
+        self._cost, self.admits = cost, admits
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
-        caller = gateway_of(request).access.identify(request, self._cost)
-        if self._admins_only and caller.role != "admin":
+        caller = request.state.caller = gateway_of(request).access.identify(request, self._cost)
+        if self.admits != "anyone" and caller.role != "admin":
             kind = SignInError if caller.role == "visitor" else AccessError
             raise kind("This needs an admin key: `bestfirst keys create NAME --role admin`.")
+        if self.admits == "operators" and caller.scope != WHOLE:
+            raise AccessError("This needs an admin key that was made with no --tag or --field.")
         return caller
 
 
-Searching = Annotated[Caller, Security(_Admission(1.0))]
-Anyone = Annotated[Caller, Security(_Admission(limits.SMALL_REQUEST_COST))]
-ADMINS_ONLY = [Depends(_Admission(limits.SMALL_REQUEST_COST, admins_only=True))]
+Searching = Annotated[Caller, Security(Admission(1.0, "anyone"))]
+Anyone = Annotated[Caller, Security(Admission(limits.SMALL_REQUEST_COST, "anyone"))]
+CURATORS = [Depends(Admission(limits.SMALL_REQUEST_COST, "curators"))]
+"""Admins, also those with a tag or fields. The route must keep to `catalog_of`."""
+ADMINS_ONLY = [Depends(Admission(limits.SMALL_REQUEST_COST, "operators"))]
+"""Only admins who may see everything."""

@@ -31,8 +31,8 @@ class Chain(Generic[Sender]):
     def send(self, sender: Sender, opening: Opening, progress: Progress, body: Any) -> None:
         self._under_way.append((self._dispatch(opening, progress, body), sender))
 
-    def probe(self, *, wants_metrics: bool) -> None:
-        self._dispatch(None, None, Probe(wants_metrics))
+    def probe(self, *, wants_metrics: bool, tag: str | None = None) -> None:
+        self._dispatch(None, None, Probe(wants_metrics, tag=tag))
 
     def close(self, ticket: int) -> None:
         """Have the stages forget a query."""

@@ -10,6 +10,8 @@ from zmq.utils.monitor import recv_monitor_message
 
 from bestfirst_proto.errors import AccessError, BestfirstError
 from bestfirst_proto.limits import MAX_FRAME_BYTES
+from bestfirst_proto.scope import WHOLE, Scope
+from bestfirst_services.ingest.admission import shown_frame
 from bestfirst_services.keyring import EVERYONE, Holder, Keyring
 from bestfirst_services.transport.sockets import Sockets, is_readable
 
@@ -33,6 +35,8 @@ class Peer:
     has_opened: bool = False
     session: Any = None
     envelopes_in_chain: int = 0
+    scope: Scope = WHOLE
+    """That of whoever sent its query or subscription. Every frame to it is cut down to this."""
 
 
 class Frontend:
@@ -81,7 +85,7 @@ class Frontend:
             self.socket.send(peer.address, _MORE_WITHOUT_WAITING)
         except zmq.ZMQError:
             return False
-        self.socket.send(frame, copy=False)
+        self.socket.send(shown_frame(frame, peer.scope), copy=False)
         return True
 
     def reply(self, peer: Peer, kind: str, **values: Any) -> None:

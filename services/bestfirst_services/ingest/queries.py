@@ -91,6 +91,10 @@ class Queries:
     def __len__(self) -> int:
         return len(self._sessions)
 
+    def count(self, owner: str | None) -> int:
+        """How many queries this owner has open, or everyone."""
+        return len(self._sessions) if owner is None else self._open_by_owner[owner]
+
     def has_clients(self) -> bool:
         return any(session.peer.is_connected for session in self._sessions.values())
 

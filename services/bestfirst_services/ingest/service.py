@@ -4,14 +4,15 @@ from typing import Any
 
 from prometheus_client import Counter, Gauge
 
-from bestfirst_proto.errors import AccessError, BestfirstError
+from bestfirst_proto.errors import BestfirstError
 from bestfirst_proto.requests import Cancel, More, Open, Status, Watch, parse
+from bestfirst_services.ingest.admission import Admission
 from bestfirst_services.ingest.chain import Chain
 from bestfirst_services.ingest.frontend import Frontend, Peer
 from bestfirst_services.ingest.queries import Queries, Session
 from bestfirst_services.ingest.status import StatusMonitor
 from bestfirst_services.ingest.watchers import Watchers
-from bestfirst_services.keyring import Holder, keyring_for
+from bestfirst_services.keyring import keyring_for
 from bestfirst_services.resources import allow_many_open_files, cap_memory, check_memory
 from bestfirst_services.service import Service
 from bestfirst_services.settings import tcp_address
@@ -26,6 +27,7 @@ class IngestService(Service):
     def prepare(self) -> None:
         settings = self.settings
         self.keyring = self.keyring or keyring_for(settings.host, None)
+        self._admission = Admission(self.keyring, settings.public_scope)
         allow_many_open_files()
         cap_memory()
         address = tcp_address(settings.host, settings.port)
@@ -34,7 +36,7 @@ class IngestService(Service):
         self._watchers: Watchers = Watchers(frontend, settings.redis.get_secret_value())
         self._chain: Chain[Session] = Chain(self.link)
         self._queries = Queries(frontend, self._chain, settings.query_seconds, self._count)
-        self._status = StatusMonitor(frontend, self._chain, self._queries.__len__, self.metrics)
+        self._status = StatusMonitor(frontend, self._chain, self._queries.count, self.metrics)
         self._opened = Counter("queries", "Attempts at a query.", **self.metric)
         self._bytes = Counter("received_bytes", "Bytes in clients' frames.", **self.metric)
         self._refusals = Counter("refusals", "Error frames sent.", ["code"], **self.metric)
@@ -88,21 +90,24 @@ class IngestService(Service):
         self._bytes.inc(len(data))
         try:
             holder, request = self._frontend.holder(peer), parse(data)
+            sender = self._admission.sender(holder, getattr(request, "caller", None))
             match request:
                 case Open():
                     self._opened.inc()
-                    self._queries.open(peer, _owner(holder, request.caller), request, len(data))
+                    if (tag := sender.scope.narrowed(request.tag)) != request.tag:
+                        request = request.model_copy(update={"tag": tag})
+                    peer.scope = sender.scope
+                    self._queries.open(peer, sender.owner, request, len(data))
                 case More():
                     self._queries.extend(peer, request, len(data))
                 case Cancel():
-                    self._queries.cancel(_owner(holder, request.caller), request.query_id)
+                    self._queries.cancel(sender.owner, request.query_id)
                     self._frontend.reply(peer, "ok")
                 case Watch():
-                    sees_all = holder.role == "admin" and request.caller is None
-                    owner = None if sees_all else _owner(holder, request.caller)
-                    self._watchers.add(peer, owner, request)
+                    self._watchers.add(peer, sender, request)
+                    peer.scope = sender.scope
                 case Status():
-                    self._status.ask(peer, request.metrics and holder.role == "admin")
+                    self._status.ask(peer, sender, request.metrics and sender.is_operator)
         except BestfirstError as error:
             if peer.session:
                 self._queries.fail(peer.session, error)
@@ -112,11 +117,3 @@ class IngestService(Service):
 
     def _count(self, error: BestfirstError) -> None:
         self._refusals.labels(error.code).inc()
-
-
-def _owner(holder: Holder, caller: str | None) -> str:
-    if caller is None:
-        return holder.owner
-    if holder.role != "admin":
-        raise AccessError("Only an admin key may act for another caller.")
-    return caller

@@ -6,6 +6,7 @@ import time
 
 from bestfirst_proto.errors import AccessError, BusyError
 from bestfirst_proto.requests import Watch
+from bestfirst_services.ingest.admission import Sender
 from bestfirst_services.ingest.frontend import Frontend, Peer
 from bestfirst_services.rankings.subscriptions import Delivery, Subscriber, Subscriptions
 
@@ -24,13 +25,16 @@ class Watchers:
     def __len__(self) -> int:
         return len(self._by_peer)
 
-    def add(self, peer: Peer, owner: str | None, request: Watch) -> None:
+    def add(self, peer: Peer, sender: Sender, request: Watch) -> None:
         if peer in self._by_peer:
             raise BusyError("This connection has a subscription already; open another.")
         if len(self._by_peer) >= MAX_WATCHERS:
             raise BusyError("The server has too many subscribers; try again shortly.")
         since = time.monotonic() - request.age / 1000
-        subscriber = Subscriber(peer, owner, request.query_id, request.source, request.after, since)
+        owner, tag = None if sender.follows_others else sender.owner, sender.scope.tag
+        subscriber = Subscriber(
+            peer, owner, request.query_id, request.source, request.after, since, tag
+        )
         self._by_peer[peer] = subscriber
         self._subscriptions.add(subscriber)
 

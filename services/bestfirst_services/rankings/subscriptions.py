@@ -38,6 +38,8 @@ class Subscriber:
     after: str | None
     since: float
     """When the feed starts, on the monotonic clock, unless `after` says."""
+    tag: str | None = None
+    """It may see only the queries that searched within this tag."""
     position: str | None = None
     """How far the feed has been read for it."""
     is_active: bool = True
@@ -46,6 +48,7 @@ class Subscriber:
     def wants(self, owner: str, update: Frame) -> bool:
         return (
             self.owner in (None, owner)
+            and self.tag in (None, update.get("tag"))
             and self.query_id in (None, update["query_id"])
             and self.source in (None, update["source"])
         )
@@ -121,14 +124,14 @@ class Subscriptions:
         by_query = defaultdict(list)
         for entry in entries:
             by_query[entry[2]["query_id"]].append(entry)
-        frames: dict[tuple[str | None, str | None], bytes | None] = {}
+        frames: dict[tuple[str | None, ...], bytes | None] = {}
         for subscriber in group:
             subscriber.position = position
             if subscriber.query_id:
                 self._tell_of_query(subscriber, by_query.get(subscriber.query_id, []))
                 continue
             subscriber.after = position
-            interest = (subscriber.owner, subscriber.source)
+            interest = (subscriber.owner, subscriber.tag, subscriber.source)
             if interest not in frames:
                 updates = [{**u, "cursor": at} for at, o, u in entries if subscriber.wants(o, u)]
                 frames[interest] = _events(updates, position) if updates else None

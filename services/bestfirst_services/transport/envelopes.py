@@ -72,3 +72,5 @@ class Probe:
 
     wants_metrics: bool
     reports: tuple[Report, ...] = ()
+    tag: str | None = None
+    """Count only the objects that have it."""

@@ -1,0 +1,234 @@
+"""Each route shows a limited key and a visitor their own part, and nothing else.
+
+`tenants.http` searches every answer for leaks. A new route needs a test here that `covers` it.
+"""
+
+import json
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from bestfirst_services.gateway.app import create_app
+from bestfirst_services.gateway.state import Gateway
+from bestfirst_services.settings import Settings
+from tests.support.gateways import events, refused, search, uploads
+from tests.support.tenants import (
+    CURATORS,
+    METADATA,
+    NEWCOMER,
+    OPERATOR,
+    OTHER_TAG,
+    PUBLIC,
+    TAG,
+    THEIRS,
+    VIEWERS,
+    VISITOR,
+)
+
+RULES = {}
+"""For each route, whom it answers: `anyone`, `curators` (all admins) or `operators`."""
+TAGGED_CURATORS = [viewer for viewer in CURATORS if viewer.tag]
+
+
+def covers(rule, *routes, viewers=None):
+    RULES.update(dict.fromkeys(routes, rule))
+    viewers = viewers or (CURATORS if rule == "curators" else VIEWERS)
+    return pytest.mark.parametrize("viewer", viewers, ids=lambda viewer: viewer.name)
+
+
+@pytest.fixture
+def http(tenants, viewer):
+    with tenants.http(viewer) as client:
+        yield client
+
+
+def assert_missing(ask):
+    """The other customer's object gets the very answer that one gets which does not exist."""
+    theirs, nobodys = ask("theirs"), ask("nobodys")
+    assert refused(theirs) == (404, "not_found")
+    assert theirs.text.replace("theirs", "nobodys") == nobodys.text
+
+
+def test_every_route_has_a_rule():
+    app = create_app(Gateway(Settings(), None))
+    while not hasattr(app, "routes"):  # under the middleware
+        app = getattr(app, "app", None) or app._app
+    routes = {
+        f"{method} {route.path or route.route.path}".replace(":path", "").strip()
+        for route in iter_route_contexts(app.routes)
+        for method in set(route.methods or [""]) - {"HEAD"}
+    }
+    assert routes == set(RULES)
+
+
+@pytest.mark.parametrize("viewer", VIEWERS, ids=lambda viewer: viewer.name)
+def test_routes_refuse_those_whom_their_rule_leaves_out(http, viewer):
+    closed = {"operators"} if viewer.role == "admin" else {"operators", "curators"}
+    for route in [route for route, rule in RULES.items() if rule in closed]:
+        method, path = route.replace("{id}", "ours").split()
+        expected = (401, "unauthorized") if viewer is VISITOR else (403, "forbidden")
+        assert refused(http.request(method, path)) == expected, route
+
+
+RULES["GET /metrics"] = "operators"
+_FIXED = ["GET /", "GET /docs", "GET /openapi.json", "GET /healthz", "GET /readyz", "/page"]
+
+
+@covers("anyone", *_FIXED, viewers=[VISITOR, *TAGGED_CURATORS])
+def test_fixed_answers_are_the_same_for_all(http, tenants):
+    with tenants.http(OPERATOR) as operator:
+        for route in _FIXED:
+            path = route.split()[-1].replace("/page", "/page/icon.svg")
+            assert http.get(path).raise_for_status().content == operator.get(path).content
+
+
+@covers("anyone", "GET /v1/status")
+def test_status(http, viewer):
+    status = http.get("/v1/status").json()
+    assert (status["objects"], status["tag"]) == (len(viewer.objects), viewer.tag)
+    assert status["public_fields"] == ["title", "made in, by"]
+
+
+@covers("anyone", "POST /v1/search")
+def test_search(http, tenants, viewer):
+    for options in ({}, {"find_all": True, "pairs": True}):
+        result = search(http, tenants.photos["shared"], top=10, **options).json()
+        assert (result["object"], result["metadata"]) == ("shared", viewer.metadata)
+        assert all(found["metadata"] == viewer.metadata for found in result["objects"])
+    twinned, theirs = (search(http, tenants.photos[id]).json() for id in ("ours", "theirs"))
+    assert {twinned["object"], *twinned["ties"]} - {None} == {"ours", "theirs-twin"} & {
+        *viewer.objects
+    }
+    assert theirs["object"] == (None if viewer.tag else "theirs")
+    assert refused(search(http, tenants.photos["ours"], caller="rival")) == (400, "bad_request")
+
+
+@pytest.mark.parametrize("viewer", [*VIEWERS, NEWCOMER], ids=lambda viewer: viewer.name)
+def test_a_tag_tells_nothing_of_other_tags(http, tenants, viewer):
+    near = search(http, tenants.photos["theirs"], tag="hall-their")
+    assert near.json().get("object") is None
+    if viewer.tag == TAG:
+        used = search(http, tenants.photos["theirs"], tag=OTHER_TAG)
+        assert refused(used) == (403, "forbidden") and used.text == near.text
+
+
+@covers("anyone", "GET /v1/events", "GET /v1/queries/{id}/events")
+def test_events(http, tenants, viewer):
+    follows_all = viewer.role == "admin" and not viewer.tag
+    with events(http, "/v1/events") as feed:
+        *_, query_id = tenants.search_as_others()
+        search(http, tenants.photos["shared"], query_id=f"own-{query_id[-16:]}")
+        seen = set()
+        for _, update in feed:
+            seen.add(viewer.check(update)["query_id"])
+            if update["query_id"] == f"own-{query_id[-16:]}" and update["object"]:
+                break
+    assert update["metadata"] == viewer.metadata and (query_id in seen) == follows_all
+    with events(http, f"/v1/queries/{update['query_id']}/events") as history:
+        assert viewer.check(list(history))[-1][1]["metadata"] == viewer.metadata
+
+
+@covers("anyone", "GET /v1/thumbnails/{id}")
+def test_thumbnails(http, viewer):
+    assert all(http.get(f"/v1/thumbnails/{id}").is_success for id in viewer.objects)
+    if viewer.tag:
+        assert_missing(lambda id: http.get(f"/v1/thumbnails/{id}"))
+        assert_missing(lambda id: http.get(f"/v1/thumbnails/{id}?view=back.jpg"))
+
+
+@covers("curators", "GET /v1/objects", "GET /v1/tags")
+def test_lists(http, viewer):
+    page = http.get("/v1/objects").json()
+    assert [one["id"] for one in page["objects"]] == viewer.objects
+    assert page["total"] == len(viewer.objects)
+    assert all(one["metadata"] == viewer.metadata for one in page["objects"])
+    assert http.get(f"/v1/objects?tag={TAG}&after=ours&limit=1").json()["next"] is None
+    if viewer.tag:
+        assert http.get("/v1/tags").json() == {TAG: 2}
+        used, unused = (http.get(f"/v1/objects?tag={tag}") for tag in (OTHER_TAG, "nobodys"))
+        assert refused(used) == (403, "forbidden") and used.text == unused.text
+
+
+@covers("curators", "GET /v1/objects/{id}", "GET /v1/views/{id}")
+def test_one_object(http, viewer):
+    assert http.get("/v1/objects/shared").json()["metadata"] == viewer.metadata
+    assert http.get("/v1/views/shared").is_success
+    if viewer.tag:
+        assert_missing(lambda id: http.get(f"/v1/objects/{id}"))
+        assert_missing(lambda id: http.get(f"/v1/views/{id}"))
+
+
+@covers("curators", "PATCH /v1/objects/{id}")
+def test_an_edit_keeps_what_its_author_cannot_see(http, changed_tenants, viewer):
+    catalog = changed_tenants.catalog
+    edited = http.patch("/v1/objects/shared", json={"metadata": {"title": "New"}, "tags": []})
+    assert edited.json()["metadata"] == {"title": "New"}
+    hidden = {name: METADATA[name] for name in METADATA.keys() - viewer.metadata.keys()}
+    assert catalog.get("shared").metadata == {"title": "New", **hidden}
+    assert catalog.get("shared").tags == ((TAG, OTHER_TAG) if viewer.tag else ())
+    before = catalog.list()
+    if viewer.tag:
+        assert_missing(lambda id: http.patch(f"/v1/objects/{id}", json={"tags": [TAG]}))
+        planted = http.patch("/v1/objects/ours", json={"tags": [TAG, "any other"]})
+        assert refused(planted) == (400, "bad_request")
+    if viewer.fields:
+        assert refused(http.patch("/v1/objects/ours", json={"fields": {"price": 1}}))[0] == 400
+        http.patch("/v1/objects/ours", json={"fields": {"insured value": None}})
+    assert catalog.list() == before
+
+
+def _added(http, id, photo):
+    return http.post("/v1/objects", files=uploads(photo), data={"id": id})
+
+
+def _submitted(http, id, photo, **fields):
+    entry = json.dumps({"id": id, "photos": [{"name": photo.name, "origin": str(photo)}]})
+    return http.post("/v1/entries", files=uploads(photo), data={"entry": entry, **fields})
+
+
+@covers("curators", "POST /v1/objects", "POST /v1/entries", viewers=TAGGED_CURATORS)
+@pytest.mark.parametrize("add", [_added, _submitted])
+def test_additions_get_the_tag_and_leave_other_objects_alone(http, changed_tenants, add):
+    catalog, views = changed_tenants.catalog, changed_tenants.views
+    before = [catalog.get(id) for id in THEIRS]
+    # It has the very photo of the other customer's object, and is told nothing of that.
+    assert add(http, "copy", views["theirs"]).json()["warnings"] == []
+    assert catalog.get("copy").tags == (TAG,)
+    [warning] = add(http, "twin", views["ours"]).json()["warnings"] or ["of ours"]
+    assert "of ours" in warning
+    with changed_tenants.http(OPERATOR) as unchecked:
+        unchecked.headers.update(http.headers)
+        assert "not free" in add(unchecked, "theirs", views["spare"]).text
+    assert [catalog.get(id) for id in THEIRS] == before
+
+
+@covers(
+    "curators",
+    "DELETE /v1/objects/{id}",
+    "DELETE /v1/views/{id}",
+    "POST /v1/removals",
+    viewers=TAGGED_CURATORS,
+)
+def test_a_removal_takes_nothing_from_others(http, changed_tenants):
+    catalog = changed_tenants.catalog
+    catalog.add("ours", changed_tenants.views["spare"])
+    assert_missing(lambda id: http.delete(f"/v1/objects/{id}"))
+    assert_missing(lambda id: http.delete(f"/v1/views/{id}?view=front.jpg"))
+    assert_missing(lambda id: http.post("/v1/removals", json={"ids": ["ours", id]}))
+    assert len(http.delete("/v1/views/ours?view=front.jpg").json()["views"]) == 1
+    assert catalog.get("ours").metadata == METADATA
+    assert http.post("/v1/removals", json={"ids": ["ours"]}).status_code == 204
+    assert http.delete("/v1/objects/shared").status_code == 204
+    assert http.get("/v1/objects").json()["total"] == 0
+    assert [(one.id, one.tags) for one in catalog.list()] == [
+        (id, (OTHER_TAG,)) for id in ["shared", *THEIRS]
+    ]
+
+
+def test_the_checks_notice_a_leak(tenants):
+    with tenants.http(OPERATOR) as operator:
+        whole = operator.get("/v1/objects").json()
+    assert whole["objects"][0]["metadata"] == METADATA != PUBLIC
+    for viewer in VIEWERS:
+        with pytest.raises(AssertionError):
+            viewer.check(whole)
