@@ -21,6 +21,7 @@ test: .venv/has-dev
 
 test-cluster: .venv/has-dev
 	@sh scripts/get.sh redis postgres pgbouncer old_sqlite haproxy compose kustomize
+	@sh scripts/get.sh redis_6 || true
 	$(BIN)/python -m pytest -m cluster
 
 lint: .venv/has-dev

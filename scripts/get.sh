@@ -75,6 +75,14 @@ get_redis() {
         give_up "Could not get Redis. Install it: apt install redis-server, or brew install redis"
 }
 
+# The oldest that we support, for the tests.
+get_redis_6() {
+    if [ -x .venv/bin/redis-server-6 ]; then return; fi
+    echo "Getting Redis 6 ..."
+    conda_install redis-server=6 || give_up "Could not get Redis 6, so its tests will be skipped."
+    ln -sf "$PWD/.tools/redis-server=6/bin/redis-server" .venv/bin/redis-server-6
+}
+
 get_chromium() {
     if has chromium || has chromium-browser; then return; fi
     if grep -qs '^ID=debian' /etc/os-release && apt_install chromium; then return; fi

@@ -4,9 +4,10 @@ import gc
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from bestfirst_cli.commands.catalog import add, export, list_objects, remove
 from bestfirst_cli.commands.evaluate import evaluate, sample
@@ -16,12 +17,27 @@ from bestfirst_cli.commands.serve import serve, service, status
 from bestfirst_cli.terminal import complain
 from bestfirst_proto.errors import BestfirstError
 
+_SEEM_TO_ADD_UP = ("--tag", "--view", "--id", "--meta", "--csv", "--source")
+
+
+class _Command(TyperCommand):
+    """Of an option given twice the last counts, which for these would drop what the user meant."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            is_single = option.opts[0] in _SEEM_TO_ADD_UP and not option.multiple
+            if is_single and given.count(option) > 1 and not ctx.resilient_parsing:
+                ctx.fail(f"{option.opts[0]} is given twice, and this command takes only one.")
+        return super().parse_args(ctx, args)
+
+
 # Plain help: rich's takes longer to load than a search takes.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 for command in (add, remove, export, search, scan, serve, status, watch, service, evaluate, sample):
-    app.command()(command)
-app.command("list")(list_objects)
+    app.command(cls=_Command)(command)
+app.command("list", cls=_Command)(list_objects)
 app.add_typer(keys, name="keys")
 
 

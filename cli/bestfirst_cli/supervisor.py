@@ -24,7 +24,7 @@ from bestfirst_proto.errors import DeadlineError, UnavailableError
 from bestfirst_proto.updates import ServerStatus
 from bestfirst_services.gateway.exposure import check_exposure, listen
 from bestfirst_services.keyring import Keyring
-from bestfirst_services.rankings.store import check_url
+from bestfirst_services.rankings.store import check_server
 from bestfirst_services.settings import Settings, tcp_address
 
 STAGES = ["quantizer", "geometry", "scorer"]
@@ -36,7 +36,7 @@ _SLOW_START_SECONDS = 8.0
 def run_server(settings: Settings, redis_url: str | None) -> None:
     keyring = check_exposure(settings)
     if redis_url:
-        check_url(redis_url)
+        check_server(redis_url)
     redis_program = None if redis_url else find_redis()
     with listen(settings.host, settings.port, "--port"):
         listen(settings.host, settings.http_port, "--http-port").close()

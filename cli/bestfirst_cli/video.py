@@ -29,16 +29,24 @@ class Video:
         else:
             raise RequestError(f"There is no file {name}; give a video, or a camera's number.")
         stated = self._capture.get(cv2.CAP_PROP_FPS)
-        self.fps = stated if 0 < stated <= 480 else USUAL_FPS
+        self._fps = stated if 0 < stated <= 480 else USUAL_FPS
+        self.seconds = 0.0
+        """The time of the frame that was read last."""
 
     def __iter__(self) -> Iterator[Array]:
-        has_frames = False
+        first = latest = None
         try:
             while (read := self._capture.read())[0]:
-                has_frames = True
+                stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                if first is None or latest is None:
+                    first = latest = stamp
+                elif stamp > latest:
+                    latest, self.seconds = stamp, max(self.seconds, stamp - first)
+                else:  # some cameras and streams stamp no frame
+                    self.seconds += 1 / self._fps
                 yield read[1]
         finally:
             self._capture.release()
-        if not has_frames:
+        if first is None:
             cause = "it is connected and not in use" if self.is_live else "it is a whole video"
             raise RequestError(f"Cannot read a frame from {self._name}; check that {cause}.")

@@ -5,7 +5,6 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Generator, Iterable
 from contextlib import aclosing, closing
-from functools import cached_property
 from typing import Generic, Self, TypeVar, Unpack
 
 import zmq
@@ -101,6 +100,8 @@ CONCURRENT_SEARCHES = 32
 class AsyncClient(Remote[AsyncGenerator[Update, None]]):
     """`Client` for asyncio, with the same methods. Photos are read on a thread."""
 
+    _loop: asyncio.AbstractEventLoop | None = None
+
     async def search(self, photos: Photos, **options: Unpack[SearchOptions]) -> Update:
         updates = [update async for update in self.stream(photos, **options)]
         return updates[-1]
@@ -144,9 +145,12 @@ class AsyncClient(Remote[AsyncGenerator[Update, None]]):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    @cached_property
+    @property
     def _turns(self) -> asyncio.Semaphore:
-        return asyncio.Semaphore(CONCURRENT_SEARCHES)
+        """A semaphore serves one event loop, and a forked child has another."""
+        if self._loop is not (loop := asyncio.get_running_loop()):
+            self._loop, self._semaphore = loop, asyncio.Semaphore(CONCURRENT_SEARCHES)
+        return self._semaphore
 
     async def _ask(self, call: Call) -> frames.Frame:
         await anext(self._exchange(call, self._timeout), None)

@@ -1,7 +1,10 @@
 """A client's sockets. Each carries one call at a time."""
 
+import itertools
 import math
 import os
+import random
+import re
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -27,8 +30,12 @@ _EVENTS = (
 )
 LIFETIME_SECONDS = 60.0
 """Then a connection is renewed between queries, so that a balancer can move it to a new replica."""
+RETRY_SECONDS = (0.1, 1.0)
+"""The first and the longest time between attempts to connect."""
+_NEVER_MS = 10**9
 _LINGER_MS = 200  # long enough for a last `cancel` to leave
 _READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
+_monitor_numbers = itertools.count()
 
 
 @cache
@@ -40,18 +47,29 @@ def _context(_process: int) -> zmq.Context[Any]:
 
 
 class Connection:
+    """A socket, and the monitor that tells what becomes of it.
+
+    We reconnect ourselves, and only while a call reads the events. ZeroMQ would go on while nobody
+    does, fill the monitor, and then block the thread that serves every socket of the process.
+    """
+
     def __init__(self, server: "Server") -> None:
         self.server = server
+        self._failures = 0  # in a row
         self._open()
 
     def _open(self) -> None:
-        self.opened_at = time.monotonic()
-        self.socket: zmq.Socket[bytes] = _context(os.getpid()).socket(zmq.DEALER)
+        self.opened_at, self.retry_at, self._process = time.monotonic(), math.inf, os.getpid()
+        self.socket: zmq.Socket[bytes] = _context(self._process).socket(zmq.DEALER)
         self.socket.set(zmq.LINGER, _LINGER_MS)
         self.socket.set(zmq.IMMEDIATE, 1)  # frames never queue for a server that is away
         self.socket.set(zmq.RCVHWM, 64)
-        self.socket.set(zmq.IPV6, "[" in self.server.address)
-        self.monitor: zmq.Socket[bytes] = self.socket.get_monitor_socket(_EVENTS)
+        self.socket.set(zmq.RECONNECT_IVL, _NEVER_MS)
+        # ZeroMQ tries only one of a name's addresses, so IPv4 and IPv6 take turns.
+        is_turn_of_ipv6 = self._failures % 2 and re.search("//.*[a-zA-Z]", self.server.address)
+        self.socket.set(zmq.IPV6, "[" in self.server.address or bool(is_turn_of_ipv6))
+        monitor_address = f"inproc://monitor-{next(_monitor_numbers)}"
+        self.monitor: zmq.Socket[bytes] = self.socket.get_monitor_socket(_EVENTS, monitor_address)
         try:
             if credentials := self.server.credentials:
                 self.socket.set(zmq.CURVE_SERVERKEY, credentials.server.encode())
@@ -70,18 +88,30 @@ class Connection:
         self._open()
 
     def close(self) -> None:
-        self.socket.disable_monitor()
-        self.monitor.close(0)
+        if not self._is_inherited():
+            self.socket.disable_monitor()
+        self.monitor.close(0)  # in a forked child, pyzmq only forgets them
         self.socket.close()
 
     def events(self) -> list[int]:
-        """What has happened to the connection since the last call."""
+        """What has happened since the last call. From `retry_at`, it also connects again."""
         events = []
         while _can(self.monitor, _READABLE):
             events.append(memoryview(self.monitor.recv_multipart()[0])[:2].cast("H")[0])
+        if zmq.EVENT_HANDSHAKE_SUCCEEDED in events:
+            self._failures = 0
+        if zmq.EVENT_CONNECT_RETRIED in events or zmq.EVENT_DISCONNECTED in events:
+            pause = min(RETRY_SECONDS[0] * 2 ** min(self._failures, 9), RETRY_SECONDS[1])
+            self.retry_at = self.opened_at + pause * random.uniform(0.5, 1.0)
+        if time.monotonic() >= self.retry_at:
+            self._failures += 1
+            self.reopen()
         return events
 
     def receive(self) -> Frame | None:
+        """A call starts with this, and comes back to it after every wait."""
+        if self._is_inherited():
+            self.reopen()
         if not _can(self.socket, _READABLE):
             return None
         try:
@@ -96,8 +126,9 @@ class Connection:
 
     def send(self, frame: bytes) -> None:
         # It fails only on a disconnection, which `events` then reports.
-        with suppress(zmq.Again):
-            self.socket.send(frame, zmq.DONTWAIT)
+        if not self._is_inherited():
+            with suppress(zmq.Again):
+                self.socket.send(frame, zmq.DONTWAIT)
 
     def interests(self, writing: bool) -> list[tuple[zmq.Socket[bytes], int]]:
         wanted = _READABLE | _WRITABLE if writing else _READABLE
@@ -105,6 +136,10 @@ class Connection:
 
     def has_news(self, writing: bool) -> bool:
         return any(_can(socket, flags) for socket, flags in self.interests(writing))
+
+    def _is_inherited(self) -> bool:
+        """After a fork, the sockets are the parent's alone."""
+        return self._process != os.getpid()
 
 
 def _can(socket: zmq.Socket[bytes], flag: int) -> bool:

@@ -354,7 +354,7 @@ class Exchange:
             is_due = False
         self._active_at = min(self._active_at, now)
         wake_at = min(self._deadline, now + FIRST_CONTACT_SECONDS, math.inf if is_due else due_at)
-        return Wait(wake_at - now, writing=is_due)
+        return Wait(min(wake_at, connection.retry_at) - now, writing=is_due)
 
     def _notice_events(self) -> None:
         server = self._connection.server

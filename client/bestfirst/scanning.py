@@ -1,12 +1,12 @@
 """Scanning a video, without the socket: which frames to search, and what to announce.
 
-Time here is the video's own, a frame's number over `fps`, so a recording always scans alike.
+Time here is the video's own, so a recording always scans alike.
 """
 
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, Unpack
 
@@ -44,6 +44,7 @@ class ScanOptions(SearchOptions, total=False):
 
     bgr: bool
     fps: float
+    clock: Callable[[], float]
     live: bool
 
 
@@ -53,6 +54,8 @@ class Change(Update):
 
     frame: int
     """The frame's number, from 0."""
+    seconds: float
+    """The frame's time in the video."""
     left: str | None
     """The object that was in view until now."""
 
@@ -62,14 +65,15 @@ class Scanner:
 
     def __init__(self, frames: object, **options: Unpack[ScanOptions]) -> None:
         self.options: dict[str, Any] = {"max_bytes": SCAN_BUDGET, **options}
+        self._frame, self._now = -1, 0.0
         self._is_bgr = self.options.pop("bgr", False)
         self._fps = self.options.pop("fps", 30.0)
+        self._clock = self.options.pop("clock", lambda: self._frame / self._fps)
         self._is_live = self.options.pop("live", not isinstance(frames, Sequence | np.ndarray))
         if not 0 < self._fps < math.inf:
             raise RequestError(f"The frame rate must be above 0, not {self._fps}.")
         if "query_id" in options:
             raise RequestError("A scan makes many queries; name it with `source`, not `query_id`.")
-        self._frame = -1
         self._lag, self._idle_since = 0.0, math.inf
         self._looked_at = self._searched_at = self._replaced_at = -math.inf
         self._recent: deque[tuple[float, float]] = deque()  # times and sharpnesses
@@ -82,7 +86,9 @@ class Scanner:
     def choose(self, frame: PhotoSource) -> Photo | None:
         """The frame as a photo to search, unless it is stale, blurred or unchanged."""
         self._frame += 1
-        photo = None if self._is_stale() or self._is_too_soon() else self._look_at(frame)
+        before, self._now = self._now, float(self._clock())
+        is_skipped = self._is_stale(self._now - before) or self._is_too_soon()
+        photo = None if is_skipped else self._look_at(frame)
         self._idle_since = time.monotonic()
         return photo
 
@@ -98,16 +104,12 @@ class Scanner:
             self._miss()
         if self._object == before:
             return None
-        return Change(**vars(result), frame=self._frame, left=before)
+        return Change(**vars(result), frame=self._frame, seconds=round(self._now, 2), left=before)
 
-    @property
-    def _now(self) -> float:
-        return float(self._frame / self._fps)
-
-    def _is_stale(self) -> bool:
+    def _is_stale(self, interval: float) -> bool:
         """A camera queues frames while we search. One that makes us wait has none left."""
-        had_to_wait = time.monotonic() - self._idle_since > 0.5 / self._fps
-        self._lag = 0.0 if had_to_wait else max(0.0, self._lag - 1 / self._fps)
+        had_to_wait = time.monotonic() - self._idle_since > interval / 2
+        self._lag = 0.0 if had_to_wait else max(0.0, self._lag - interval)
         return self._is_live and self._lag > STALE_SECONDS
 
     def _is_too_soon(self) -> bool:

@@ -3,9 +3,10 @@
 The services run one stage each, and `Catalog.search` runs all three in a row.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,8 @@ class Quantizer:
         self._method = method_named(options.method)
         if not snapshot.object_count:
             raise EmptyCatalogError("The catalog is empty; add photos with `bestfirst add`.")
+        if options.tag is not None and not snapshot.counts(options.tag)[0]:
+            raise _unknown_tag(options.tag, snapshot.tags() if options.may_list_tags else ())
         self._snapshot = snapshot
         self._options = options
 
@@ -142,6 +145,14 @@ def in_a_row(snapshot: Any, options: Options) -> Callable[[Batch], Scored]:
     """All three stages of one query, in this process."""
     quantizer, geometry, scorer = Quantizer(snapshot, options), Geometry(options), Scorer(options)
     return lambda batch: scorer(geometry(quantizer(batch)))
+
+
+def _unknown_tag(tag: str, known: Iterable[str]) -> RequestError:
+    folded = {one.casefold(): one for one in sorted(known)}
+    advice = "check its spelling and its capitals"
+    if nearest := get_close_matches(tag.casefold(), folded, n=1):
+        advice = f"the nearest is {folded[nearest[0]]!r}"
+    return RequestError(f"No object has the tag {tag!r}; {advice}.")
 
 
 def _joined(earlier: Matches, later: Matches) -> Matches:

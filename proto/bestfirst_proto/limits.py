@@ -13,6 +13,7 @@ MAX_FEATURES = CHECKPOINTS[-1]
 MAX_BATCHES = 256
 MAX_PHOTOS = 8
 MAX_TOP = 1000
+MAX_TOP_WITHOUT_LISTING = 10  # for a caller who may not list the catalog
 MAX_LABEL = 200  # characters in a source, tag or caller
 MAX_SIDE = 1_000_000  # pixels
 MAX_FRAME_BYTES = 512 * 1024  # a whole query under the `sift` encoding fits in one frame

@@ -33,6 +33,8 @@ class Options:
     find_all: bool = _option(False, "List every known object in view, under `objects`.")
     pairs: bool = _option(False, "Give the point pairs that agree with the match.")
     tag: str | None = _option(None, "Search only the objects with this tag.", max_length=MAX_LABEL)
+    may_list_tags: bool = True
+    """Whether an error may name the catalog's tags. A server says so, never a client."""
 
     @property
     def stops_early(self) -> bool:

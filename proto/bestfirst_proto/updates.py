@@ -56,6 +56,8 @@ class Update(Found):
     """Why the verdict is `failed`."""
     cursor: str | None = None
     """In a subscription: pass it as `after` to resume behind this update."""
+    gap: bool = False
+    """In a subscription: updates before this one may have been missed."""
 
     @property
     def final(self) -> bool:

@@ -1,5 +1,6 @@
 """A service's `/healthz`, `/readyz` and `/metrics`."""
 
+import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -42,8 +43,11 @@ def serve_health(
         def log_message(self, *_: object, **__: object) -> None:
             """Probes come every few seconds, and are not news."""
 
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
     try:
-        server = ThreadingHTTPServer((host, port), Handler)
+        server = Server((host, port), Handler)
     except OSError as error:
         raise RequestError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
     threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -30,6 +30,8 @@ class _OpenQuery:
     opening: Opening
     progress: Progress
     ranking: list[Frame]
+    heard_first: float
+    """When this attempt reached us, on the monotonic clock. The wall clock may jump."""
 
 
 class ScorerService(StageService):
@@ -70,11 +72,11 @@ class ScorerService(StageService):
     def tick(self, now: float) -> None:
         """End the queries that nobody else will, because their client or ingest has gone."""
         super().tick(now)
-        overdue = time.time() - self.settings.query_seconds - 1
+        overdue = now - self.settings.query_seconds - 1
         abandoned = []
         while self._open_queries:
             query = next(iter(self._open_queries.values()))
-            if query.opening.started > overdue and len(self._open_queries) <= MAX_OPEN_QUERIES:
+            if query.heard_first > overdue and len(self._open_queries) <= MAX_OPEN_QUERIES:
                 break
             values = {"verdict": "failed", "error": "The query was abandoned."}
             abandoned.append(self._record(query.opening, query.progress, values))
@@ -93,7 +95,8 @@ class ScorerService(StageService):
         if not isinstance(body, Stop):
             values = body
         elif body.code in _REPLAYABLE:
-            self._open_queries.setdefault(_key(opening), _OpenQuery(opening, progress, []))
+            lost = _OpenQuery(opening, progress, [], time.monotonic())
+            self._open_queries.setdefault(_key(opening), lost)
             return []
         elif body.code == "cancelled":
             values = {"verdict": "cancelled"}
@@ -109,6 +112,8 @@ class ScorerService(StageService):
 
     def _record(self, opening: Opening, progress: Progress, values: Frame) -> Publication:
         earlier, now = self._open_queries.pop(_key(opening), None), time.time()
+        is_same_attempt = earlier and earlier.opening.ticket == opening.ticket
+        heard_first = earlier.heard_first if earlier and is_same_attempt else time.monotonic()
         update = {
             "query_id": opening.query_id,
             "source": opening.source,
@@ -117,13 +122,16 @@ class ScorerService(StageService):
             "sequence": progress.batches,
             "features_sent": progress.features,
             "bytes_sent": progress.bytes,
-            "elapsed_ms": round(1000 * (now - opening.started), 2),
+            "elapsed_ms": round(1000 * max(now - opening.started, 0.0), 2),
             "ranking": earlier.ranking if earlier else [],
             **values,
         }
-        publication = Publication(opening.owner, update)
+        publication = Publication(
+            opening.owner, update, None if opening.attempt else opening.ticket
+        )
         if not publication.final:
-            self._open_queries[_key(opening)] = _OpenQuery(opening, progress, update["ranking"])
+            query = _OpenQuery(opening, progress, update["ranking"], heard_first)
+            self._open_queries[_key(opening)] = query
         else:
             self._verdicts.labels(update["verdict"]).inc()
             if log.isEnabledFor(logging.INFO):

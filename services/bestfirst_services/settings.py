@@ -6,7 +6,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bestfirst_proto.errors import RequestError
@@ -28,6 +28,7 @@ def _cells(given: str | list[str]) -> list[str]:
 
 
 Port = Annotated[int, Field(ge=1, le=65535)]
+Host = Annotated[str, AfterValidator(lambda host: host.strip("[]"))]
 Words = Annotated[list[str], NoDecode, BeforeValidator(_words)]
 
 
@@ -39,7 +40,7 @@ class Settings(BaseSettings):
     catalog: SecretStr = SecretStr(defaults.CATALOG)
     redis: SecretStr = SecretStr("redis://127.0.0.1:6379")
     keys: Path | None = None
-    host: str = defaults.HOST
+    host: Host = defaults.HOST
     port: Port = defaults.PORT
     query_seconds: Annotated[float, Field(gt=0)] = MAX_QUERY_SECONDS
     retention_seconds: Annotated[int, Field(gt=0)] = 300
@@ -58,8 +59,9 @@ class Settings(BaseSettings):
     tls_cert: Path | None = None
     tls_key: Path | None = None
     behind_proxy: bool = False
+    proxy_hops: Annotated[int, Field(ge=1)] = 1
 
-    health_host: str = "127.0.0.1"
+    health_host: Host = "127.0.0.1"
     health_port: Port | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

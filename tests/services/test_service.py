@@ -1,7 +1,8 @@
 import json
 import re
+import socket
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
@@ -14,18 +15,29 @@ NAMES = ("ingest", "quantizer", "geometry", "scorer")
 
 def status_of(url):
     try:
-        return httpx.get(url).status_code
+        return httpx.get(url, trust_env=False).status_code
     except httpx.TransportError:
         return None
 
 
+def has_ipv6():
+    with suppress(OSError), socket.create_server(("::1", 0), family=socket.AF_INET6):
+        return True
+    return False
+
+
+IPV6 = pytest.param("[::1]", marks=pytest.mark.skipif(not has_ipv6(), reason="no IPv6 here"))
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", IPV6])
 def test_services_start_in_any_order_and_report_on_themselves(
-    sample_catalog, redis_url, known_photos, tmp_path
+    host, sample_catalog, redis_url, known_photos, tmp_path
 ):
     port, ports = free_port(), {name: free_port() for name in NAMES}
-    urls = {name: f"http://127.0.0.1:{ports[name]}" for name in NAMES}
-    shared = {f"BESTFIRST_{name.upper()}_LINK": f"tcp://127.0.0.1:{free_port()}" for name in NAMES}
+    urls = {name: f"http://{host}:{ports[name]}" for name in NAMES}
+    shared = {f"BESTFIRST_{name.upper()}_LINK": f"tcp://{host}:{free_port()}" for name in NAMES}
     shared |= {"BESTFIRST_CATALOG": sample_catalog, "BESTFIRST_REDIS": redis_url}
+    shared |= {"BESTFIRST_HOST": host, "BESTFIRST_HEALTH_HOST": host}
 
     def start(name):
         variables = environment(BESTFIRST_PORT=port, BESTFIRST_HEALTH_PORT=ports[name], **shared)
@@ -40,9 +52,11 @@ def test_services_start_in_any_order_and_report_on_themselves(
         assert status_of(urls["ingest"] + "/readyz") == 503
         processes += map(start, ["scorer", "quantizer", "geometry"])
         wait_for(lambda: all(status_of(url + "/readyz") == 200 for url in urls.values()), 240)
-        with Client(f"tcp://127.0.0.1:{port}") as client:
+        with Client(f"tcp://{host}:{port}") as client:
             result = client.search(known_photos[0])
-        metrics = "".join(httpx.get(url + "/metrics").text for url in urls.values())
+        metrics = "".join(
+            httpx.get(url + "/metrics", trust_env=False).text for url in urls.values()
+        )
         for process in processes:
             process.terminate()
         assert [process.wait(60) for process in processes] == [0] * 4

@@ -18,11 +18,12 @@ def docker_answers():
 
 
 @contextmanager
-def local_redis(*settings, port=None):
+def local_redis(*settings, port=None, program=None):
     """Yields the port of a `redis-server` started with these extra arguments."""
     port = port or free_port()
     with tempfile.TemporaryDirectory() as folder:
-        command = [find_redis(), "--bind", "127.0.0.1", "--port", port, "--save", "", *settings]
+        program = program or find_redis()
+        command = [program, "--bind", "127.0.0.1", "--port", port, "--save", "", *settings]
         process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL)
         try:
             wait_for(lambda: is_listening(port))

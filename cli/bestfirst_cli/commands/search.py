@@ -113,23 +113,22 @@ def scan(
         for change in searcher.scan(
             frames,
             bgr=True,
-            fps=frames.fps,
+            clock=lambda: frames.seconds,
             live=frames.is_live,
             tag=tag,
             max_bytes=max_bytes or SCAN_BUDGET,
             source=source,
         ):
-            seconds = round(change.frame / frames.fps, 2)
             if json:
-                print_json(change, seconds=seconds)
+                print_json(change)
             else:
-                print(_line(change, seconds), flush=True)
+                print(_line(change), flush=True)
     if change is None:
         complain("No known object came into view.")
 
 
-def _line(change: "Change", seconds: float) -> str:
-    minutes, tenths = divmod(round(10 * seconds), 600)
+def _line(change: "Change") -> str:
+    minutes, tenths = divmod(round(10 * change.seconds), 600)
     news = f"{change.left} left" if change.object is None else f"match {change.object}"
     return printable(f"{minutes}:{tenths / 10:04.1f}  {news}")
 
@@ -157,6 +156,8 @@ def watch(
             complain(f"Waiting for {query_id or 'queries'} on {server}; Ctrl-C ends it.")
         with showing(with_progress=True, silent=json) as show:
             for update in updates:
+                if update.gap:
+                    complain("Some updates before this one may have been missed.")
                 show(f"{update.source or ''} {update.query_id}".lstrip(), update)
                 if json:
                     print_json(update)

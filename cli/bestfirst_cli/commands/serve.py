@@ -45,6 +45,9 @@ def serve(
     behind_proxy: Annotated[
         bool, _option("behind-proxy", "A proxy in front provides TLS and names the visitor.")
     ] = False,
+    proxy_hops: Annotated[
+        int, _option("proxy-hops", "Addresses that proxies add to X-Forwarded-For.", metavar="N")
+    ] = 1,
     allow_origin: Annotated[
         list[str] | None,
         _option("allow-origin", "Let pages of this site use the API.", metavar="ORIGIN"),

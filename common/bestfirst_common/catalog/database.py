@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from sqlalchemy import Connection, bindparam, exists, inspect, select
 from sqlalchemy.exc import DBAPIError
@@ -61,6 +62,7 @@ class Database:
         self.identity = ""
         """A random name, given when the catalog was created."""
         self._backend = _backend_for(self._location)
+        _backends.add(self._backend)
         try:
             if not self._exists():
                 if not create:
@@ -201,6 +203,24 @@ class Database:
             cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
             line = str(cause).partition("\n")[0].rstrip(".")
             raise CatalogError(f"Cannot {verb} the catalog {self.name}: {line}.") from None
+
+
+_backends: "WeakSet[SQLite | Postgres]" = WeakSet()
+
+
+def _before_fork() -> None:
+    """A child would share PostgreSQL's sockets, and believe that it held SQLite's locks."""
+    for backend in list(_backends):
+        backend.close_idle_connections()
+
+
+def _after_fork() -> None:
+    """The threads that may hold a backend's locks stay with the parent."""
+    for backend in _backends:
+        backend.renew_locks()
+
+
+os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 
 def _backend_for(location: Location) -> "SQLite | Postgres":

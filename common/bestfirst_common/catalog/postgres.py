@@ -86,6 +86,12 @@ class Postgres:
     def scrub(self) -> bool:
         return True
 
+    def close_idle_connections(self) -> None:
+        self._engine.dispose()
+
+    def renew_locks(self) -> None:
+        self._silent = threading.Lock()
+
     def close(self) -> None:
         self._is_closed = True
         self._engine.dispose()

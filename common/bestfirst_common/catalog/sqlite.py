@@ -126,6 +126,12 @@ class SQLite:
             busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         return not busy
 
+    def close_idle_connections(self) -> None:
+        self._engine.dispose()
+
+    def renew_locks(self) -> None:
+        self._lock = threading.Lock()
+
     def close(self) -> None:
         self._engine.dispose()
         if self._private:

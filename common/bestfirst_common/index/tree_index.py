@@ -78,6 +78,12 @@ class TreeIndex:
     def object_count(self) -> int:
         return self.counts(None)[0]
 
+    def tags(self) -> set[str]:
+        """Those that some object has."""
+        tables = [file.table for file in self.files]
+        present = [(table.tags, table.slots >= 0) for table in tables]
+        return {tag for tags, is_in in present for tag, keys in tags.items() if is_in[keys].any()}
+
     def without(self, keys: Sequence[int]) -> Self:
         files = (file.without(np.array(keys, np.int64)) for file in self.files)
         return replace(self, files=tuple(file for file in files if file.table.counts(None)[0]))

@@ -18,6 +18,7 @@ VISITOR_HEADER = "Bestfirst-Visitor"
 REFRESH_SECONDS = 0.2
 """How long a revoked token may go on working."""
 
+_WITH_PORT = re.compile(r"^(?:([0-9.]+)|\[(.+)\])(?::[0-9]+)?$")
 _VISITOR_SECRET = re.compile(r"[A-Za-z0-9_-]{16,128}")
 
 
@@ -58,7 +59,9 @@ class Access:
     def _address(self, request: Request) -> str:
         named = request.client.host if request.client else ""
         if self._settings.behind_proxy and (lines := request.headers.getlist("X-Forwarded-For")):
-            named = lines[-1].rpartition(",")[2].strip()  # the visitor wrote all but the last
+            # The visitor wrote all but the last few. Some balancers add a port.
+            entries = ",".join(lines).split(",")[-self._settings.proxy_hops :]
+            named = _WITH_PORT.sub(r"\1\2", entries[0].strip())
         try:
             address = ip_address(named)
         except ValueError:

@@ -43,7 +43,8 @@ async def add_object(request: Request, response: Response) -> Added:
         tags = form.fields.pop("tag", [])
         asked = checked(_ADDITION, {**form.single_values(), "tag": tags})
         photos = [Source(data, name) for name, data in form.photos]
-        outcome = await _change(request, lambda catalog: _add(catalog, asked, photos))
+        async with gateway_of(request).decoding.holding(form.files):
+            outcome = await _change(request, lambda catalog: _add(catalog, asked, photos))
     response.status_code = 201 if outcome.status == "added" else 200
     return Added.of(outcome)
 
@@ -93,8 +94,11 @@ async def submit_entry(request: Request) -> Added:
     async with received_form(request, MAX_VIEWS) as form:
         asked = checked(_SUBMISSION, form.single_values())
         sent = checked(_ENTRY, parse_json(asked.entry, "The entry"))
-        entries = [sent.with_files([data for _, data in form.photos])]
-        [outcome] = await _change(request, lambda c: [*c.add_many(entries, dry_run=asked.dry_run)])
+        entries = [sent.with_files(form.files)]
+        async with gateway_of(request).decoding.holding(form.files):
+            [outcome] = await _change(
+                request, lambda c: [*c.add_many(entries, dry_run=asked.dry_run)]
+            )
     return Added.of(outcome)
 
 

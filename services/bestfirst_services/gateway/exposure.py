@@ -37,7 +37,7 @@ def listen(host: str, port: int, option: str) -> socket.socket:
     """`option` is the one that chooses the port."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise RequestError(

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import AfterValidator
 
 from bestfirst_common.catalog.entries import CatalogObject
+from bestfirst_proto.errors import CatalogError, NotFoundError
 from bestfirst_services.gateway.limits import MAX_PAGE
 from bestfirst_services.gateway.state import CURATORS, Anyone, catalog_of
 
@@ -57,9 +58,17 @@ def list_tags(request: Request) -> dict[str, int]:
 
 
 @router.get("/v1/thumbnails/{id:path}", response_class=Jpeg)
-def get_thumbnail(request: Request, _: Anyone, id: Id, view: ViewName = "") -> Jpeg:
+def get_thumbnail(request: Request, caller: Anyone, id: Id, view: ViewName = "") -> Jpeg:
     """A small picture of an object, for anyone who may search."""
-    return Jpeg(catalog_of(request).thumbnail(id, view or 0))
+    try:
+        return Jpeg(catalog_of(request).thumbnail(id, view or 0))
+    except (NotFoundError, CatalogError) as error:
+        if caller.role == "admin":
+            raise
+        # The catalog's own words name an object's files, or the database.
+        if isinstance(error, NotFoundError):
+            raise NotFoundError("There is no such object or view.") from None
+        raise CatalogError("The catalog cannot be read just now; try again.") from None
 
 
 @router.get("/v1/views/{id:path}", response_class=Jpeg, dependencies=CURATORS)

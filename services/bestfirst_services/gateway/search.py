@@ -14,6 +14,7 @@ from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto import limits
 from bestfirst_proto.requests import Label, StatedOptions
 from bestfirst_proto.updates import Update
+from bestfirst_services.gateway.limits import MAX_DECODING_BYTES, MAX_VISITOR_DECODING_BYTES
 from bestfirst_services.gateway.refusals import checked
 from bestfirst_services.gateway.state import Searching, gateway_of
 from bestfirst_services.gateway.uploads import Upload, documented_form, received_form
@@ -50,8 +51,11 @@ async def search(request: Request, caller: Searching) -> JSONResponse:
     async with received_form(request, limits.MAX_PHOTOS, caller) as form:
         options: dict[str, Any] = checked(_FIELDS, form.single_values()).model_dump()
         with gateway.searches.holding(caller):
-            with gateway.access.rate.timing(caller):
-                features = await asyncio.to_thread(_extract, form.photos, options.pop("focal"))
+            is_visitor = caller.role == "visitor"
+            most = MAX_VISITOR_DECODING_BYTES if is_visitor else MAX_DECODING_BYTES
+            async with gateway.decoding.holding(form.files, most):
+                with gateway.access.rate.timing(caller):
+                    features = await asyncio.to_thread(_extract, form.photos, options.pop("focal"))
             result = await gateway.client.search(features, caller=caller.owner, **options)
     fields = {"query_id": result.query_id, "verdict": result.verdict, "key": caller.name}
     log.info("Searched", extra={"fields": fields})

@@ -15,6 +15,7 @@ from bestfirst_proto.scope import WHOLE
 from bestfirst_proto.updates import ServerStatus
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.access import Access
+from bestfirst_services.gateway.pixels import DecodingBudget
 from bestfirst_services.gateway.quotas import Caller, Slots
 from bestfirst_services.gateway.refusals import SignInError
 from bestfirst_services.keyring import Keyring
@@ -35,6 +36,7 @@ class Gateway:
         self.streams = Slots("event streams", *limits.MAX_STREAMS)
         self.edits = Slots("changes", limits.MAX_EDITS)
         self.uploads = Slots("uploads", limits.MAX_HELD_BYTES, 2 * limits.MAX_VISITOR_UPLOAD_BYTES)
+        self.decoding = DecodingBudget(settings.query_seconds)
         self.is_stopping = False
         self.registry = self._measure()
         self._prober = AsyncClient(settings.server, key=key, timeout=STATUS_SECONDS)

@@ -36,6 +36,10 @@ class Form:
     fields: dict[str, list[str]]
     """From the form and from the URL. An empty one counts as left out."""
 
+    @property
+    def files(self) -> list[bytes]:
+        return [photo.data for photo in self.photos]
+
     def single_values(self) -> dict[str, Any]:
         for name, values in self.fields.items():
             if len(values) > 1:

@@ -3,7 +3,7 @@
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bestfirst_proto.errors import (
@@ -98,7 +98,9 @@ class Queries:
     def has_clients(self) -> bool:
         return any(session.peer.is_connected for session in self._sessions.values())
 
-    def open(self, peer: Peer, owner: str, request: Open, frame_bytes: int) -> None:
+    def open(
+        self, peer: Peer, owner: str, may_list_tags: bool, request: Open, frame_bytes: int
+    ) -> None:
         peer.has_opened = True
         earlier = self._sessions.get((owner, request.query_id))
         is_stale = earlier and request.attempt <= earlier.opening.attempt
@@ -122,7 +124,7 @@ class Queries:
             request.attempt,
             owner,
             request.source,
-            request.options(),
+            replace(request.options(), may_list_tags=may_list_tags),
             time.time(),
         )
         session = peer.session = Session(opening, peer, time.monotonic() + self._seconds)

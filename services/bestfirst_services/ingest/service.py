@@ -5,8 +5,9 @@ from typing import Any
 from prometheus_client import Counter, Gauge
 
 from bestfirst_proto.errors import BestfirstError
+from bestfirst_proto.limits import MAX_TOP_WITHOUT_LISTING
 from bestfirst_proto.requests import Cancel, More, Open, Status, Watch, parse
-from bestfirst_services.ingest.admission import Admission
+from bestfirst_services.ingest.admission import Admission, Sender
 from bestfirst_services.ingest.chain import Chain
 from bestfirst_services.ingest.frontend import Frontend, Peer
 from bestfirst_services.ingest.queries import Queries, Session
@@ -94,10 +95,7 @@ class IngestService(Service):
             match request:
                 case Open():
                     self._opened.inc()
-                    if (tag := sender.scope.narrowed(request.tag)) != request.tag:
-                        request = request.model_copy(update={"tag": tag})
-                    peer.scope = sender.scope
-                    self._queries.open(peer, sender.owner, request, len(data))
+                    self._open(peer, sender, request, len(data))
                 case More():
                     self._queries.extend(peer, request, len(data))
                 case Cancel():
@@ -114,6 +112,13 @@ class IngestService(Service):
             else:
                 self._count(error)
                 self._frontend.refuse(peer, error)
+
+    def _open(self, peer: Peer, sender: Sender, request: Open, frame_bytes: int) -> None:
+        is_admin, peer.scope = sender.role == "admin", sender.scope
+        top = request.top if is_admin else min(request.top, MAX_TOP_WITHOUT_LISTING)
+        request = request.model_copy(update={"tag": sender.scope.narrowed(request.tag), "top": top})
+        may_list_tags = is_admin and sender.scope.tag is None
+        self._queries.open(peer, sender.owner, may_list_tags, request, frame_bytes)
 
     def _count(self, error: BestfirstError) -> None:
         self._refusals.labels(error.code).inc()

@@ -32,6 +32,8 @@ _to_json = json.JSONEncoder(separators=(",", ":")).encode
 class Publication:
     owner: str
     update: Frame
+    ticket: int | None = None
+    """That of a first attempt. It tells a new query under a used id from a replay."""
 
     @property
     def final(self) -> bool:
@@ -46,11 +48,14 @@ class _Write:
         query_id, sequence = update["query_id"], update.pop("sequence")
         rest = _to_json(update)[1:]
         ranking = [value for row in update["ranking"] for value in (row["score"], row["object"])]
-        shared = (publication.owner, sequence, int(publication.final), rest, retention)
-        keys = [store.query_key(query_id, part) for part in ("state", "updates", "ranking")]
+        owner, ticket = publication.owner, f"{publication.ticket or ''}"
+        shared = (owner, sequence, int(publication.final), rest, retention, ticket)
+        parts = ("state", "updates", "ranking")
+        history = [store.query_key(query_id, part, who) for who in (None, owner) for part in parts]
+        feed = (store.feed_state_key(query_id, owner), store.FEED, store.FEED_LOG)
         self.runs = (
-            (3, *keys, *shared, store.FEED_LENGTH, msgpack.packb(ranking)),
-            (2, store.feed_state_key(query_id), store.FEED, *shared, store.FEED_LENGTH),
+            (6, *history, "history", *shared, msgpack.packb(ranking)),
+            (3, *feed, "feed", *shared, store.FEED_LENGTH, store.FEED_BYTES),
         )
         self.size = len(rest) + 1024
         self.expires = time.monotonic() + retention
@@ -66,7 +71,7 @@ class Publisher:
         self._inline: Any = None
         self._retrying: Any = None
         self._digest = ""
-        self._is_inline = False
+        self._is_inline = self._has_lost = False
         self._backlog: deque[_Write] = deque()
         self._backlog_bytes = 0
         self._lock = threading.Lock()
@@ -88,6 +93,7 @@ class Publisher:
             self._backlog_bytes += sum(write.size for write in writes)
             while self._backlog_bytes > BACKLOG_BYTES:
                 self._drop_oldest()
+                self._has_lost = True
         self._wake.set()
 
     def _send(self, client: Any, writes: list[_Write]) -> None:
@@ -105,7 +111,7 @@ class Publisher:
             except store.FAILURES as error:
                 if self.problem is None:
                     log.warning("Redis failed, so subscriptions are paused: %s", error)
-                self.problem = f"Redis fails ({type(error).__name__}), so subscriptions are paused."
+                self.problem = store.problem_with(error)
                 self._is_inline, self._retrying = False, None
                 time.sleep(PAUSE_SECONDS)
             else:
@@ -119,15 +125,20 @@ class Publisher:
         """Check on Redis, write the backlog, and hand the writing back to `publish`."""
         if self._retrying is None:
             self._retrying, self._inline = store.connect(self._url, RETRYING_SECONDS), None
+            store.try_out(self._retrying)
         self._digest = self._retrying.script_load(_SCRIPT)
         while not self._is_inline:
             with self._lock:
                 while self._backlog and self._backlog[0].expires < time.monotonic():
                     self._drop_oldest()
+                    self._has_lost = True
                 writes = [self._backlog[i] for i in range(min(len(self._backlog), _WRITES_A_TRIP))]
-                if not writes and self._inline:
+                if not writes and self._inline and not self._has_lost:
                     self._is_inline = True
                     return
+            if self._has_lost:
+                self._retrying.hset(store.FEED_LOG, "lost", store.LOST)
+                self._has_lost = False
             if not writes:
                 self._inline = self._connect_inline()
                 if not self._inline:

@@ -2,13 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import starmap
 from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
 from redis.cluster import ClusterNode
-from redis.exceptions import RedisClusterException, RedisError
+from redis.exceptions import (
+    AuthenticationError,
+    ClusterCrossSlotError,
+    NoPermissionError,
+    RedisClusterException,
+    RedisError,
+)
 from redis.retry import Retry
 
 from bestfirst_proto.errors import RequestError
@@ -16,8 +23,12 @@ from bestfirst_proto.errors import RequestError
 FAILURES = (RedisError, RedisClusterException, OSError)
 
 FEED = "bestfirst:{feed}"
-FEED_LENGTH = 10_000
-"""Roughly how many updates a subscriber may fall behind before it misses some."""
+FEED_LOG = f"{FEED}:log"
+"""A hash that outlasts the feed, so that each entry can name the id of the one before it."""
+FEED_LENGTH, FEED_BYTES = 10_000, 24 * 1024 * 1024
+"""How far a subscriber may fall behind before it misses updates, against Redis's memory."""
+LOST = f"{10**18}-0"
+"""What an entry names as the id before it, when updates never reached Redis. It is above all."""
 
 Run = tuple[Any, ...]
 """A script's arguments: how many keys, the keys, and the rest."""
@@ -26,12 +37,14 @@ _cluster_nodes: dict[str, list[tuple[str, int]]] = {}
 """The nodes last seen behind each URL, for when the one that it names is down."""
 
 
-def query_key(query_id: str, part: str) -> str:
-    return f"bestfirst:query:{{{query_id}}}:{part}"
+def query_key(query_id: str, part: str, second_owner: str | None = None) -> str:
+    """An id's keys are those of its first owner. Anyone else who uses the id gets their own."""
+    key = f"bestfirst:query:{{{query_id}}}:{part}"
+    return key if second_owner is None else f"{key}:{second_owner}"
 
 
-def feed_state_key(query_id: str) -> str:
-    return f"{FEED}:state:{query_id}"
+def feed_state_key(query_id: str, owner: str) -> str:
+    return f"{FEED}:state:{query_id}:{owner}"
 
 
 def check_url(url: str) -> None:
@@ -42,6 +55,38 @@ def check_url(url: str) -> None:
         raise RequestError(
             "The Redis URL is wrong; it looks like redis://HOST:6379, rediss://... or unix://PATH."
         ) from None
+
+
+def check_server(url: str) -> None:
+    """Raise if Redis is there and will never do. One that is away may still come."""
+    check_url(url)
+    try:
+        with closing(connect(url, 1.0)) as client:
+            try_out(client)
+    except FAILURES as error:
+        if _is_refusal(error):
+            raise RequestError(problem_with(error)) from None
+
+
+def try_out(client: Any) -> None:
+    """Raise unless this user may run scripts on our streams."""
+    client.xlen(FEED)
+    client.eval("return redis.call('XLEN', KEYS[1])", 1, FEED)
+
+
+def problem_with(error: Exception) -> str:
+    if _is_refusal(error):
+        return (
+            f"Redis refuses us ({type(error).__name__}: {str(error).rstrip('. ')}), so there can "
+            "be no subscriptions; it must be Redis 6 or later, and the URL's user needs its "
+            "password and the rights `~bestfirst:* +@all -@dangerous`."
+        )
+    return f"Redis fails ({type(error).__name__}), so subscriptions are paused."
+
+
+def _is_refusal(error: Exception) -> bool:
+    is_denied = isinstance(error, AuthenticationError | NoPermissionError)
+    return is_denied or str(error).startswith("unknown command")
 
 
 def connect(url: str, timeout: float) -> Any:
@@ -55,8 +100,11 @@ def connect(url: str, timeout: float) -> Any:
     client: Any = redis.Redis.from_url(url, **options)
     others = []
     try:
-        if not client.info("cluster").get("cluster_enabled"):
-            return client
+        # Only a cluster refuses keys of two slots. INFO would tell too, but is often denied.
+        client.exists(FEED, query_key("", "state"))
+        return client
+    except ClusterCrossSlotError:
+        pass
     except (redis.ConnectionError, redis.TimeoutError):
         if url not in _cluster_nodes:
             raise

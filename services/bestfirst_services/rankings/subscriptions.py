@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -25,7 +25,22 @@ PAUSE_FOR_A_SUBSCRIBER, LONGEST_PAUSE = 0.002, 0.2
 """Seconds between reads. With many subscribers, updates go out in fewer, fuller frames."""
 
 Delivery = tuple["Subscriber", bytes, bool]  # to whom, the frame, and whether it is the last
-StreamEntry = tuple[str, str, Frame]  # the stream's id, the query's owner, the update
+
+# The feed's id of ARGV[1] ms ago, by Redis's own clock, and the id at which its records start.
+_ID_AT = """
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+redis.call('HSETNX', KEYS[1], 'start', string.format('%d-0', now - 1))
+return {string.format('%d-0', math.max(now - ARGV[1] - 1, 0)), redis.call('HGET', KEYS[1], 'start')}
+"""
+
+
+class StreamEntry(NamedTuple):
+    id: str
+    owner: str
+    update: Frame
+    previous: str
+    """On the feed: the id of the entry that was written before it."""
 
 
 @dataclass(eq=False)
@@ -42,15 +57,17 @@ class Subscriber:
     """It may see only the queries that searched within this tag."""
     position: str | None = None
     """How far the feed has been read for it."""
+    has_gap: bool = False
+    """It may have missed updates, and its next one will say so."""
     is_active: bool = True
     told_at: float = 0.0
 
-    def wants(self, owner: str, update: Frame) -> bool:
+    def wants(self, entry: StreamEntry) -> bool:
         return (
-            self.owner in (None, owner)
-            and self.tag in (None, update.get("tag"))
-            and self.query_id in (None, update["query_id"])
-            and self.source in (None, update["source"])
+            self.owner in (None, entry.owner)
+            and self.tag in (None, entry.update.get("tag"))
+            and self.query_id in (None, entry.update["query_id"])
+            and self.source in (None, entry.update["source"])
         )
 
 
@@ -91,60 +108,77 @@ class Subscriptions:
             if subscriber.query_id:
                 # The feed's end first: whatever is not yet in the history will come after it.
                 newest = self._redis.xrevrange(store.FEED, count=1)
-                history = self._redis.xrange(store.query_key(subscriber.query_id, "updates"))
-                self._tell_of_query(subscriber, _entries(history))
+                self._tell_history(subscriber, subscriber.query_id)
                 subscriber.position = newest[0][0].decode() if newest else "0-0"
             else:
                 subscriber.position = subscriber.after = subscriber.after or self._id_at(subscriber)
         self._flush()
 
+    def _tell_history(self, subscriber: Subscriber, query_id: str) -> None:
+        for owner in dict.fromkeys([None, subscriber.owner]):
+            rows = self._redis.xrange(store.query_key(query_id, "updates", owner))
+            self._tell_of_query(subscriber, _entries(rows))
+
     def _id_at(self, subscriber: Subscriber) -> str:
         """Where the feed stood when the subscriber asked, by Redis's own clock."""
-        clock = "local t = redis.call('TIME') return t[1] * 1000 + math.floor(t[2] / 1000)"
-        milliseconds = self._redis.eval(clock, 1, store.FEED)
         age = round(1000 * (time.monotonic() - subscriber.since))
-        return f"{max(milliseconds - age - 1, 0)}-0"
+        ids: list[bytes] = self._redis.eval(_ID_AT, 1, store.FEED_LOG, age)
+        return max((one.decode() for one in ids), key=_order)
 
     def _read_feed(self) -> bool:
         """Read on from each position that subscribers are at. True if more is waiting."""
         groups = defaultdict(list)
         for subscriber in self._subscribers:
-            groups[subscriber.position].append(subscriber)
+            groups[subscriber.position or ""].append(subscriber)
         is_behind = False
         for position, group in groups.items():
             block = BLOCK_MS if group is next(reversed(groups.values())) else None
             reply = self._redis.xread({store.FEED: position}, count=PAGE, block=block)
             if entries := _entries(reply[0][1] if reply else []):
-                self._tell_group(group, entries)
+                self._tell_group(group, position, entries)
                 is_behind |= len(entries) == PAGE
         return is_behind
 
-    def _tell_group(self, group: list[Subscriber], entries: list[StreamEntry]) -> None:
-        position = entries[-1][0]
+    def _tell_group(self, group: list[Subscriber], start: str, entries: list[StreamEntry]) -> None:
+        position = entries[-1].id
+        read = zip([start, *(entry.id for entry in entries)], entries, strict=False)
+        gaps = {entry.id for before, entry in read if _order(entry.previous) > _order(before)}
         by_query = defaultdict(list)
         for entry in entries:
-            by_query[entry[2]["query_id"]].append(entry)
-        frames: dict[tuple[str | None, ...], bytes | None] = {}
+            by_query[entry.update["query_id"]].append(entry)
+        pages: dict[tuple[object, ...], tuple[bytes | None, bool]] = {}
         for subscriber in group:
-            subscriber.position = position
             if subscriber.query_id:
+                if gaps:
+                    self._tell_history(subscriber, subscriber.query_id)
                 self._tell_of_query(subscriber, by_query.get(subscriber.query_id, []))
-                continue
-            subscriber.after = position
-            interest = (subscriber.owner, subscriber.tag, subscriber.source)
-            if interest not in frames:
-                updates = [{**u, "cursor": at} for at, o, u in entries if subscriber.wants(o, u)]
-                frames[interest] = _events(updates, position) if updates else None
-            if frame := frames[interest]:
-                self._tell(subscriber, frame)
+            else:
+                interest = (subscriber.owner, subscriber.tag, subscriber.source, subscriber.has_gap)
+                if interest not in pages:
+                    pages[interest] = _page(subscriber, entries, gaps)
+                frame, subscriber.has_gap = pages[interest]
+                # Its cursor stays before an untold gap, which a reconnection then finds again.
+                if not subscriber.has_gap:
+                    subscriber.after = position
+                if frame:
+                    self._tell(subscriber, frame)
+            subscriber.position = position
 
     def _tell_of_query(self, subscriber: Subscriber, entries: list[StreamEntry]) -> None:
-        visible = [update for _, owner, update in entries if subscriber.wants(owner, update)]
-        has_ended = any(update["verdict"] != "searching" for update in visible)
-        seen = int(subscriber.after or 0)
-        news = [{**u, "cursor": str(u["sequence"])} for u in visible if u["sequence"] > seen]
+        news, has_ended = [], False
+        for entry in entries:
+            if has_ended or not subscriber.wants(entry):
+                continue
+            subscriber.owner = entry.owner  # of two queries with one id, an admin follows the first
+            update, seen = entry.update, int(subscriber.after or 0)
+            has_ended = update["verdict"] != "searching"
+            if update["sequence"] > seen:
+                # A query that is cut short skips the batches that were still waiting.
+                is_cut_short = update["verdict"] in ("cancelled", "failed")
+                subscriber.after = str(update["sequence"])
+                has_gap = update["sequence"] > seen + 1 and not is_cut_short
+                news.append(_delivered(update, subscriber.after, has_gap))
         if (news or has_ended) and subscriber.is_active:
-            subscriber.after = news[-1]["cursor"] if news else subscriber.after
             self._tell(subscriber, _events(news, subscriber.after, has_ended), has_ended)
 
     def _keep_alive(self) -> None:
@@ -165,8 +199,40 @@ class Subscriptions:
             self._deliver(frames)
 
 
+def _page(
+    subscriber: Subscriber, entries: list[StreamEntry], gaps: set[str]
+) -> tuple[bytes | None, bool]:
+    """The frame with the entries that it wants, and whether a gap remains to be told."""
+    updates, has_gap = [], subscriber.has_gap
+    for entry in entries:
+        has_gap |= entry.id in gaps
+        if subscriber.wants(entry):
+            updates.append(_delivered(entry.update, entry.id, has_gap))
+            has_gap = False
+    if not updates:
+        return None, has_gap
+    return _events(updates, updates[-1]["cursor"] if has_gap else entries[-1].id), has_gap
+
+
+def _delivered(update: Frame, cursor: str, has_gap: bool) -> Frame:
+    return {**update, "cursor": cursor, **({"gap": True} if has_gap else {})}
+
+
 def _entries(rows: list[Any]) -> list[StreamEntry]:
-    return [(at.decode(), row[b"owner"].decode(), json.loads(row[b"update"])) for at, row in rows]
+    return [
+        StreamEntry(
+            id.decode(),
+            row[b"owner"].decode(),
+            json.loads(row[b"update"]),
+            row.get(b"previous", b"0-0").decode(),
+        )
+        for id, row in rows
+    ]
+
+
+def _order(id: str) -> tuple[int, int]:
+    milliseconds, _, number = id.partition("-")
+    return int(milliseconds), int(number or 0)
 
 
 def _events(updates: list[Frame], cursor: str | None, ended: bool = False) -> bytes:

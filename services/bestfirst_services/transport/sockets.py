@@ -82,6 +82,8 @@ class Link:
         own_key = _key_for(inward, keyring)
         sockets.bind(self.inbox, inward, own_key.own.public.__eq__ if own_key else None)
         self._outbox = sockets.new(zmq.PUSH, {zmq.SNDHWM: QUEUE_LENGTH, zmq.IMMEDIATE: 1})
+        # With IPv6 on, ZeroMQ prefers it for a name. That is right where we listen on it ourselves.
+        self._outbox.set(zmq.IPV6, "[" in inward + onward)
         if own_key := _key_for(onward, keyring):
             self._outbox.set(zmq.CURVE_SERVERKEY, own_key.own.public.encode())
             self._outbox.set(zmq.CURVE_PUBLICKEY, own_key.own.public.encode())

@@ -1,9 +1,11 @@
 import secrets
 
 import pytest
+from fastapi import Request
 
 from bestfirst import AccessError, BusyError, RequestError
 from bestfirst_services.gateway import limits
+from bestfirst_services.gateway.access import Access
 from bestfirst_services.gateway.exposure import allowed_origins, check_exposure
 from bestfirst_services.gateway.quotas import ADMIN, Caller, RateLimit, Slots
 from bestfirst_services.gateway.refusals import RateError
@@ -177,3 +179,21 @@ def test_visitors_and_one_key_leave_room_for_others():
     with slots.holding(key), slots.holding(key), slots.holding(ADMIN), pytest.raises(RateError):
         slots.check(key)
     assert slots.taken() == 0
+
+
+@pytest.mark.parametrize(
+    ("hops", "lines", "address"),
+    [
+        (1, ["203.0.113.9, 192.0.2.1"], "192.0.2.1"),
+        (2, ["203.0.113.9,192.0.2.1,198.51.100.7"], "192.0.2.1"),
+        (2, ["203.0.113.9, 192.0.2.1", "198.51.100.7"], "192.0.2.1"),
+        (2, ["192.0.2.1"], "192.0.2.1"),
+        (1, ["192.0.2.1:50123"], "192.0.2.1"),
+        (1, ["[2001:db8::1]:50123"], "2001:db8::/64"),
+    ],
+)
+def test_the_visitor_is_the_first_address_that_proxies_added(hops, lines, address, tmp_path):
+    settings = Settings(behind_proxy=True, public_search=True, proxy_hops=hops)
+    headers = [(b"x-forwarded-for", line.encode()) for line in lines]
+    request = Request({"type": "http", "headers": headers})
+    assert Access(settings, Keyring.ensure(tmp_path)).identify(request, 1).account == address

@@ -27,7 +27,7 @@ def test_an_object_is_added_found_edited_and_removed(emptied, admin, settle, sam
     edited = admin.patch("/v1/objects/box", json=changes).json()
     assert edited["metadata"] == {"big": 9007199254740993, "title": "Box"}
     assert admin.get("/v1/tags").json() == {"c": 1}
-    wait_for(lambda: search(admin, photo, tag="a").json().get("object") is None)
+    wait_for(lambda: search(admin, photo, tag="a").status_code == 400)
 
     assert Image.open(io.BytesIO(admin.get("/v1/thumbnails/box").content)).size == (256, 192)
     assert refused(admin.delete("/v1/objects/box?view=front.jpg")) == (400, "bad_request")

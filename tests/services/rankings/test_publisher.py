@@ -14,7 +14,7 @@ from tests.support.redis_servers import local_redis
 def publication(query_id, sequence, verdict="searching", owner="me", **scores):
     ranking = [{"object": name, "score": score} for name, score in scores.items()]
     update = {"query_id": query_id, "sequence": sequence, "verdict": verdict, "ranking": ranking}
-    return Publication(owner, update)
+    return Publication(owner, update | {"source": None})
 
 
 def stored(store, key, query_id):
@@ -26,7 +26,7 @@ def publish_all(url, *publications):
     """Returns once Redis has seen them all."""
     store, marker = redis.Redis.from_url(url), uuid.uuid4().hex
     Publisher(url, 60).publish([*publications, publication(marker, 1)])
-    wait_for(lambda: stored(store, "bestfirst:{feed}", marker))
+    wait_for(lambda: store.exists(f"bestfirst:{{feed}}:state:{marker}:me"))
     return store
 
 
@@ -53,7 +53,7 @@ def test_a_replayed_query_ends_exactly_once(redis_url, query):
 
 def test_another_owner_cannot_write_into_a_query(redis_url, query):
     store = publish_all(redis_url, publication(query, 1), publication(query, 2, "match", "you"))
-    assert stored(store, "bestfirst:{feed}", query) == [(1, "searching")]
+    assert stored(store, f"bestfirst:query:{{{query}}}:updates", query) == [(1, "searching")]
 
 
 def test_updates_wait_for_a_redis_that_is_away(query):

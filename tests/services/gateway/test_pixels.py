@@ -1,0 +1,66 @@
+import asyncio
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from bestfirst import BusyError
+from bestfirst_services.gateway import limits
+from bestfirst_services.gateway.pixels import DecodingBudget, decoding_bytes
+from tests.support.gateways import browser_of, lone_gateway, refused, search
+
+pytestmark = pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+
+CAPPED = """
+import resource
+resource.setrlimit(resource.RLIMIT_DATA, (1600 * 2**20,) * 2)
+from bestfirst_cli.main import main
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def huge(tmp_path_factory):
+    file = tmp_path_factory.mktemp("huge") / "huge.png"
+    Image.new("RGB", (12_600, 12_600)).save(file, compress_level=1)
+    return file
+
+
+def test_huge_photos_take_turns_under_a_memory_cap(server, huge, known_photos):
+    settings = {"server": server.address, "catalog": server.catalog}
+    with (
+        lone_gateway([sys.executable, "-c", CAPPED], query_seconds=200, **settings) as gateway,
+        browser_of(f"http://127.0.0.1:{gateway.port}") as http,
+        ThreadPoolExecutor() as pool,
+    ):
+        answers = pool.map(lambda photo: search(http, photo).json(), [huge] * 3 + known_photos[:1])
+        assert [answer.get("verdict", answer) for answer in answers] == ["no_match"] * 3 + ["match"]
+
+
+def test_a_visitors_huge_photo_is_refused_unread(stocked, huge):
+    with browser_of(stocked.url, headers={"X-Forwarded-For": "192.0.2.201"}) as visitor:
+        assert refused(search(visitor, huge)) == (413, "limit")
+
+
+def test_small_photos_pass_a_huge_one_that_waits_in_vain(huge, known_photos):
+    async def main():
+        budget, large = DecodingBudget(0.01), [huge.read_bytes()]
+        async with budget.holding(large), budget.holding([known_photos[0].read_bytes(), b"text"]):
+            with pytest.raises(BusyError):
+                await budget.holding(large).__aenter__()
+        async with budget.holding(large * 9):
+            pass
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize("kind", [".png", ".tif"])
+def test_16_bit_colour_counts_more_and_48_megapixels_of_it_fit(kind):
+    plain, deep = (
+        decoding_bytes(cv2.imencode(kind, np.zeros((10, 10, 3), depth))[1].tobytes()) / 100
+        for depth in (np.uint8, np.uint16)
+    )
+    assert 3 * plain < deep <= limits.MAX_DECODING_BYTES / 48e6
