@@ -4,7 +4,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
@@ -14,11 +14,13 @@ from bestfirst_common.catalog.checks import check_metadata, check_tags, parse_js
 from bestfirst_common.catalog.entries import Entry, Outcome
 from bestfirst_common.catalog.location import MissingCatalogError
 from bestfirst_common.imaging.stored_photo import Detail
+from bestfirst_common.importing.moving import Move, find_moves
 from bestfirst_common.importing.report import Gathered, Notice
+from bestfirst_proto.errors import NotFoundError
 
 NAMES_SHOWN = 20  # of each notice; --json gives them all
-_DID = ("added", "replaced", "updated")
-_WOULD = ("would add", "would replace", "would update")
+_DID = ("added", "replaced", "cleared", "updated")
+_WOULD = ("would add", "would replace", "would clear", "would update")
 
 
 def add_gathered(
@@ -35,18 +37,40 @@ def add_gathered(
     entries = gathered.entries
     with _target(location, key, entries, dry_run, dask) as catalog, _progress(entries) as advance:
         outcomes = catalog.add_many(entries, dry_run=dry_run, dask=dask)
+        done = []
         try:
             for outcome, entry in zip(outcomes, entries, strict=True):
                 report.show(outcome)
+                done.append(outcome)
                 advance(_weight(entry))
+            _move_photos(catalog, gathered, done, report, dry_run)
         except KeyboardInterrupt:
             report.interrupted()
             raise
     return report.finish()
 
 
+def _move_photos(
+    catalog: Editable, gathered: Gathered, done: list[Outcome], report: "AddReport", dry_run: bool
+) -> None:
+    """Take from each object the photos that this run has given to another, but never its last."""
+    has_new = {outcome.id for outcome in done if outcome.photos}
+    pending: Counter[str] = Counter()  # what a dry run would have taken by now
+    for move in find_moves(gathered, done, catalog.holders, dry_run=dry_run):
+        id = move.photo.id
+        with suppress(NotFoundError):  # another run has moved it
+            if id not in has_new and len(catalog.get(id).views) - pending[id] == 1:
+                report.not_moved(move)
+                continue
+            if dry_run:
+                pending[id] += 1
+            else:
+                catalog.remove_view(id, move.photo.view)
+            report.moved(move)
+
+
 def with_options(
-    meta: str | None, tags: list[str], detail: Detail | None, focal: float | None
+    meta: str | None, tags: list[str], detail: Detail | None, focal: float | None, replaces: bool
 ) -> Callable[[Entry], Entry]:
     """A function that applies the options for all objects to one entry."""
     fields = {} if meta is None else check_metadata(parse_json(meta, "--meta"), "--meta")
@@ -57,6 +81,7 @@ def with_options(
         more_tags=(*entry.more_tags, *more_tags),
         detail=detail,
         focal_35mm=focal,
+        replace=replaces,
     )
 
 
@@ -106,7 +131,8 @@ class AddReport:
         self._as_json = as_json
         self._objects: Counter[str] = Counter()
         self._photos = Counter(added=0, replaced=0, skipped=0)
-        self._warnings = 0
+        self._moved: list[dict[str, str]] = []
+        self._warnings = self._cleared = self._rows_matched = 0
         self._errors = len(gathered.errors)
         for error in gathered.errors:
             complain(str(error))
@@ -114,20 +140,38 @@ class AddReport:
     def show(self, outcome: Outcome) -> None:
         self._objects[outcome.status] += 1
         self._photos.update({kind: len(getattr(outcome, kind)) for kind in self._photos})
+        self._cleared += len(outcome.cleared)
         self._warnings += len(outcome.warnings)
         self._errors += len(outcome.errors)
         for error in outcome.errors:
             complain(str(error))
         for warning in outcome.warnings:
             complain(f"Warning: {warning}")
-        if outcome.status == "no_photos" and self._gathered.has_rows:
+        if outcome.id in self._gathered.row_ids and outcome.status != "no_photos":
+            self._rows_matched += 1
+        elif outcome.id in self._gathered.row_ids:
             self._gathered.note(Notice.ROWS_WITHOUT_PHOTOS, [outcome.id])
         if self._as_json:
-            print(
-                json.dumps(vars(outcome) | {"errors": list(map(str, outcome.errors))}), flush=True
-            )
+            line = vars(outcome) | {"errors": list(map(str, outcome.errors))}
+            del line["photos"]
+            print(json.dumps(line), flush=True)
         elif outcome.status == "updated" or (self._dry_run and outcome.status == "added"):
             print(printable(self._change(outcome)), flush=True)
+
+    def moved(self, move: Move) -> None:
+        old, name = move.photo.id, move.photo.view
+        self._moved.append({"view": name, "from": old, "to": move.to})
+        if not self._as_json:
+            verb = "would move" if self._dry_run else "moved"
+            print(printable(f"{old}: {verb} {name} to {move.to}"), flush=True)
+
+    def not_moved(self, move: Move) -> None:
+        self._errors += 1
+        old = move.photo.id
+        complain(
+            f"{move.photo.view} now belongs to {move.to}, but is also the only view of {old}: "
+            f"remove {old}, or give it another photo and add again."
+        )
 
     def interrupted(self) -> None:
         done = counted(self._objects.total(), "object")
@@ -146,15 +190,22 @@ class AddReport:
             print(json.dumps({"summary": self._totals()}))
         elif has_objects:
             print(self._summary())
-        if not has_objects and not self._errors:
+        if self._gathered.sheet and not self._rows_matched and not self._gathered.errors:
+            ids = counted(len(self._gathered.row_ids), "id")
+            complain(
+                f"Nothing matches the {ids} in {self._gathered.sheet}, among the photos or in the "
+                "catalog: check the ids, their column, the photos' folder and --catalog."
+            )
+        elif not has_objects and not self._errors:
             others = counted(self._gathered.passed_over, "other file")
             complain(f"Found no photo to add ({others} passed over): check the path.")
         return has_objects and not self._errors
 
     def _change(self, outcome: Outcome) -> str:
-        add, replace, update = _WOULD if self._dry_run else _DID
+        add, replace, clear, update = _WOULD if self._dry_run else _DID
         views = ((add, outcome.added), (replace, outcome.replaced))
         parts = [f"{verb} {', '.join(names)}" for verb, names in views if names]
+        parts += [f"{clear} {', '.join(outcome.cleared)}"] * bool(outcome.cleared)
         return f"{outcome.id}: {'; '.join(parts) or f'{update} its details'}"
 
     def _totals(self) -> dict[str, object]:
@@ -163,6 +214,8 @@ class AddReport:
             "dry_run": self._dry_run,
             "objects": {status: self._objects[status] for status in statuses},
             "photos": self._photos,
+            "moved": self._moved,
+            "cleared": self._cleared,
             "passed_over": self._gathered.passed_over,
             "warnings": self._warnings,
             "errors": self._errors,
@@ -173,6 +226,10 @@ class AddReport:
         objects = [f"{self._objects[s]:,} {s}" for s in ("added", "updated", "unchanged")]
         photos = [f"{count:,} {kind}" for kind, count in self._photos.items()]
         lines = [f"Objects: {', '.join(objects)}.", f"Photos: {', '.join(photos)}."]
+        if self._moved:
+            lines.append(f"Photos moved to another object: {len(self._moved):,}.")
+        if self._cleared:
+            lines.append(f"Empty cells or nulls cleared {counted(self._cleared, 'value')}.")
         if self._gathered.passed_over:
             lines.append(f"Passed over {counted(self._gathered.passed_over, 'other file')}.")
         for count, noun in ((self._warnings, "warning"), (self._errors, "error")):

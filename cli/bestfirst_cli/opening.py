@@ -12,7 +12,7 @@ from bestfirst_services import defaults
 
 if TYPE_CHECKING:
     from bestfirst.searcher import Searcher
-    from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome
+    from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome
 
 SearchedCatalog = Annotated[
     str | None,
@@ -42,6 +42,8 @@ class Editable(Protocol):
     def remove_view(self, id: str, view: str) -> CatalogObject: ...
 
     def get(self, id: str) -> CatalogObject: ...
+
+    def holders(self, digests: Sequence[str]) -> Sequence[HeldPhoto]: ...
 
     def photo(self, id: str, view: str) -> bytes: ...
 

@@ -12,7 +12,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from bestfirst_common.catalog.checks import as_text
-from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome
+from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome
 from bestfirst_common.catalog.export import ExportedFile
 from bestfirst_common.catalog.merging import SourcePhoto
 from bestfirst_proto.credentials import Credentials
@@ -68,8 +68,9 @@ class RemoteCatalog:
         if dask:
             raise RequestError("--dask needs the catalog's folder or database, not a gateway.")
         for entry in entries:
-            unsent = Outcome(entry.id)
-            uploads = _uploads(entry, self._find(entry.id), unsent)
+            known, unsent = self._find(entry.id), Outcome(entry.id)
+            unsent.cleared = entry.cleared_from(known.metadata if known else {})
+            uploads = _uploads(entry, known, unsent)
             yield _combined(unsent, [self._submit(entry.id, upload, dry_run) for upload in uploads])
 
     def edit(self, id: str, *, tags: Sequence[str] | None = None) -> CatalogObject:
@@ -83,6 +84,10 @@ class RemoteCatalog:
 
     def get(self, id: str) -> CatalogObject:
         return _object(self._ask("GET", f"v1/objects/{_in_path(id)}"))
+
+    def holders(self, digests: Sequence[str]) -> Sequence[HeldPhoto]:
+        held = self._ask("POST", "v1/holders", json={"digests": digests}).json()
+        return [HeldPhoto(**one) for one in held]
 
     def photo(self, id: str, view: str) -> bytes:
         return self._ask("GET", f"v1/views/{_in_path(id)}", view=view).content
@@ -158,17 +163,19 @@ def _object(answer: httpx.Response) -> CatalogObject:
 
 def _uploads(entry: Entry, known: CatalogObject | None, unsent: Outcome) -> Iterator[Upload]:
     """Notes in `unsent` the photos that cannot be read, or that need no upload."""
-    if known and _has_all(known, entry):
+    if known and (held := _held_if_all(known, entry)):
+        unsent.photos = held
         unsent.skipped = [SourcePhoto.of(source).name or "" for source in entry.photos]
         entry = replace(entry, photos=(), named_after=None)
     upload = Upload({**vars(entry), "photos": []}, [])
     for source in entry.photos:
         try:
             photo = SourcePhoto.of(source)
-            data = cast(bytes, photo.read()[0])
+            content, digest = photo.read()
         except PhotoError as error:
             unsent.errors.append(error)
             continue
+        data, unsent.photos[digest] = cast(bytes, content), photo.origin
         if upload.files and len(data) + sum(map(len, upload.files)) > UPLOAD_BYTES:
             yield upload
             upload = Upload({**upload.entry, "photos": []}, [])
@@ -182,19 +189,25 @@ def _uploads(entry: Entry, known: CatalogObject | None, unsent: Outcome) -> Iter
 def _combined(unsent: Outcome, outcomes: list[Outcome]) -> Outcome:
     status = min((outcome.status for outcome in outcomes), key=_STATUSES.index)
     whole = Outcome(outcomes[0].id, "failed" if status == "no_photos" and unsent.errors else status)
+    if whole.status != "failed":
+        whole.cleared, whole.photos = unsent.cleared, unsent.photos
     for outcome in (unsent, *outcomes):
         for name in ("added", "replaced", "skipped", "warnings", "errors"):
             getattr(whole, name).extend(getattr(outcome, name))
     return whole
 
 
-def _has_all(known: CatalogObject, entry: Entry) -> bool:
-    """Only then is nothing sent: which view a changed file replaces depends on the other files."""
+def _held_if_all(known: CatalogObject, entry: Entry) -> dict[str, str | None]:
+    """The photos' origins by digest, if the object has them all. Only then is nothing sent, since
+    which view a changed file replaces depends on the other files."""
     views = {
         (view.name, view.digest) for view in known.views if entry.detail in (None, view.detail)
     }
-    try:
-        photos = map(SourcePhoto.of, entry.photos)
-        return not entry.focal_35mm and all((one.name, one.read()[1]) in views for one in photos)
-    except PhotoError:
-        return False
+    held = {}
+    with suppress(PhotoError):
+        for photo in map(SourcePhoto.of, entry.photos):
+            if entry.focal_35mm or (photo.name, digest := photo.read()[1]) not in views:
+                return {}
+            held[digest] = photo.origin
+        return held
+    return {}

@@ -19,7 +19,7 @@ from bestfirst_common.catalog import records
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.directory import Directory
 from bestfirst_common.catalog.editor import Editor
-from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome, Source
+from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome, Source
 from bestfirst_common.catalog.workers import Workers, dask_workers
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
 from bestfirst_common.imaging.stored_photo import Detail, encode_jpeg
@@ -62,18 +62,30 @@ class Catalog(Searcher):
         tags: Sequence[str] = (),
         detail: Detail | None = None,
         focal_35mm: float | None = None,
+        replace: bool = False,
+        only_new: bool = False,
     ) -> Outcome:
         """Create an object, or give one more views and tags. On any error, nothing changes.
 
-        A photo that the object has is skipped, and a file that has changed replaces its view.
-        `metadata` replaces the object's. `focal_35mm` overrides the photos' own focal length.
+        A photo that the object has is skipped. A file that has changed replaces its view if it
+        shows the same thing, or with `replace`. `metadata` replaces the object's. `focal_35mm`
+        overrides the photos' own focal length. `only_new` refuses an id that exists.
         """
         is_one = isinstance(photos, str | bytes | bytearray | memoryview | np.ndarray | IOBase)
         listed: Iterable[Any] = photos if isinstance(photos, Iterable) and not is_one else [photos]
         sources = [one if isinstance(one, Source) else Source(one) for one in listed]
         if not sources:
             raise RequestError(f"There is no photo to add to {id!r}: give at least one.")
-        entry = Entry(id, sources, metadata, more_tags=tags, detail=detail, focal_35mm=focal_35mm)
+        entry = Entry(
+            id,
+            sources,
+            metadata,
+            more_tags=tags,
+            detail=detail,
+            focal_35mm=focal_35mm,
+            replace=replace,
+            only_new=only_new,
+        )
         return self._editor.add(entry)
 
     def add_many(
@@ -130,6 +142,11 @@ class Catalog(Searcher):
             return {own: count} if (count := self.count()) else {}
         with self._database.reading() as connection:
             return records.count_tags(connection)
+
+    def holders(self, digests: Sequence[str]) -> Sequence[HeldPhoto]:
+        """The views that were made of the photos with these SHA-256 digests, up to 900."""
+        with self._database.reading() as connection:
+            return records.read_holders(connection, digests, self._scope.tag)
 
     def photo(self, id: str, view: str | int = 0) -> bytes:
         """The JPEG that a view, given by name or number, is stored as."""

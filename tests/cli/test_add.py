@@ -6,10 +6,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 
 from bestfirst_cli.main import main
 from tests.support.catalogs import contents
-from tests.support.pictures import write_pictures
+from tests.support.pictures import picture, write_pictures
 
 
 @pytest.fixture
@@ -48,14 +49,16 @@ def test_a_museum_loads_corrects_and_extends_its_catalog(run):
     Path("t.csv").write_text("ID;Title\n1987.10;Vase\n007;\n2001.5;Cup\n")
     write_pictures(photos, {"1987.10_back.JPG": 5})
     before = contents("bestfirst-catalog")
-    assert run("add", "photos", "--csv", "t.csv", "--dry-run").out.splitlines()[:3] == [
+    again = "add", "photos", "--csv", "t.csv", "--replace"
+    assert run(*again, "--dry-run").out.splitlines()[:3] == [
         "1987.10: would replace 1987.10_back.JPG",
-        "007: would update its details",
+        "007: would clear title",
         "2001.5: would add 2001.5_front.JPG",
     ]
     assert contents("bestfirst-catalog") == before
-    summary = run("add", "photos", "--csv", "t.csv", "--json").rows[-1]["summary"]
+    summary = run(*again, "--json").rows[-1]["summary"]
     assert summary["photos"] == {"added": 1, "replaced": 1, "skipped": 2}
+    assert summary["cleared"] == 1
     assert listed(run, "metadata") == {
         "007": {"note": "chipped"},
         "1987.10": {"title": "Vase"},
@@ -138,6 +141,87 @@ def test_wrong_usage(run, arguments):
 
 def test_names_and_metadata_cannot_steer_the_terminal(run):
     write_pictures(Path("p"), {"vase/\x1b[2J.jpg": 1, "\x1b[2J.jpg": 2})
-    added = run("add", "p", "--meta", '{"\\u009b2J": "\\u001b[2J"}', status=1)
+    added = run(
+        "add", "p", "--meta", '{"\\u009b2J": "\\u001b[2J\\u202egpj\\u2067\\u2028"}', status=1
+    )
     printed = added.out + added.err + run("list", "vase").out
     assert "2J" in printed and printed.replace("\n", "").isprintable()
+
+
+def add_sheet(run, rows, *options, **expected):
+    Path("t.csv").write_text("\n".join(["id,photo,title", *rows]))
+    return run("add", "p", "--csv", "t.csv", *options, **expected)
+
+
+def test_photos_move_to_the_objects_that_a_corrected_sheet_gives_them(run):
+    write_pictures(Path("p"), {"a.jpg": 1, "b.jpg": 2, "both.jpg": 3})
+    add_sheet(run, ["vase,b.jpg;both.jpg,Vase", "bowl,a.jpg;both.jpg,Bowl"])
+    corrected, before = (
+        ["vase,a.jpg;both.jpg,Vase", "bowl,b.jpg;both.jpg,Bowl"],
+        listed(run, "views"),
+    )
+    assert "bowl: would move a.jpg to vase" in add_sheet(run, corrected, "--dry-run").out
+    assert listed(run, "views") == before
+    assert "Photos moved to another object: 2." in add_sheet(run, corrected).out
+    assert listed(run, "view_names") == {
+        "bowl": ["both.jpg", "b.jpg"],
+        "vase": ["both.jpg", "a.jpg"],
+    }
+    assert "moved" not in add_sheet(run, corrected).out
+
+
+def test_a_photo_moves_from_an_object_outside_the_sheet_unless_it_is_its_last(run):
+    write_pictures(Path("p"), {"a.jpg": 1, "b.jpg": 2, "copy of b.jpg": 2})
+    add_sheet(run, ["vaze,a.jpg;b.jpg,Vase"])
+    summary = add_sheet(run, ["vase,a.jpg,", "urn,copy of b.jpg,"], "--json").rows[-1]["summary"]
+    assert summary["moved"] == [{"view": "a.jpg", "from": "vaze", "to": "vase"}]
+    assert "only view of vaze" in add_sheet(run, ["vase,a.jpg;b.jpg,"], status=1).err
+    assert listed(run, "view_names") == {
+        "urn": ["copy of b.jpg"],
+        "vase": ["a.jpg", "b.jpg"],
+        "vaze": ["b.jpg"],
+    }
+
+
+def test_a_photo_stays_if_its_new_object_is_refused(run):
+    write_pictures(Path("p"), {"a.jpg": 1, "b.jpg": 2})
+    add_sheet(run, ["vase,a.jpg;b.jpg,"])
+    add_sheet(run, ["vase,a.jpg,", f"bowl,b.jpg,{'x' * 70_000}"], status=1)
+    assert listed(run, "views") == {"vase": 2}
+
+
+def test_a_photo_follows_its_file_to_another_objects_folder(run):
+    write_pictures(Path("p"), {"vase/a.jpg": 1, "vase/b.jpg": 2, "bowl/c.jpg": 3})
+    run("add", "p")
+    Path("p/vase/b.jpg").rename("p/bowl/d.jpg")
+    run("add", "p")
+    assert listed(run, "view_names") == {"bowl": ["c.jpg", "d.jpg"], "vase": ["a.jpg"]}
+
+
+def test_another_picture_under_a_used_name_needs_replace(run):
+    write_pictures(Path("inbox"), {"IMG_0001.jpg": 1})
+    run("add", "inbox", "--meta", '{"title": "Vase"}')
+    Image.fromarray(picture(1)[10:, 20:]).rotate(90, expand=True).save("inbox/IMG_0001.jpg")
+    assert "1 replaced" in run("add", "inbox").out
+    before = contents("bestfirst-catalog")
+    write_pictures(Path("inbox"), {"IMG_0001.jpg": 2})
+    for options in (["--dry-run"], ["--meta", '{"title": "Bowl"}']):
+        assert "--replace" in run("add", "inbox", *options, status=1).err
+    assert contents("bestfirst-catalog") == before
+    assert "1 replaced" in run("add", "inbox", "--replace").out
+
+
+def test_a_correction_finds_the_sheets_id_and_counts_what_it_cleared(run):
+    write_pictures(Path("p"), {"AB12.JPG": 1})
+    Path("t.csv").write_text("id,title,room,note\nab12,Vaze,4,\n")
+    assert "cleared" not in run("add", "p", "--csv", "t.csv").out
+    Path("t.csv").write_text("id,title,room,note\nab12,Vase,,\n")
+    assert "cleared 1 value." in run("add", "--csv", "t.csv").out
+    assert listed(run, "metadata") == {"ab12": {"title": "Vase"}}
+
+
+def test_a_sheet_that_matches_nothing_says_so(run):
+    write_pictures(Path("p"), {"007.jpg": 1})
+    Path("t.csv").write_text("id,title\n7,Vase\n8,Bowl\n")
+    for done in (run("add", "--csv", "t.csv", status=1), run("add", "p", "--csv", "t.csv")):
+        assert "Nothing matches the 2 ids in t.csv" in done.err and "no photo" not in done.err

@@ -73,7 +73,9 @@ def test_a_file_edited_with_its_size_and_time_kept_replaces_its_view(catalog, tm
     before = path.stat()
     Image.fromarray(picture(2)).save(path)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert catalog.add("vase", path).replaced == ["scan.bmp"]
+    with pytest.raises(RequestError, match="--replace"):
+        catalog.add("vase", path)
+    assert catalog.add("vase", path, replace=True).replaced == ["scan.bmp"]
     assert [catalog.search(picture(seed)).object for seed in (1, 2)] == [None, "vase"]
 
 
@@ -81,7 +83,7 @@ def test_views_follow_files_that_move_and_swap_names(catalog, tmp_path):
     old = write_pictures(tmp_path / "old", {"a.jpg": 1, "b.jpg": 2, "c.jpg": 3})
     catalog.add("vase", sorted(old.iterdir()))
     new = write_pictures(tmp_path / "new", {"a.jpg": 2, "b.jpg": 1, "c.jpg": 4})
-    outcome = catalog.add("vase", sorted(new.iterdir()))
+    outcome = catalog.add("vase", sorted(new.iterdir()), replace=True)
     assert (outcome.added, outcome.replaced) == ([], ["c.jpg"])
     assert names(catalog, "vase") == ["b.jpg", "a.jpg", "c.jpg"]
 
@@ -170,6 +172,13 @@ def test_threads_that_add_to_one_object_lose_no_view(catalog):
     assert (len(catalog.get("vase").views), len(catalog.get("vase").tags)) == (4, 4)
 
 
+def test_of_several_that_want_a_new_id_at_once_one_gets_it(catalog):
+    with ThreadPoolExecutor(4) as pool:
+        jobs = [pool.submit(catalog.add, "vase", picture(n), only_new=True) for n in range(4)]
+    assert sum("already" in str(job.exception()) for job in jobs) == 3
+    assert len(catalog.get("vase").views) == 1
+
+
 def test_an_export_reads_back_equal_and_stays_in_its_folder(catalog, tmp_path):
     ids = ["..", "../up", "/etc/x", "a\\b", ".hidden", "Vase", "vase", "NUL", "=1+1", "花" * 200]
     ids += ["metadata.json", "__MACOSX", "x.", "x%"]
@@ -206,7 +215,7 @@ def test_removed_and_replaced_photos_are_gone_from_the_files(local, tmp_path):
     local.add("vase", [Source(picture(n), f"{n}.jpg", origin=f"camera {n}") for n in range(3)])
     for view, act in (
         ("0.jpg", lambda: local.remove_view("vase", "0.jpg")),
-        ("1.jpg", lambda: local.add("vase", Source(picture(9), origin="camera 1"))),
+        ("1.jpg", lambda: local.add("vase", Source(picture(9), origin="camera 1"), replace=True)),
         ("2.jpg", lambda: local.remove("vase")),
     ):
         jpeg = local.photo("vase", view)

@@ -57,6 +57,9 @@ def add(
     merge: Annotated[
         bool, typer.Option("--merge", help="Different sources that get one id are one object.")
     ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="A changed file replaces its view, whatever it shows.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show what would change.")
     ] = False,
@@ -70,7 +73,7 @@ def add(
     """Add photos to a catalog, or update it.
 
     Each subfolder is an object, and so is each loose photo. Run it again at any time: photos that
-    the catalog has are skipped, and a changed file replaces its view.
+    the catalog has are skipped, and a changed file replaces its view if it shows the same thing.
     """
     if not paths and csv is None and (id is None or not (meta or tag)):
         raise typer.BadParameter("name a photo or a folder of photos.", param_hint="PATH")
@@ -85,7 +88,7 @@ def add(
     from bestfirst_common.importing.gathering import gather
     from bestfirst_common.importing.spreadsheet import Spreadsheet
 
-    amend = with_options(meta, tag or [], detail, focal)
+    amend = with_options(meta, tag or [], detail, focal, replace)
     sheet = Spreadsheet(csv, id_column, photo_column, encoding) if csv else None
     gathered = gather(paths or [], id=id, sheet=sheet, merge=merge)
     gathered.entries = [amend(entry) for entry in gathered.entries]

@@ -145,8 +145,8 @@ class Editor:
     def _prepare(self, entry: Entry, before: Record | None) -> _Prepared:
         outcome = Outcome(entry.id)
         try:
-            revision = plan(narrow(before, self.scope), entry, outcome, self.workers.run)
-            if revision:
+            shown = narrow(before, self.scope)
+            if revision := plan(self.database, shown, entry, outcome, self.workers.run):
                 widen(revision, before, self.scope)
         except RequestError as error:
             return Outcome(outcome.id, "failed", errors=[*outcome.errors, error]), None
@@ -184,20 +184,25 @@ class Editor:
         self.after_changes(self.database)
 
 
-def plan(before: Record | None, entry: Entry, outcome: Outcome, run: Run) -> Revision | None:
+def plan(
+    database: Database, before: Record | None, entry: Entry, outcome: Outcome, run: Run
+) -> Revision | None:
     """The object as the entry would leave it, but for its model. None if it would have no view."""
     _check_options(entry)
     outcome.id = id = check_name(entry.id)
+    if before and entry.only_new:
+        raise RequestError(f"There is an object {id!r} already; choose another id.")
     revision = Revision.of(before) if before else Revision(id, None)
     if entry.metadata is not None:
         revision.metadata = check_metadata(entry.metadata, id)
     if entry.fields:
+        outcome.cleared = entry.cleared_from(before.metadata if before else {})
         cleared = {key for key, value in entry.fields.items() if value is None}
         merged = {**revision.metadata, **entry.fields}.items()
         revision.metadata = check_metadata({k: v for k, v in merged if k not in cleared}, id)
     tags = revision.tags if entry.tags is None else check_tags(entry.tags)
     revision.tags = check_tags(tags + check_tags(entry.more_tags))
-    Merger(entry, revision, outcome, run).merge()
+    Merger(entry, revision, outcome, run, partial(_stored_jpeg, database, id)).merge()
     return revision if revision.views else None
 
 
@@ -207,13 +212,17 @@ def remodel(database: Database, revision: Revision, run: Run) -> None:
         return
     stored = []
     for one in revision.views:
-        if (jpeg := revision.jpegs.get(one.view.digest)) is None:
-            with database.reading() as connection:
-                jpeg = read_jpeg(connection, revision.id, one.view.digest)
-        if jpeg is None:
-            raise WriteConflictError
+        digest = one.view.digest
+        jpeg = revision.jpegs.get(digest) or _stored_jpeg(database, revision.id, digest)
         stored.append(StoredPhoto(jpeg, one.view.size, one.view.focal))
     revision.model = run(model_of, stored, detail_of(revision.views))
+
+
+def _stored_jpeg(database: Database, id: str, digest: str) -> bytes:
+    with database.reading() as connection:
+        if (jpeg := read_jpeg(connection, id, digest)) is None:
+            raise WriteConflictError
+    return jpeg
 
 
 def model_of(photos: Sequence[StoredPhoto], detail: Detail) -> ObjectModel:

@@ -38,7 +38,7 @@ class Source:
     photo: PhotoSource
     name: str | None = None
     origin: str | None = None
-    """Where it comes from. A different photo from the same origin replaces this one."""
+    """Where it comes from. A new photo of the same thing from there replaces this one."""
     exported: Exported | None = None
 
 
@@ -60,6 +60,14 @@ class Entry:
     named_after: str | None = None
     """The origin of the file or folder whose name gave the id, when nobody chose it. The entry
     is refused if the id belongs to an object that has no photo in common with that place."""
+    replace: bool = False
+    """Let a changed file replace its view even if it shows something else."""
+    only_new: bool = False
+    """Refuse the entry if the object exists."""
+
+    def cleared_from(self, metadata: Mapping[str, Any]) -> list[str]:
+        """The keys of `metadata` that `fields` deletes."""
+        return [key for key, value in self.fields.items() if value is None and key in metadata]
 
 
 @dataclass
@@ -76,6 +84,10 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     errors: list[BestfirstError] = field(default_factory=list)
     """One for each photo that could not be read, and one if the whole entry was refused."""
+    cleared: list[str] = field(default_factory=list)
+    """The keys of the metadata that the entry's `fields` deleted."""
+    photos: dict[str, str | None] = field(default_factory=dict)
+    """The SHA-256 of each of the entry's photos that could be read, with its origin."""
 
 
 @dataclass(frozen=True)
@@ -86,3 +98,13 @@ class CatalogObject:
     views: tuple[View, ...]
     points: int
     """How many 3D points were reconstructed."""
+
+
+@dataclass(frozen=True)
+class HeldPhoto:
+    """A source photo, and a view that was made of it."""
+
+    digest: str
+    id: str
+    view: str
+    origin: str | None

@@ -1,8 +1,12 @@
 """Writing a catalog as folders of photos that `add` reads back to an equal catalog."""
 
+import errno
 import json
+import os
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -15,24 +19,27 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.entries import Exported, View
 from bestfirst_common.catalog.merging import digest_of
 from bestfirst_common.catalog.records import Record, read_all, read_jpeg
+from bestfirst_common.imaging.decoding import MAX_PIXELS
 from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_proto.errors import RequestError
-from bestfirst_proto.limits import MAX_SIDE
 from bestfirst_proto.scope import Scope
 
 METADATA_FILE = "metadata.json"
 MANIFEST_FILE = "bestfirst.json"
+UNFINISHED_FILE = "bestfirst-unfinished.txt"
+"""It lies in an export until all of that is on the disk."""
 NAME_BYTES = 100  # file systems allow 255, some of them after taking accents apart
 
 # All but letters, digits and mild punctuation; and what would hide a name or look like an option.
 _UNSAFE = re.compile(r"[^\w .,()\[\]&+'#\-\u0300-\uffff]|^[._\-+ ]|[. ]$")
 _RESERVED = re.compile(  # by Windows, or passed over by `add`
-    r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)|(metadata|bestfirst)\.json$|catalog\.sqlite|system vol",
+    r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)|(metadata|bestfirst)\.json$|catalog\.sqlite|system vol"
+    r"|bestfirst-unfinished\.txt$",
     re.IGNORECASE,
 )
 
 
-_Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
+_Side = Annotated[int, Field(ge=1, le=MAX_PIXELS)]
 _Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
@@ -64,21 +71,23 @@ class Manifest(BaseModel):
 
 def export(database: Database, folder: Path, scope: Scope) -> int:
     """Write one snapshot into a new or empty folder. Returns how many objects it has."""
-    try:
+    taken: dict[str, int] = {}
+    with _writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         if any(not path.name.startswith(".") for path in folder.iterdir()):
             raise RequestError(f"The folder {folder} is not empty: export into a new one.")
-    except OSError as error:
-        raise _unwritable(folder, error) from None
-    taken: dict[str, int] = {}
+        (folder / UNFINISHED_FILE).write_text("This export did not finish, and is no backup.\n")
+        _sync(folder)
     with database.reading() as connection:
         for record in read_all(connection, tag=scope.tag):
-            try:
-                _write_object(
-                    connection, record.shown(scope), folder / _free_name(record.id, taken)
-                )
-            except OSError as error:
-                raise _unwritable(folder, error) from None
+            with _writing_to(folder):
+                name = _free_name(record.id, taken)
+                _write_object(connection, record.shown(scope), folder / name)
+    with _writing_to(folder):
+        for path in (*folder.glob("[!.]*/*"), *folder.glob("[!.]*"), folder):
+            _sync(path)
+        (folder / UNFINISHED_FILE).unlink()
+        _sync(folder)
     return sum(taken.values())
 
 
@@ -111,5 +120,20 @@ def _free_name(text: str, taken: dict[str, int]) -> str:
     return name if copy == 1 else f"{name}~{copy}"  # no other name has a ~
 
 
-def _unwritable(folder: Path, error: OSError) -> RequestError:
-    return RequestError(f"Cannot export to {folder}: {error.strerror}.")
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems sync no folders
+            raise
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RequestError(f"Cannot export to {folder}: {error.strerror}.") from None

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -13,6 +13,7 @@ import numpy as np
 from bestfirst_common.catalog.checks import MAX_NAME, MAX_VIEWS, as_text
 from bestfirst_common.catalog.entries import Entry, Outcome, Source, View
 from bestfirst_common.catalog.records import ViewRecord
+from bestfirst_common.catalog.retakes import is_retake
 from bestfirst_common.catalog.revision import Revision
 from bestfirst_common.catalog.workers import Run
 from bestfirst_common.imaging.decoding import read_file, reading_photo
@@ -86,6 +87,8 @@ class Merger:
     revision: Revision
     outcome: Outcome
     run: Run
+    stored_jpeg: Callable[[str], bytes]
+    """The photo of one of the object's views, by its digest."""
 
     def merge(self) -> None:
         self._views = self.revision.views
@@ -112,6 +115,7 @@ class Merger:
         for number, one in enumerate(self._views):
             is_same = source.stamp and (one.origin, one.stamp) == (source.origin, source.stamp)
             if is_same and self.entry.detail in (None, one.view.detail):
+                self.outcome.photos[one.view.digest] = source.origin
                 self._keep(number, one)
                 return True
         return False
@@ -124,17 +128,19 @@ class Merger:
         digest = kept.digest if kept else digest
         digests = [one.view.digest for one in self._views]
         number = digests.index(digest) if digest in digests else None
-        if number in self._claimed or digest in self.revision.jpegs:
+        fresh = []
+        if number is None and digest not in self.revision.jpegs:
+            fresh = [self._store(source, photo, digest, kept)]
+        elif number is None or number in self._claimed or digest in self.revision.jpegs:
             self.outcome.skipped.append(source.name or source.label)
-        elif number is None:
-            return [self._store(source, photo, digest, kept)]
         elif kept:
             self._keep(number, self._views[number])
         elif self.entry.detail in (None, self._views[number].view.detail):
             self._keep(number, self._moved(self._views[number], source))
         else:
             self._replace(number, self._store(source, photo, digest, None))
-        return []
+        self.outcome.photos.setdefault(digest, source.origin)
+        return fresh
 
     def _store(
         self, source: SourcePhoto, photo: PhotoSource, digest: str, kept: View | None
@@ -169,6 +175,7 @@ class Merger:
             origins = {path, *(old / path.name for old, new in self._moves if new == path.parent)}
         for number, one in enumerate(self._views[: self._had()]):
             if number not in self._claimed and one.origin and PurePath(one.origin) in origins:
+                self._check_retake(one, record)
                 self._replace(number, record)
                 return
         self._views.append(record)
@@ -198,6 +205,17 @@ class Merger:
                 f"{place} would get the id {self.entry.id}, which "
                 f"{self._views[0].origin or 'another photo'} already has: rename it, give it "
                 "an --id, or pass --merge if both show one object."
+            )
+
+    def _check_retake(self, old: ViewRecord, new: ViewRecord) -> None:
+        if self.entry.replace:
+            return
+        jpegs = self.stored_jpeg(old.view.digest), self.revision.jpegs[new.view.digest]
+        if not self.run(is_retake, *jpegs):
+            raise RequestError(
+                f"{new.origin} now looks unlike the view {old.view.name} of {self.revision.id}, "
+                "which is kept as it was: rename the file if it shows another object, or pass "
+                "--replace."
             )
 
     def _check_count(self, count: int) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Select, bindparam, func, select
 
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.checks import Metadata, as_text
-from bestfirst_common.catalog.entries import CatalogObject, View
+from bestfirst_common.catalog.entries import CatalogObject, HeldPhoto, View
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, models, objects, photos, tags
 from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.arrays import dump_array, load_array
@@ -139,6 +139,20 @@ def count_tags(connection: Connection) -> dict[str, int]:
 def read_jpeg(connection: Connection, id: str, digest: str) -> bytes | None:
     jpeg: bytes | None = connection.scalar(_JPEG, {"id": id, "digest": digest})
     return jpeg
+
+
+def read_holders(
+    connection: Connection, digests: Sequence[str], tag: str | None
+) -> list[HeldPhoto]:
+    """The views that were made of any of up to `PAGE` source photos."""
+    views = schema.views.c
+    held = select(views.digest, views.object, views.name, views.origin)
+    held = held.where(views.digest.in_([as_text(one) for one in digests]))
+    if tag is not None:
+        held = held.join(tags, tags.c.object == views.object).where(tags.c.tag == tag)
+    return [
+        HeldPhoto(*row) for row in connection.execute(held.order_by(views.object, views.number))
+    ]
 
 
 def read_models(connection: Connection, keys: list[int]) -> list[tuple[int, ObjectModel]]:

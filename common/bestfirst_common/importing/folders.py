@@ -11,7 +11,12 @@ from bestfirst_common.catalog.export import MANIFEST_FILE, METADATA_FILE, Manife
 from bestfirst_common.catalog.location import FILE_NAME
 from bestfirst_common.catalog.merging import origin_of
 from bestfirst_common.imaging.decoding import open_image, reading_photo
-from bestfirst_common.importing.manifests import read_manifest, read_metadata
+from bestfirst_common.importing.manifests import (
+    check_finished,
+    missing_photos,
+    read_manifest,
+    read_metadata,
+)
 from bestfirst_proto.errors import BestfirstError, PhotoError, RequestError
 from bestfirst_proto.options import composed
 
@@ -51,6 +56,8 @@ def survey(paths: list[Path]) -> Survey:
     found = Survey()
     photos: dict[str, PhotoFile] = {}
     for path in paths:
+        for folder in Path(origin_of(path)).parents[:2]:  # it may be part of an export
+            check_finished(folder)
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
             files = [PhotoFile(path, parts) for parts in _walk(path, found, frozenset())]
         else:
@@ -66,6 +73,7 @@ def survey(paths: list[Path]) -> Survey:
 def _walk(folder: Path, found: Survey, above: frozenset[str]) -> Iterator[tuple[str, ...]]:
     if (real := os.path.realpath(folder)) in above:  # a link that leads back up
         return
+    check_finished(folder)
     try:
         with reading_photo(str(folder)), os.scandir(folder) as listing:
             items = sorted((item.name, item.is_dir()) for item in listing)
@@ -165,6 +173,10 @@ def group_by_layout(
         except RequestError as error:
             errors.append(error)
             continue
+        if manifest and (missing := missing_photos(folder, manifest)):
+            errors.append(
+                RequestError(f"{folder} lacks {', '.join(missing)} of its export: copy it again.")
+            )
         if manifest or len(parts) == 1:
             group = join(manifest.id if manifest else parts[0], members, folder)
             group.folders.append(folder)

@@ -22,7 +22,7 @@ def gather(
     if sheet and table and table.names_photos and not paths:
         paths = [sheet.path.parent]
     found = survey(paths)
-    gathered = Gathered(errors=found.errors, passed_over=found.passed_over, has_rows=bool(sheet))
+    gathered = Gathered(errors=found.errors, passed_over=found.passed_over)
     gathered.note(Notice.RAW_FILES, found.raw)
     folders = [path for path in paths if os.path.isdir(path)]  # noqa: PTH112 (as in `survey`)
     if id is not None:
@@ -32,6 +32,7 @@ def gather(
     used = {folder for group in groups.values() for folder in group.folders}
     gathered.note(Notice.UNUSED_METADATA, metadata_files([f for f in folders if f not in used]))
     if sheet and table:
+        gathered.sheet, gathered.row_ids = sheet.path, {row.id for row in table.rows}
         deeper = Joiner(sheet, table, gathered, merge).join(groups, deeper)
         gathered.note(Notice.LINES_WITHOUT_ID, table.lines_without_id)
         gathered.note(Notice.UNNAMED_COLUMNS, sorted(table.unnamed_columns))

@@ -13,6 +13,13 @@ from bestfirst_common.importing.spreadsheet import Row, Spreadsheet, Table
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.options import composed
 
+# After an id, these name a view of it. Other words may name another object, as in "Blue Velvet".
+VIEW_WORDS = frozenset(
+    {"front", "back", "rear", "left", "right", "side", "top", "bottom", "base", "underside"}
+    | {"inside", "outside", "detail", "view", "recto", "verso", "obverse", "reverse"}
+)
+_FIRST_OF_A_SERIES = re.compile(r"[\W_]+(0*1|a)\W*", re.IGNORECASE)
+
 _Parts = tuple[str, ...]
 
 
@@ -32,17 +39,25 @@ class Joiner:
             self._rows[row.id].append(row)
             self._spellings[row.id.casefold()].add(row.id)
         self._groups: dict[str, Group] = {}
+        self._endings: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        """For each id, how the photos' names spell it, and what follows each spelling."""
+        self._in_doubt: list[PhotoFile] = []
 
     def join(self, layout: dict[str, Group], deeper: list[PhotoFile]) -> list[PhotoFile]:
         """Add the entries to `gathered`, and return the photos that still lie too deep."""
         files = [file for group in layout.values() for file in group.files] + deeper
         named = self._take_named(files)
-        rowless, has_object_folders = [], False
         for group in layout.values():
             group.files = [file for file in group.files if file not in named]
-            id = self._id_like(group.id)
-            if id and id not in self._groups and group.files:
-                self._groups[id] = group
+            if group.files and (id := self._id_of(group)):
+                self._endings[id][group.id].add("")
+        rowless, has_object_folders = [], False
+        for group in layout.values():
+            id = self._id_of(group)
+            if id and self._is_in_doubt(id, group.id, ""):
+                self._in_doubt += group.files
+            elif id and id not in self._groups and group.files:
+                self._groups[id] = replace(group, id=id)
                 has_object_folders |= bool(group.folders)
             elif id in self._groups and not self._groups[id].places:
                 self._groups[id].folders = group.folders
@@ -53,6 +68,11 @@ class Joiner:
         deeper = [file for file in deeper if file not in named]
         taken = self._take_by_prefix(loose if has_object_folders else loose + deeper)
         self._add_rows()
+        self.gathered.note(Notice.PHOTOS_IN_DOUBT, [file.path for file in self._in_doubt])
+        in_doubt = set(self._in_doubt)
+        deeper = [file for file in deeper if file not in in_doubt]
+        for group in rowless:
+            group.files = [file for file in group.files if file not in in_doubt]
         left = [file for group in rowless for file in group.files if file not in taken]
         if taken or self.table.names_photos:
             # Under an id of their own, they would duplicate their object once its row is written.
@@ -61,7 +81,8 @@ class Joiner:
             return []
         self.gathered.note(Notice.PHOTOS_WITHOUT_ROWS, [file.path for file in left])
         for group in rowless:
-            self.gathered.add(group, merge=self.merge)
+            if group.files:
+                self.gathered.add(group, merge=self.merge)
         return deeper
 
     def _take_named(self, files: list[PhotoFile]) -> set[PhotoFile]:
@@ -82,12 +103,17 @@ class Joiner:
         """`1987.12_front.jpg` goes to the longest id that its name has before a _ or a space."""
         taken: dict[tuple[str, str], PhotoFile] = {}
         named_ids = {row.id for row in self.table.rows if row.photos}
-        rivals = set()
+        rivals, found = set(), []
         for file in files:
             stem = stem_of(file)
-            ends = [len(stem), *(cut.start() for cut in reversed([*re.finditer("[_ ]", stem)]))]
-            id = next(filter(None, (self._id_like(stem[:end]) for end in ends)), None)
-            if id is None or id in named_ids:
+            cuts = [len(stem), *(cut.start() for cut in reversed([*re.finditer("[_ ]", stem)]))]
+            cut, id = next(((at, id) for at in cuts if (id := self._id_like(stem[:at]))), (0, None))
+            if id and id not in named_ids:
+                self._endings[id][stem[:cut]].add(stem[cut:])
+                found.append((file, id, stem, cut))
+        for file, id, stem, cut in found:
+            if self._is_in_doubt(id, stem[:cut], stem[cut:]):
+                self._in_doubt.append(file)
                 continue
             group = self._groups.setdefault(id, Group(id))
             group.files.append(file)
@@ -95,6 +121,26 @@ class Joiner:
                 group.places = [first.path, file.path]
                 rivals.add(file)
         return {*taken.values(), *rivals}
+
+    def _is_in_doubt(self, id: str, spelling: str, ending: str) -> bool:
+        """Whether a name that starts with the id could well be that of another object."""
+        if self.merge:
+            return False
+        if spelling != id and len(self._endings[id]) > 1:  # Vase.jpg beside vase.jpg
+            return True
+        words = set(re.findall(r"[^\W\d_]{2,}", ending.casefold()))
+        if not ending or (words and words <= VIEW_WORDS):
+            return False
+        endings = self._endings[id][spelling]
+        if re.search(r"\d", id) and " " not in id:  # an inventory number, not a title
+            return bool(words) and ("" in endings or not ending.startswith("_"))
+        # "Rocky 2" is a view only in a series that starts with "Rocky 1".
+        return bool(words) or not any(map(_FIRST_OF_A_SERIES.fullmatch, endings))
+
+    def _id_of(self, group: Group) -> str | None:
+        """The row's id that a folder or a loose photo is named after. An export's is exact."""
+        id = self._id_like(group.id)
+        return None if group.manifest and id != group.id else id
 
     def _id_like(self, name: str) -> str | None:
         spellings = self._spellings.get(name.casefold(), set())

@@ -1,5 +1,6 @@
-"""Reading the two JSON files that may lie beside an object's photos."""
+"""Reading the files that may lie beside an object's photos: its metadata, and an export's own."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from bestfirst_common.catalog.checks import (
     check_metadata,
     parse_json,
 )
-from bestfirst_common.catalog.export import MANIFEST_FILE, METADATA_FILE, Manifest
+from bestfirst_common.catalog.export import MANIFEST_FILE, METADATA_FILE, UNFINISHED_FILE, Manifest
 from bestfirst_proto.errors import LimitError, RequestError
+from bestfirst_proto.options import composed
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -27,6 +29,19 @@ def read_manifest(folder: Path) -> Manifest | None:
         raise RequestError(
             f"{path} is damaged at {where!r} ({first['msg']}): export again."
         ) from None
+
+
+def check_finished(folder: Path) -> None:
+    if os.path.exists(folder / UNFINISHED_FILE):  # noqa: PTH110 (Path.exists can raise)
+        raise RequestError(
+            f"{folder} is an export that did not finish, so objects are missing: export again, or "
+            f"delete its {UNFINISHED_FILE} to add what it has."
+        )
+
+
+def missing_photos(folder: Path, manifest: Manifest) -> list[str]:
+    present = {composed(path.name) for path in folder.iterdir()}
+    return [name for name in manifest.files if composed(name) not in present]
 
 
 def read_metadata(folders: list[Path]) -> Metadata | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
+from pathlib import Path
 
 from bestfirst_common.catalog.entries import Entry
 from bestfirst_common.importing.folders import Group
@@ -18,6 +19,10 @@ class Notice(Enum):
     ROWS_WITHOUT_PHOTOS = "Rows without photos were not added", "Check that ids kept their zeros."
     PHOTOS_WITHOUT_ROWS = "Photos without rows got no metadata", "Write their rows, and add again."
     PHOTOS_LEFT_OUT = "Photos without rows were not added", "Write their rows, or rename them."
+    PHOTOS_IN_DOUBT = (
+        "Photos that may be of another object than their name suggests were not added",
+        "Write their rows, name them in a photo column, or pass --merge.",
+    )
     PHOTOS_NOT_FOUND = "Photos that rows name were not found", "Check the names and the folder."
     LINES_WITHOUT_ID = "Lines with no id were not used", "Fill in their ids."
     UNNAMED_COLUMNS = "Columns with no name were not used", "Give them headings."
@@ -30,7 +35,8 @@ class Gathered:
     errors: list[BestfirstError] = field(default_factory=list)
     passed_over: int = 0
     """How many files were not photos."""
-    has_rows: bool = False
+    sheet: Path | None = None
+    row_ids: set[str] = field(default_factory=set)
 
     def add(self, group: Group, *, merge: bool) -> None:
         try:

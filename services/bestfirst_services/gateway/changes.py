@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bestfirst_common.catalog.entries import Entry, Outcome, Source
 from bestfirst_common.catalog.export import ExportedFile
+from bestfirst_common.catalog.records import PAGE
 from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_proto.errors import RequestError, error_from
 
@@ -49,6 +50,11 @@ class Removal(Body):
     ids: list[str]
 
 
+class Digests(Body):
+    digests: Annotated[list[str], Field(max_length=PAGE)]
+    """The SHA-256 of each photo's file, in hex."""
+
+
 class _Source(Body):
     name: _Place | None = None
     origin: _Place | None = None
@@ -64,6 +70,8 @@ class SentEntry(Edit):
     detail: Detail | None = None
     focal_35mm: float | None = None
     named_after: _Place | None = None
+    replace: bool = False
+    only_new: bool = False
 
     def with_files(self, files: list[bytes]) -> Entry:
         if len(files) != len(self.photos):
@@ -97,7 +105,8 @@ class Added(Body):
     @classmethod
     def of(cls, outcome: Outcome) -> Self:
         errors = [Refusal(code=error.code, message=str(error)) for error in outcome.errors]
-        return cls(**{**vars(outcome), "errors": errors})
+        values = {name: getattr(outcome, name) for name in cls.model_fields}
+        return cls.model_validate(values | {"errors": errors})
 
     def outcome(self) -> Outcome:
         errors = [error_from(error.code, error.message) for error in self.errors]

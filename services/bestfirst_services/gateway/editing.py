@@ -1,7 +1,6 @@
 """Changing the catalog."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,9 +9,17 @@ from pydantic import TypeAdapter
 
 from bestfirst.catalog import Catalog
 from bestfirst_common.catalog.checks import MAX_VIEWS, parse_json
-from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome, Source
-from bestfirst_proto.errors import NotFoundError, RequestError
-from bestfirst_services.gateway.changes import Added, Addition, Edit, Removal, SentEntry, Submission
+from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome, Source
+from bestfirst_proto.errors import RequestError
+from bestfirst_services.gateway.changes import (
+    Added,
+    Addition,
+    Digests,
+    Edit,
+    Removal,
+    SentEntry,
+    Submission,
+)
 from bestfirst_services.gateway.objects import Id
 from bestfirst_services.gateway.quotas import ADMIN
 from bestfirst_services.gateway.refusals import checked
@@ -30,6 +37,7 @@ router = APIRouter(tags=["The catalog"], dependencies=CURATORS)
 
 _ADDITION, _EDIT, _REMOVAL = TypeAdapter(Addition), TypeAdapter(Edit), TypeAdapter(Removal)
 _SUBMISSION, _ENTRY = TypeAdapter(Submission), TypeAdapter(SentEntry)
+_DIGESTS = TypeAdapter(Digests)
 
 
 @router.post(
@@ -102,6 +110,13 @@ async def submit_entry(request: Request) -> Added:
     return Added.of(outcome)
 
 
+@router.post("/v1/holders", openapi_extra=documented("application/json", _DIGESTS))
+async def find_holders(request: Request) -> list[HeldPhoto]:
+    """For `bestfirst add`: the views that were made of some photos, which may have to move."""
+    digests = (await received_json(request, _DIGESTS)).digests
+    return await _change(request, lambda catalog: [*catalog.holders(digests)])
+
+
 async def _change(request: Request, work: Callable[[Catalog], T]) -> T:
     """Not on the threads that extract queries, so that searches go on meanwhile."""
     with gateway_of(request).edits.holding(ADMIN):
@@ -109,9 +124,6 @@ async def _change(request: Request, work: Callable[[Catalog], T]) -> T:
 
 
 def _add(catalog: Catalog, asked: Addition, photos: list[Source]) -> Outcome:
-    with suppress(NotFoundError):
-        if asked.only_new and catalog.get(asked.id):
-            raise RequestError(f"There is an object {asked.id!r} already; choose another id.")
     metadata = parse_json(asked.metadata, "The metadata") if asked.metadata else None
     return catalog.add(
         asked.id,
@@ -120,4 +132,5 @@ def _add(catalog: Catalog, asked: Addition, photos: list[Source]) -> Outcome:
         tags=asked.tag,
         detail=asked.detail,
         focal_35mm=asked.focal,
+        only_new=asked.only_new,
     )

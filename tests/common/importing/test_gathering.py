@@ -96,7 +96,7 @@ def test_rows_describe_the_objects_of_the_layout(folder):
     gathered = with_sheet(folder, "id,title,tags\n007,Bond,\nvase,,a; b\n7,Seven,\n,Total,\n")
     assert [(one.id, one.fields, one.tags, len(one.photos)) for one in gathered.entries] == [
         ("007", {"title": "Bond"}, [], 1),
-        ("Vase", {"title": None}, ["a", " b"], 1),
+        ("vase", {"title": None}, ["a", " b"], 1),
         ("7", {"title": "Seven"}, [], 0),
         ("rowless", {}, None, 1),
     ]
@@ -150,3 +150,30 @@ def test_ids_that_a_spreadsheet_made_equal_are_not_merged(folder):
     assert refused.entries == []
     assert "Lines 2 and 3" in str(refused.errors[0])
     assert with_sheet(folder, text, merge=True).entries[0].fields == {"title": ["Vase", "Bowl"]}
+
+
+@pytest.mark.parametrize(
+    ("id", "own", "in_doubt"),
+    [
+        ("Blue", ["Blue.jpg", "Blue back.jpg"], ["Blue Velvet.jpg", "Blue_Velvet.jpg"]),
+        ("Blue", [], ["Blue Velvet.jpg"]),
+        ("Blue", ["Blue/a.jpg"], ["Blue Velvet.jpg"]),
+        ("Rocky", ["Rocky.jpg"], ["Rocky 2.jpg", "Rocky II.jpg"]),
+        ("2001", [], ["2001 A Space Odyssey.jpg"]),
+        ("SKU12", ["SKU12.jpg", "SKU12_2.jpg"], ["SKU12_red.jpg"]),
+        ("1987.12", ["1987.12_2.jpg", "1987.12_signature.jpg"], []),
+        ("vase", ["vase_01.jpg", "vase_02.jpg", "vase_detail 2.jpg"], []),
+        ("vase", ["vase.jpg"], ["Vase.png"]),
+        ("vase", ["vase_front.jpg"], ["Vase_back.jpg"]),
+        ("VASE", [], ["Vase.jpg", "vase.png"]),
+        ("ab12", ["AB12.JPG", "AB12_back.JPG"], []),
+    ],
+)
+def test_a_photo_whose_owner_is_in_doubt_is_reported_and_not_added(folder, id, own, in_doubt):
+    lay_out(folder, *own, *in_doubt)
+    gathered = with_sheet(folder, f"id\n{id}\n")
+    assert photos_by_id(gathered) == {id: own}
+    reported = {Notice.PHOTOS_IN_DOUBT: [f"p/{name}" for name in in_doubt]} if in_doubt else {}
+    assert (gathered.notices, gathered.errors) == (reported, [])
+    merged = photos_by_id(with_sheet(folder, f"id\n{id}\n", merge=True))
+    assert sorted(merged[id]) == sorted(own + in_doubt)

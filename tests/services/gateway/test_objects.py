@@ -1,5 +1,6 @@
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
@@ -91,3 +92,13 @@ def test_a_wrong_addition_or_removal_changes_nothing(stocked, admin):
     assert refused(admin.post("/v1/removals", json={"ids": [taken, "no"]})) == (404, "not_found")
     assert admin.get("/v1/objects").json() == before
     assert "bestfirst_gateway_held_bytes 0.0" in admin.get("/metrics").text
+
+
+def test_of_two_requests_for_one_new_id_one_is_refused(emptied, admin, known_photos):
+    def post(photo):
+        fields = {"id": "box", "only_new": True}
+        return admin.post("/v1/objects", files=uploads(photo), data=fields).status_code
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(post, known_photos[:2])) == [201, 400]
+    assert len(admin.get("/v1/objects/box").json()["views"]) == 1

@@ -10,7 +10,7 @@ from bestfirst_cli import remote_catalog
 from bestfirst_cli.main import app
 from bestfirst_cli.opening import open_catalog
 from bestfirst_common.catalog.checks import MAX_NAME
-from tests.support.pictures import picture
+from tests.support.pictures import picture, write_pictures
 from tests.support.processes import free_port
 
 
@@ -36,8 +36,8 @@ def test_each_step_has_the_same_outcome(emptied, sample, tmp_path):
     assert "2 unchanged" in both("add", photos)[1]
     shutil.copy(second / "left.jpg", photos / "007" / "left.jpg")
     (photos / "007" / "cut.jpg").write_bytes((first / "left.jpg").read_bytes()[:2000])
-    both("add", photos, "--dry-run")
-    status, output, _ = both("add", photos)
+    assert "replace" not in both("add", photos, "--dry-run")[1].replace("0 replaced", "")
+    status, output, _ = both("add", photos, "--replace")
     assert (status, "1 replaced" in output) == (1, True)
     shutil.copytree(second, tmp_path / "elsewhere" / "007", ignore=shutil.ignore_patterns("l*"))
     assert both("add", tmp_path / "elsewhere")[0] == 1  # another source for the same id
@@ -52,6 +52,17 @@ def test_each_step_has_the_same_outcome(emptied, sample, tmp_path):
     assert run("add", tmp_path / "export", *remote)[0] == 0
     with Catalog(local) as here, open_catalog(emptied.url, emptied.admin_key) as there:
         assert there.list() == here.list()
+
+
+def test_a_corrected_sheet_moves_photos_and_clears_values(emptied, tmp_path):
+    sheet = write_pictures(tmp_path, {"a.jpg": 1, "b.jpg": 2}) / "t.csv"
+    remote = ["--catalog", emptied.url, "--key", emptied.admin_key]
+    for rows in ("vase,b.jpg,Vase\nbowl,a.jpg,Bowl", "vase,a.jpg,\nbowl,b.jpg,Bowl"):
+        sheet.write_text(f"id,photo,title\n{rows}")
+        status, output, _ = run("add", "--csv", sheet, *remote)
+    assert status == 0 and "cleared 1 value" in output
+    with open_catalog(emptied.url, emptied.admin_key) as there:
+        assert [[view.name for view in one.views] for one in there.list()] == [["b.jpg"], ["a.jpg"]]
 
 
 def test_an_export_with_the_longest_view_names_goes_through_a_gateway(emptied, tmp_path):

@@ -202,6 +202,13 @@ def test_additions_get_the_tag_and_leave_other_objects_alone(http, changed_tenan
     assert [catalog.get(id) for id in THEIRS] == before
 
 
+@covers("curators", "POST /v1/holders")
+def test_holders(http, tenants, viewer):
+    digests = [one.views[0].digest for one in tenants.catalog.list()]
+    held = http.post("/v1/holders", json={"digests": digests}).json()
+    assert [photo["id"] for photo in held] == viewer.objects
+
+
 @covers(
     "curators",
     "DELETE /v1/objects/{id}",

@@ -1,0 +1,82 @@
+"""Whether a changed file still shows the same thing: retouched, cropped, turned or taken again.
+
+Matching features are not enough, since two things on one backdrop, or two cards of one design,
+share many. So the photos are aligned, and must then agree nearly everywhere they overlap.
+"""
+
+import cv2
+import numpy as np
+
+from bestfirst_common.features.view import view_features
+from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.sfm.matching import DescribedPhoto, correspondences
+from bestfirst_proto.arrays import Floats, Mask
+
+SIDE = 128  # pixels compared: more tells close siblings apart, fewer forgives more parallax
+WINDOW = 4  # the σ of a neighbourhood, in those pixels
+LEAST_OVERLAP = 0.2  # of each photo; less would accept a shared label as the whole thing
+FAINT = 2.0  # levels of grey or colour that are only noise
+LOCAL_CORRELATION = 0.4  # below it, a neighbourhood differs
+MOST_DIFFERING = 0.03  # of what has texture: retouching against things that share a backdrop
+COLOUR_CORRELATION = 0.6  # a new white balance stays above it, and another colourway does not
+
+
+def is_retake(old_jpeg: bytes, new_jpeg: bytes) -> bool:
+    """When in doubt it says no, which costs the user only a `--replace`."""
+    old, new = _miniature(old_jpeg), _miniature(new_jpeg)
+    old_from_new = _alignment(old_jpeg, new_jpeg)
+    size = old.shape[1::-1]
+    warped = cv2.warpPerspective(new, old_from_new, size, borderMode=cv2.BORDER_REPLICATE)
+    aligned = np.asarray(warped, np.float32)
+    overlap = _covered(new, old_from_new, old)
+    return bool(
+        overlap.mean() >= LEAST_OVERLAP
+        and _covered(old, np.linalg.inv(old_from_new), new).mean() >= LEAST_OVERLAP
+        and _differing_share(old[..., 0], aligned[..., 0], overlap) <= MOST_DIFFERING
+        and _colours_agree(old[overlap, 1:], aligned[overlap, 1:])
+    )
+
+
+def _miniature(jpeg: bytes) -> Floats:
+    """In Y, Cr and Cb, with a longer side of `SIDE`."""
+    pixels = read_photo(jpeg, longest=SIDE, colour=True).pixels
+    size = [max(1, round(SIDE * side / max(pixels.shape[:2]))) for side in pixels.shape[1::-1]]
+    return cv2.cvtColor(cv2.resize(pixels, size), cv2.COLOR_RGB2YCrCb).astype(np.float32)
+
+
+def _alignment(old_jpeg: bytes, new_jpeg: bytes) -> Floats:
+    """The homography between the miniatures. Photos with no matches are compared as they lie."""
+    photos = read_photo(old_jpeg), read_photo(new_jpeg)
+    old, new = (DescribedPhoto(photo, view_features(photo, "normal")) for photo in photos)
+    if len(pairs := correspondences(old, new)) >= 4:
+        in_old = SIDE * old.features.keypoints[pairs[:, 0], :2] - 0.5
+        in_new = SIDE * new.features.keypoints[pairs[:, 1], :2] - 0.5
+        homography, _ = cv2.findHomography(in_new, in_old, cv2.RANSAC, 1.0)
+        if homography is not None:
+            return np.asarray(homography, np.float64)
+    return np.eye(3)
+
+
+def _covered(source: Floats, target_from_source: Floats, target: Floats) -> Mask:
+    whole = np.ones(source.shape[:2], np.uint8)
+    return cv2.warpPerspective(whole, target_from_source, target.shape[1::-1]) > 0
+
+
+def _differing_share(old: Floats, new: Floats, compared: Mask) -> float:
+    def local_mean(values: Floats) -> Floats:
+        return np.asarray(cv2.GaussianBlur(values * compared, (0, 0), WINDOW))
+
+    first, second = (
+        cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3) for grey in (old, new)
+    )
+    powers = local_mean(first * first), local_mean(second * second)
+    textured = compared & (np.maximum(*powers) > FAINT**2)
+    differs = local_mean(first * second) <= LOCAL_CORRELATION * np.sqrt(powers[0] * powers[1])
+    return float(differs[textured].mean()) if textured.any() else 1.0
+
+
+def _colours_agree(old: Floats, new: Floats) -> bool:
+    first, second = old - old.mean(axis=0), new - new.mean(axis=0)
+    spreads = first.std(), second.std()
+    is_grey = min(spreads) < FAINT
+    return bool(is_grey or (first * second).mean() > COLOUR_CORRELATION * spreads[0] * spreads[1])

@@ -1,0 +1,59 @@
+"""Photos that an import gave to one object while another still has them.
+
+They move once every entry is committed, so none is ever in no object. What must move follows from
+the catalog as it then is, so the next run finishes one that was killed.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bestfirst_common.catalog.entries import HeldPhoto, Outcome
+from bestfirst_common.catalog.merging import origin_of
+from bestfirst_common.catalog.records import PAGE
+from bestfirst_common.importing.report import Gathered
+
+
+@dataclass(frozen=True)
+class Move:
+    photo: HeldPhoto
+    """The view that is to be removed."""
+    to: str
+
+
+def find_moves(
+    gathered: Gathered,
+    outcomes: Sequence[Outcome],
+    holders: Callable[[Sequence[str]], Sequence[HeldPhoto]],
+    *,
+    dry_run: bool,
+) -> Iterator[Move]:
+    """An object gives up a photo if the import gave it its photos and this one is not among them,
+    or if a row gives the very file to another. A mere copy elsewhere takes nothing from it."""
+    given: dict[str, dict[str, str | None]] = defaultdict(dict)  # digest, id, origin
+    for outcome in outcomes:
+        for digest, origin in outcome.photos.items():
+            given[digest][outcome.id] = origin
+    restated = {outcome.id for outcome in outcomes if outcome.photos and not outcome.errors}
+    # A file that could not be added this time may still be meant for both.
+    unsure = {
+        (entry.id, origin_of(source.photo))
+        for entry, outcome in zip(gathered.entries, outcomes, strict=True)
+        if outcome.errors
+        for source in entry.photos
+        if isinstance(source.photo, Path)
+    }
+    digests = list(given)
+    for start in range(0, len(digests), PAGE):
+        held = holders(digests[start : start + PAGE])
+        has = {(photo.id, photo.digest) for photo in held}
+        for photo in held:
+            owners = given[photo.digest]
+            if photo.id in owners or (photo.id, photo.origin) in unsure:
+                continue
+            for id, origin in owners.items():
+                is_named = id in gathered.row_ids and origin == photo.origin
+                if (is_named or photo.id in restated) and (dry_run or (id, photo.digest) in has):
+                    yield Move(photo, id)
+                    break

@@ -1,0 +1,41 @@
+import cv2
+import numpy as np
+import pytest
+
+from bestfirst_common.catalog.retakes import is_retake
+from bestfirst_common.imaging.stored_photo import encode_jpeg
+from tests.support.pictures import picture
+
+SIZE = (320, 240)
+
+
+def on_backdrop(thing, backdrop):
+    scene = picture(backdrop, SIZE)
+    scene[45:195, 60:260] = picture(thing)
+    return scene
+
+
+ORIGINAL = on_backdrop(1, 9)
+FROM_THE_SIDE = np.array([[0.9, 0.08, 10], [-0.03, 0.95, 12], [-2e-4, 0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        pytest.param(ORIGINAL[30:, 50:], True, id="cropped"),
+        pytest.param(np.rot90(ORIGINAL), True, id="turned"),
+        pytest.param(ORIGINAL * [0.9, 0.8, 0.6], True, id="another white balance"),
+        pytest.param(cv2.cvtColor(ORIGINAL, cv2.COLOR_RGB2GRAY), True, id="grey"),
+        pytest.param(cv2.warpPerspective(ORIGINAL, FROM_THE_SIDE, SIZE), True, id="from the side"),
+        pytest.param(on_backdrop(2, 9), False, id="another thing on the backdrop"),
+        pytest.param(ORIGINAL[..., ::-1], False, id="another colourway"),
+        pytest.param(ORIGINAL[80:160, 110:210], False, id="a small part"),
+        pytest.param(picture(3), False, id="another picture"),
+        pytest.param(np.full((100, 100), 128), False, id="blank"),
+        pytest.param(np.zeros((1, 500)), False, id="one row"),
+    ],
+)
+def test_only_the_same_thing_is_a_retake(new, expected):
+    old, new = (encode_jpeg(np.ascontiguousarray(one, np.uint8)) for one in (ORIGINAL, new))
+    assert is_retake(old, new) == expected
+    assert expected or not is_retake(new, old)
