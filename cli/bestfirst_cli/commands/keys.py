@@ -29,7 +29,7 @@ def create(
         typer.Option(help="An admin may also change the catalog and follow everyone's queries."),
     ] = "search",
     tag: Annotated[
-        str | None, typer.Option(help="Limit the key to the objects with this tag.")
+        list[str] | None, typer.Option(help="Limit the key to the objects with this one tag.")
     ] = None,
     field: Annotated[
         list[str] | None,
@@ -47,8 +47,10 @@ def create(
     from bestfirst_common.catalog.checks import check_name
     from bestfirst_services.keyring import Keyring
 
+    if tag and len(tag) > 1:
+        raise typer.BadParameter("a key takes one --tag; give all its objects a tag in common.")
     fields = tuple(sorted({check_name(one, "field") for one in field})) if field else None
-    scope = Scope(None if tag is None else check_name(tag, "tag"), fields)
+    scope = Scope(check_name(tag[0], "tag") if tag else None, fields)
     keyring = Keyring.ensure(folder)
     holder = next((holder for holder in keyring.holders if holder.name == name), None)
     if not (if_missing and holder):

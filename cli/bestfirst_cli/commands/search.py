@@ -1,5 +1,7 @@
 """`bestfirst search`, `scan` and `watch`."""
 
+import io
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +12,8 @@ from typer import Option
 
 from bestfirst_cli.opening import SearchedCatalog, SearchedServer, open_searcher
 from bestfirst_cli.options import JsonOption, KeyOption, Method, ServerOption
-from bestfirst_cli.terminal import complain, printable
+from bestfirst_cli.result_sheet import ResultSheet
+from bestfirst_cli.terminal import complain, counted, printable
 from bestfirst_proto.errors import PhotoError
 from bestfirst_proto.limits import DEFAULT_BUDGET, LOCAL_SERVER, MAX_TOP, MIN_BUDGET
 from bestfirst_proto.options import Encoding, Options, SearchOptions
@@ -24,7 +27,7 @@ _SEARCH_OPTIONS = SearchOptions.__annotations__
 
 def search(
     context: typer.Context,
-    photos: Annotated[list[str], typer.Argument(metavar="PHOTO...")],
+    photos: Annotated[list[str], typer.Argument(metavar="PHOTO|FOLDER...")],
     catalog: SearchedCatalog = None,
     server: SearchedServer = None,
     key: KeyOption = None,
@@ -57,10 +60,16 @@ def search(
         ),
     ] = None,
     json: JsonOption = False,
+    csv: Annotated[
+        bool, Option("--csv", help="Print a row for each photo, for a spreadsheet.")
+    ] = False,
 ) -> None:
     """Name the object in each photo, or say that it is not in the catalog."""
     from bestfirst_cli.display import print_json, showing
 
+    if csv and (json or any(name.lower().endswith(".csv") for name in photos)):
+        raise typer.BadParameter("--csv takes no file and no --json; use `--csv > results.csv`.")
+    photos, unlisted = _photos_in(photos)
     queries = [photos] if multi_view else [[photo] for photo in photos]
     if draw:
         from bestfirst_cli.drawing import destinations, save_drawing
@@ -68,24 +77,64 @@ def search(
         files = destinations(draw, len(queries))
     flags = {name: value for name, value in context.params.items() if name in _SEARCH_OPTIONS}
     options = cast(SearchOptions, flags | {"pairs": pairs or draw is not None})
-    has_failed = False
+    has_failed = bool(unlisted)
     with (
         open_searcher(context, catalog, server, key) as searcher,
-        showing(with_progress=False, silent=json) as show,
+        showing(with_progress=False, silent=json or csv) as show,
     ):
+        sheet = _sheet() if csv else None
+        for folder, problem in unlisted:
+            _report(folder, problem, sheet)
         for number, views in enumerate(queries):
+            label = " + ".join(views)
             try:
                 for update in searcher.stream(views, **options):
-                    show(" + ".join(views), update)
+                    show(label, update)
             except PhotoError as error:
-                complain(str(error))
+                _report(label, error, sheet)
                 has_failed = True
                 continue
+            if sheet:
+                sheet.add(label, update)
             if json:
                 print_json(update, photo=views[0], **({"photos": views} if multi_view else {}))
             if draw:
                 save_drawing(files[number], update, views, draw_from or searcher, key)
     raise typer.Exit(1 if has_failed else 0)
+
+
+def _photos_in(paths: list[str]) -> tuple[list[str], list[tuple[str, Exception]]]:
+    """The paths with each folder's photos in its place, and what failed in each folder."""
+    photos: list[str] = []
+    failures: list[tuple[str, Exception]] = []
+    for path in paths:
+        if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+            photos.append(path)
+            continue
+        from bestfirst_common.importing.folders import survey
+
+        found = survey([Path(path)])
+        photos += [str(photo.path) for photo in found.photos]
+        failures += [(path, error) for error in found.errors]
+        if found.raw:
+            complain(f"Passed over {counted(len(found.raw), 'raw file')} in {path}.")
+        if not found.photos and not found.errors:
+            failures.append((path, PhotoError(f"There is no photo in the folder {path}.")))
+    if failures and not photos:
+        raise failures[0][1]
+    return photos, failures
+
+
+def _sheet() -> ResultSheet:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # whatever the locale
+    return ResultSheet(sys.stdout)
+
+
+def _report(photo: str, error: Exception, sheet: ResultSheet | None) -> None:
+    complain(str(error))
+    if sheet:
+        sheet.add_failure(photo, error)
 
 
 def scan(

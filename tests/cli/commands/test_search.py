@@ -1,6 +1,9 @@
+import csv
+import io
 import json
 import os
 import pty
+import shutil
 import subprocess
 
 import pytest
@@ -36,6 +39,46 @@ def test_bad_photos_do_not_stop_the_others(server, known_photos, tmp_path):
     assert f"match {known_photos[0].parent.name}" in run.stdout
 
 
+def test_a_folder_gives_a_sheet_with_a_row_for_each_photo(sample, known_photos, stranger, tmp_path):
+    known = known_photos[0]
+    with Catalog(tmp_path / "bestfirst-catalog") as catalog:
+        views = sorted((sample / "catalog" / known.parent.name).iterdir())
+        catalog.add("1987.10", views, metadata={"Title": '=Café "Été", 1', "room": 4})
+    (tmp_path / "@in/deeper").mkdir(parents=True)
+    shutil.copy(known, tmp_path / "@in/deeper/a.jpg")
+    shutil.copy(stranger, tmp_path / "@in/b.jpg")
+    for name in ("cut.jpg", "notes.txt", ".hidden.jpg", "b.nef"):
+        (tmp_path / "@in" / name).write_text("hello")
+    done = subprocess.run(
+        [*COMMAND, "search", "@in", "missing.jpg", "--csv"],
+        cwd=tmp_path,
+        env=environment(PYTHONIOENCODING="ascii"),
+        capture_output=True,
+    )
+    assert done.returncode == 1 and b"1 raw file" in done.stderr
+    assert done.stdout.startswith(b"\xef\xbb\xbf")
+    rows = list(csv.DictReader(io.StringIO(done.stdout.decode("utf-8-sig"))))
+    assert [(row["photo"], row["verdict"], row["object"]) for row in rows] == [
+        ("'@in/b.jpg", "no_match", ""),
+        ("'@in/cut.jpg", "failed", ""),
+        ("'@in/deeper/a.jpg", "match", "'1987.10"),
+        ("missing.jpg", "failed", ""),
+    ]
+    assert "cut.jpg" in rows[1]["error"] and rows[2]["title"] == '\'=Café "Été", 1'
+    assert json.loads(rows[2]["metadata"])["room"] == 4
+
+
+def test_a_folder_is_one_query_with_multi_view_and_an_empty_one_fails(server, sample, tmp_path):
+    folder = min(sample.glob("queries/*"))
+    options = ["--server", server.address, "--multi-view", "--json"]
+    [result] = lines(bestfirst("search", folder, *options))
+    assert (result["object"], len(result["photos"])) == (
+        folder.name,
+        len(list(folder.glob("*.jpg"))),
+    )
+    assert_one_sentence(bestfirst("search", tmp_path, *options), "no photo")
+
+
 def test_add_then_search_needs_no_options_and_one_photo_is_a_catalog(sample, tmp_path):
     photo = min(sample.glob("catalog/*/*.jpg"))
     assert_one_sentence(bestfirst("search", photo, cwd=tmp_path), "bestfirst add")
@@ -50,7 +93,15 @@ def test_an_empty_catalog_says_so(known_photos, tmp_path):
     assert_one_sentence(run, "empty")
 
 
-@pytest.mark.parametrize("wrong", [["--catalog", "a", "--server", "b"], ["--method", "guess"]])
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        ["--catalog", "a", "--server", "b"],
+        ["--method", "guess"],
+        ["--csv", "--json"],
+        ["--csv", "out.csv"],
+    ],
+)
 def test_wrong_usage_exits_with_2(wrong):
     assert bestfirst("search", "a.jpg", *wrong).returncode == 2
 
