@@ -48,7 +48,12 @@ class Editable(Protocol):
     def photo(self, id: str, view: str) -> bytes: ...
 
     def list(
-        self, *, after: str | None = None, limit: int | None = None, tag: str | None = None
+        self,
+        *,
+        after: str | None = None,
+        limit: int | None = None,
+        tag: str | None = None,
+        find: str | None = None,
     ) -> Sequence[CatalogObject]: ...
 
 

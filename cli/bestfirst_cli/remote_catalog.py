@@ -93,9 +93,14 @@ class RemoteCatalog:
         return self._ask("GET", f"v1/views/{_in_path(id)}", view=view).content
 
     def list(
-        self, *, after: str | None = None, limit: int | None = None, tag: str | None = None
+        self,
+        *,
+        after: str | None = None,
+        limit: int | None = None,
+        tag: str | None = None,
+        find: str | None = None,
     ) -> Sequence[CatalogObject]:
-        page = self._ask("GET", "v1/objects", after=after, limit=limit, tag=tag).json()
+        page = self._ask("GET", "v1/objects", after=after, limit=limit, tag=tag, q=find).json()
         return [_OBJECT.validate_python(one) for one in page["objects"]]
 
     def _find(self, id: str) -> CatalogObject | None:

@@ -20,6 +20,7 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.directory import Directory
 from bestfirst_common.catalog.editor import Editor
 from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome, Source
+from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.workers import Workers, dask_workers
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
 from bestfirst_common.imaging.stored_photo import Detail, encode_jpeg
@@ -43,6 +44,11 @@ class Catalog(Searcher):
         self._directory = Directory(self._database)
         self._editor = Editor(self._database, keep_trained)
         self._scope = WHOLE
+
+    @property
+    def database(self) -> Database:
+        """For the gateway, which keeps Review's records there."""
+        return self._database
 
     def within(self, scope: Scope) -> Self:
         """For the gateway: the same catalog, to read and change as a limited key does.
@@ -123,18 +129,26 @@ class Catalog(Searcher):
             return records.find_record(connection, id, self._scope).shown(self._scope).describe()
 
     def list(
-        self, *, after: str | None = None, limit: int | None = None, tag: str | None = None
+        self,
+        *,
+        after: str | None = None,
+        limit: int | None = None,
+        tag: str | None = None,
+        find: str | None = None,
     ) -> Sequence[CatalogObject]:
-        """Objects in order of id. To page, pass the last id of one page as `after`."""
+        """Objects in order of id. To page, pass the last id of one page as `after`.
+
+        Each word of `find` must be part of the id or of a value, whatever the case or accents.
+        """
         if limit is not None and limit < 0:
             raise RequestError(f"The limit {limit} is negative: give a count of objects.")
         with self._database.reading() as connection:
-            found = records.read_all(connection, after, limit, self._scope.narrowed(tag))
-            return [one.shown(self._scope).describe() for one in found]
+            found = records.read_all(connection, Filter(self._scope, tag, find), after, limit)
+            return [one.describe() for one in found]
 
-    def count(self, *, tag: str | None = None) -> int:
+    def count(self, *, tag: str | None = None, find: str | None = None) -> int:
         with self._database.reading() as connection:
-            return records.count_objects(connection, self._scope.narrowed(tag))
+            return Filter(self._scope, tag, find).count(connection)
 
     def tags(self) -> dict[str, int]:
         """Every tag in use, with how many objects have it."""

@@ -6,3 +6,4 @@ CATALOG = "bestfirst-catalog"
 HOST = "127.0.0.1"
 PORT = int(LOCAL_SERVER.rpartition(":")[2])
 HTTP_PORT = 7480
+MOST_MISS_DAYS = 365

@@ -16,6 +16,7 @@ from bestfirst_proto.frames import Frame
 from bestfirst_proto.options import Options
 from bestfirst_services.rankings.publisher import Publication, Publisher
 from bestfirst_services.stage_service import StageService
+from bestfirst_services.tally import Tally
 from bestfirst_services.transport.envelopes import Answer, Envelope, Opening, Progress, Report, Stop
 
 log = logging.getLogger(__name__)
@@ -40,11 +41,16 @@ class ScorerService(StageService):
     def prepare(self) -> None:
         settings = self.settings
         self._publisher = Publisher(settings.redis.get_secret_value(), settings.retention_seconds)
-        self._directory = Directory(Database(settings.catalog.get_secret_value(), create=True))
+        database = Database(settings.catalog.get_secret_value(), create=True)
+        self._directory, self._tally = Directory(database), Tally(database)
         self._open_queries: dict[tuple[str, str], _OpenQuery] = {}
         self._ended_tickets: set[int] = set()
         self._verdicts = Counter("verdicts", "Ended queries.", ["verdict"], **self.metric)
         super().prepare()
+
+    def run(self) -> None:
+        super().run()
+        self._tally.close()
 
     def open_stage(self, options: Options) -> Callable[[Verified], Frame]:
         scorer = Scorer(options)
@@ -134,6 +140,7 @@ class ScorerService(StageService):
             self._open_queries[_key(opening)] = query
         else:
             self._verdicts.labels(update["verdict"]).inc()
+            self._tally.count(update)
             if log.isEnabledFor(logging.INFO):
                 fields = {name: update.get(name) for name in _LOGGED}
                 log.info("Query ended", extra={"fields": fields})

@@ -56,6 +56,7 @@ class Settings(BaseSettings):
     allow_origin: Words = []
     public_search: bool = False
     public_field: Annotated[list[str], NoDecode, BeforeValidator(_cells)] = []
+    keep_misses: Annotated[int, Field(ge=0, le=defaults.MOST_MISS_DAYS)] = 0
     tls_cert: Path | None = None
     tls_key: Path | None = None
     behind_proxy: bool = False

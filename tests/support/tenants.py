@@ -133,7 +133,7 @@ def serving_tenants(folder, sample, redis_url):
         for one in [*KEYS, OPERATOR, RIVAL, NEWCOMER]
     }
     options = ["--keys", keyring.folder, "--redis", redis_url, "--behind-proxy"]
-    options += ["--public-search", "--public-field", *_FIELDS]
+    options += ["--public-search", "--public-field", *_FIELDS, "--keep-misses", 7]
     with Catalog(folder / "catalog") as catalog, Server(folder / "catalog", *options) as server:
         tenants = Tenants(server, catalog, keyring, views, photos, keys)
         tenants.restore()

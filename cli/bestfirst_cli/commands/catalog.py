@@ -104,29 +104,37 @@ def list_objects(
     tag: Annotated[
         str | None, typer.Option("--tag", metavar="TAG", help="Only objects with this tag.")
     ] = None,
+    find: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Only objects with these words in their id or metadata."),
+    ] = None,
     key: KeyOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List a catalog's objects, with their views, 3D points, tags and metadata."""
-    if ids and tag is not None:
-        raise typer.BadParameter("give ids or a tag, not both.", param_hint="--tag")
+    if ids and (tag is not None or find is not None):
+        option = "--find" if tag is None else "--tag"
+        raise typer.BadParameter("give ids or this, not both.", param_hint=option)
 
     from bestfirst_cli.opening import open_catalog
 
     count = 0
     with open_catalog(catalog, key) as opened:
-        for one in [opened.get(id) for id in ids] if ids else _every_object(opened, tag):
+        for one in [opened.get(id) for id in ids] if ids else _every_object(opened, tag, find):
             if not as_json and not count:
                 print(f"{'ID':{ID_WIDTH}}  VIEWS  3D POINTS  TAGS AND METADATA")
             print(json.dumps(_as_dict(one)) if as_json else _as_lines(one, with_views=bool(ids)))
             count += 1
     if not count and not as_json:
-        complain("The catalog is empty." if tag is None else f"No object has the tag {tag!r}.")
+        asked = [f"the {what} {text!r}" for what, text in (("tag", tag), ("text", find)) if text]
+        complain(f"No object has {' and '.join(asked)}." if asked else "The catalog is empty.")
 
 
-def _every_object(catalog: "Editable", tag: str | None) -> Iterator["CatalogObject"]:
+def _every_object(
+    catalog: "Editable", tag: str | None, find: str | None
+) -> Iterator["CatalogObject"]:
     after = None
-    while page := catalog.list(after=after, limit=PAGE, tag=tag):
+    while page := catalog.list(after=after, limit=PAGE, tag=tag, find=find):
         yield from page
         after = page[-1].id
 

@@ -59,6 +59,16 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="Show visitors this field, beside the title."),
     ] = None,
+    keep_misses: Annotated[
+        int,
+        _option(
+            "keep-misses",
+            "Keep the photos of failed searches this long, for Review.",
+            min=0,
+            max=defaults.MOST_MISS_DAYS,
+            metavar="DAYS",
+        ),
+    ] = 0,
 ) -> None:
     """Run Redis and the services, and restart any that dies. Ctrl-C ends them all."""
     from bestfirst_cli.supervisor import run_server

@@ -17,6 +17,7 @@ from sqlalchemy import Connection
 from bestfirst_common.catalog.checks import MAX_NAME, as_text
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.entries import Exported, View
+from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.merging import digest_of
 from bestfirst_common.catalog.records import Record, read_all, read_jpeg
 from bestfirst_common.imaging.decoding import MAX_PIXELS
@@ -79,10 +80,10 @@ def export(database: Database, folder: Path, scope: Scope) -> int:
         (folder / UNFINISHED_FILE).write_text("This export did not finish, and is no backup.\n")
         _sync(folder)
     with database.reading() as connection:
-        for record in read_all(connection, tag=scope.tag):
+        for record in read_all(connection, Filter(scope)):
             with _writing_to(folder):
                 name = _free_name(record.id, taken)
-                _write_object(connection, record.shown(scope), folder / name)
+                _write_object(connection, record, folder / name)
     with _writing_to(folder):
         for path in (*folder.glob("[!.]*/*"), *folder.glob("[!.]*"), folder):
             _sync(path)

@@ -12,11 +12,16 @@ from sqlalchemy import Column, Connection, Index, Table, inspect
 from sqlalchemy.schema import CreateColumn
 
 from bestfirst_common.catalog import schema
+from bestfirst_common.catalog.finding import write_all_texts
 
 
 def _to_format_2(connection: Connection) -> None:
     _add(connection, schema.views_by_digest)
     _add(connection, schema.vocabulary.c.codec)
+    _add(connection, schema.texts)
+    write_all_texts(connection)
+    for table in (schema.searches, schema.misses, schema.missed_photos, schema.audits):
+        _add(connection, table)
 
 
 STEPS: list[Callable[[Connection], None]] = [_to_format_2]

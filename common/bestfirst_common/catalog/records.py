@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 
 import msgpack
-from sqlalchemy import Connection, Select, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.checks import Metadata, as_text
 from bestfirst_common.catalog.entries import CatalogObject, HeldPhoto, View
+from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, models, objects, photos, tags
 from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.arrays import dump_array, load_array
@@ -112,23 +113,13 @@ def find_record(connection: Connection, id: str, scope: Scope = WHOLE) -> Record
 
 
 def read_all(
-    connection: Connection,
-    after: str | None = None,
-    limit: int | None = None,
-    tag: str | None = None,
+    connection: Connection, wanted: Filter, after: str | None = None, limit: int | None = None
 ) -> Iterator[Record]:
-    """Objects in order of id."""
-    query = _ids(tag)
-    column = query.selected_columns[0]
-    query = query.where(column > as_text(after or "")).order_by(column).limit(limit)
-    ids = connection.scalars(query).all()
+    """Objects in order of id, as the filter's scope shows them."""
+    ids = wanted.ids(connection, after, limit)
     for page in (ids[start : start + PAGE] for start in range(0, len(ids), PAGE)):
         records = read_records(connection, page)
-        yield from (records[id] for id in page)
-
-
-def count_objects(connection: Connection, tag: str | None) -> int:
-    return connection.execute(select(func.count()).select_from(_ids(tag).subquery())).scalar_one()
+        yield from (records[id].shown(wanted.scope) for id in page)
 
 
 def count_tags(connection: Connection) -> dict[str, int]:
@@ -164,12 +155,6 @@ def read_models(connection: Connection, keys: list[int]) -> list[tuple[int, Obje
 
 def count_tracks(connection: Connection) -> int:
     return int(connection.scalar(select(func.sum(objects.c.track_count))) or 0)
-
-
-def _ids(tag: str | None) -> Select[str]:
-    if tag is None:
-        return select(objects.c.id)
-    return select(tags.c.object).where(tags.c.tag == _typed(tag))
 
 
 def _typed(name: str) -> str:

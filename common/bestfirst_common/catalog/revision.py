@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Table, bindparam, select
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.checks import Metadata
 from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.finding import text_of
 from bestfirst_common.catalog.records import Record, ViewRecord, encode_model, read_record
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, catalog, objects
 from bestfirst_common.features.view import EXTRACTOR_VERSION
@@ -88,7 +89,7 @@ def write(connection: Connection, revision: Revision) -> None:
 def delete(connection: Connection, record: Record) -> None:
     _retire(connection, record)
     connection.execute(objects.delete().where(objects.c.id == record.id))
-    for table in (schema.models, schema.tags, schema.views, schema.photos):
+    for table in (schema.models, schema.tags, schema.views, schema.photos, schema.texts):
         _clear(connection, table, record.id)
 
 
@@ -113,6 +114,7 @@ def _write_object(connection: Connection, revision: Revision) -> None:
 def _write_details(connection: Connection, revision: Revision) -> None:
     rows_of: dict[Table, list[dict[str, object]]] = {
         schema.tags: [{"tag": tag} for tag in revision.tags],
+        schema.texts: [{"text": text_of(revision.id, revision.metadata)}],
         schema.views: [_view_row(number, one) for number, one in enumerate(revision.views)],
     }
     if revision.model:

@@ -118,3 +118,53 @@ vocabulary = Table(
     Column("lease_until", Double, nullable=False, default=0),  # Unix time
     Column("codec", Integer, nullable=False, default=codec.VERSION, server_default="1"),
 )
+
+# Each object's id and values, as finding.py folds them.
+texts = Table(
+    "texts",
+    tables,
+    Column("object", Name, primary_key=True),
+    Column("text", Name, nullable=False),
+)
+
+# The rest is for Review. An empty tag or object stands for none, and times are Unix times.
+searches = Table(
+    "searches",
+    tables,
+    Column("day", Name, primary_key=True),  # such as 2027-01-31
+    Column("tag", Name, primary_key=True),
+    Column("verdict", Name, primary_key=True),
+    Column("object", Name, primary_key=True),
+    Column("count", BigInteger, nullable=False),
+)
+
+misses = Table(
+    "misses",
+    tables,
+    Column("id", Name, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("expires", Double, nullable=False),
+    Column("tag", Name, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("candidates", JSON, nullable=False),  # ids, the nearest first
+    Column("size", Integer, nullable=False),  # of its JPEG
+)
+
+missed_photos = Table(
+    "missed_photos",
+    tables,
+    Column("miss", Name, primary_key=True),
+    Column("jpeg", LargeBinary, nullable=False),
+)
+
+audits = Table(
+    "audits",
+    tables,
+    Column("tag", Name, primary_key=True),
+    Column("time", Double),  # when the last one ended
+    Column("findings", JSON, nullable=False),  # [kind, ids] for each
+    Column("heard", Double),  # when a running one last told of its progress
+    Column("done", Integer),
+    Column("total", Integer),
+    Column("error", Text),
+)

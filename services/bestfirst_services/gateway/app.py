@@ -13,7 +13,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from bestfirst_proto.errors import BestfirstError
-from bestfirst_services.gateway import editing, events, objects, operations, search
+from bestfirst_services.gateway import editing, events, objects, operations, review, search
 from bestfirst_services.gateway.access import VISITOR_HEADER
 from bestfirst_services.gateway.changes import Refusal
 from bestfirst_services.gateway.exposure import allowed_origins
@@ -35,7 +35,7 @@ def create_app(gateway: Gateway) -> ASGIApp:
         responses={"default": {"model": Refusal, "description": "A refusal."}},
     )
     app.state.gateway = gateway
-    for module in (search, events, objects, editing, operations):
+    for module in (search, events, objects, editing, review, operations):
         app.include_router(module.router)
     app.add_route("/", lambda _: FileResponse(PAGE / "index.html"))
     app.add_route("/docs", lambda _: FileResponse(PAGE / "docs.html"))

@@ -15,6 +15,7 @@ HEADER_SECONDS = 75  # to send a request's headers; longer than proxies keep an 
 # In all, and for one visitor's address. More searches would only wait longer for a core.
 MAX_SEARCHES = (64, 8)
 MAX_STREAMS = (1024, 32)
+MAX_MISSES = (16, 4)  # on their way into the catalog
 MAX_EDITS = 8
 
 # An address may be a whole museum's Wi-Fi, and a running camera searches about twice a second.

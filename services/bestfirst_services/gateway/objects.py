@@ -37,12 +37,13 @@ def list_objects(
     after: Annotated[str, Query(description="The `next` of the page before.")] = "",
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE, description="Objects on a page.")] = 100,
     tag: Annotated[str, Query(description="Only the objects with this tag.")] = "",
+    q: Annotated[str, Query(description="Words to find in the id or the metadata.")] = "",
 ) -> Page:
     """A page of objects, in order of id."""
     catalog = catalog_of(request)
-    found = catalog.list(after=after, limit=limit + 1, tag=tag or None)
+    found = catalog.list(after=after, limit=limit + 1, tag=tag or None, find=q)
     last = found[limit - 1].id if len(found) > limit else None
-    return Page(found[:limit], last, catalog.count(tag=tag or None))
+    return Page(found[:limit], last, catalog.count(tag=tag or None, find=q))
 
 
 @router.get("/v1/objects/{id:path}", dependencies=CURATORS)

@@ -22,6 +22,7 @@ class Status:
     tag: str | None
     fields: tuple[str, ...] | None
     public_fields: list[str] | None
+    keeps_misses: int
 
 
 @router.get("/v1/status")
@@ -40,6 +41,7 @@ async def status(request: Request, caller: Anyone) -> Status:
         scope.tag,
         scope.fields,
         public if gateway.settings.public_search else None,
+        gateway.settings.keep_misses,
     )
 
 

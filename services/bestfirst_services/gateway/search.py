@@ -1,23 +1,33 @@
-"""`POST /v1/search`."""
+"""Searching with an uploaded photo, and keeping it for Review if the search fails."""
 
 import asyncio
 import logging
-from typing import Annotated, Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, BackgroundTasks, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
-from pydantic import ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from bestfirst.query_features import QueryFeatures
 from bestfirst_common.features.query import QUERY_PIXELS
 from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.review import misses
+from bestfirst_common.review.misses import shrink_for_keeping
 from bestfirst_proto import limits
+from bestfirst_proto.errors import AccessError, BestfirstError, CatalogError
+from bestfirst_proto.options import composed
 from bestfirst_proto.requests import Label, StatedOptions
 from bestfirst_proto.updates import Update
 from bestfirst_services.gateway.limits import MAX_DECODING_BYTES, MAX_VISITOR_DECODING_BYTES
+from bestfirst_services.gateway.quotas import Caller
 from bestfirst_services.gateway.refusals import checked
-from bestfirst_services.gateway.state import Searching, gateway_of
-from bestfirst_services.gateway.uploads import Upload, documented_form, received_form
+from bestfirst_services.gateway.state import Gateway, Searching, gateway_of
+from bestfirst_services.gateway.uploads import Form, Upload, documented_form, received_form
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 router = APIRouter(tags=["Searching"])
@@ -39,27 +49,88 @@ class SearchFields(StatedOptions):  # type: ignore[misc]
 _FIELDS = TypeAdapter(SearchFields)
 
 
+class MissFields(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    tag: Label | None = None
+    """The tag that the failed search was limited to."""
+
+
+_MISS_FIELDS = TypeAdapter(MissFields)
+
+
 @router.post(
     "/v1/search",
     response_model=Update,
     openapi_extra=documented_form(_FIELDS, "A photo, or up to 8 of one object."),
 )
-async def search(request: Request, caller: Searching) -> JSONResponse:
+async def search(request: Request, caller: Searching, afterwards: BackgroundTasks) -> JSONResponse:
     """Name the object in a photo, or say that it is not in the catalog."""
     gateway = gateway_of(request)
     gateway.searches.check(caller)
     async with received_form(request, limits.MAX_PHOTOS, caller) as form:
         options: dict[str, Any] = checked(_FIELDS, form.single_values()).model_dump()
-        with gateway.searches.holding(caller):
-            is_visitor = caller.role == "visitor"
-            most = MAX_VISITOR_DECODING_BYTES if is_visitor else MAX_DECODING_BYTES
-            async with gateway.decoding.holding(form.files, most):
-                with gateway.access.rate.timing(caller):
-                    features = await asyncio.to_thread(_extract, form.photos, options.pop("focal"))
-            result = await gateway.client.search(features, caller=caller.owner, **options)
+        result = await _search(gateway, caller, form, **options)
+        if gateway.settings.keep_misses and result.verdict in misses.VERDICTS:
+            # The answer stands whether or not the photo can be kept, and waits for no writer.
+            with suppress(BestfirstError):
+                jpeg = await _decode(gateway, caller, form, shrink_for_keeping, form.files[0])
+                afterwards.add_task(_try_to_keep, gateway, caller, jpeg, result, options["tag"])
     fields = {"query_id": result.query_id, "verdict": result.verdict, "key": caller.name}
     log.info("Searched", extra={"fields": fields})
     return JSONResponse({"photo": form.photos[0].name, **result.to_dict()})
+
+
+@router.post(
+    "/v1/misses", status_code=204, openapi_extra=documented_form(_MISS_FIELDS, "One photo.")
+)
+async def send_miss(request: Request, caller: Searching) -> None:
+    """Give the curator the photo of a search that failed, if the status has `keeps_misses`."""
+    gateway = gateway_of(request)
+    if not gateway.settings.keep_misses:
+        raise AccessError("This server keeps no photos: it was started without --keep-misses.")
+    gateway.searches.check(caller)
+    async with received_form(request, 1, caller) as form:
+        tag = checked(_MISS_FIELDS, form.single_values()).tag
+        result = await _search(gateway, caller, form, tag=tag, source=misses.SENT_SOURCE)
+        jpeg = await _decode(gateway, caller, form, shrink_for_keeping, form.files[0])
+    await _keep(gateway, caller, jpeg, result, tag)
+
+
+async def _search(
+    gateway: Gateway, caller: Caller, form: Form, focal: float | None = None, **options: Any
+) -> Update:
+    with gateway.searches.holding(caller):
+        features = await _decode(gateway, caller, form, _extract, form.photos, focal)
+        return await gateway.client.search(features, caller=caller.owner, **options)
+
+
+async def _decode(
+    gateway: Gateway, caller: Caller, form: Form, work: Callable[..., T], *arguments: object
+) -> T:
+    most = MAX_VISITOR_DECODING_BYTES if caller.role == "visitor" else MAX_DECODING_BYTES
+    async with gateway.decoding.holding(form.files, most):
+        with gateway.access.rate.timing(caller):
+            return await asyncio.to_thread(work, *arguments)
+
+
+async def _keep(
+    gateway: Gateway, caller: Caller, jpeg: bytes, result: Update, tag: str | None
+) -> None:
+    tag, days = caller.scope.narrowed(tag and composed(tag)), gateway.settings.keep_misses
+    try:
+        with gateway.misses.holding(caller):
+            await run_in_threadpool(
+                lambda: misses.keep(gateway.catalog().database, jpeg, result, tag, days)
+            )
+    except CatalogError as error:  # its words name the database
+        log.warning("A missed photo was not kept: %s", error)
+        raise CatalogError("The photo cannot be kept just now; try again.") from None
+
+
+async def _try_to_keep(*arguments: Any) -> None:
+    with suppress(BestfirstError):
+        await _keep(*arguments)
 
 
 def _extract(uploads: list[Upload], focal: float | None) -> QueryFeatures:

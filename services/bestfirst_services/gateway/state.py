@@ -34,6 +34,7 @@ class Gateway:
         self.client = AsyncClient(settings.server, key=key, timeout=settings.query_seconds)
         self.searches = Slots("searches", *limits.MAX_SEARCHES)
         self.streams = Slots("event streams", *limits.MAX_STREAMS)
+        self.misses = Slots("photos to keep", *limits.MAX_MISSES)
         self.edits = Slots("changes", limits.MAX_EDITS)
         self.uploads = Slots("uploads", limits.MAX_HELD_BYTES, 2 * limits.MAX_VISITOR_UPLOAD_BYTES)
         self.decoding = DecodingBudget(settings.query_seconds)

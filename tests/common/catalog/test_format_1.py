@@ -30,6 +30,7 @@ def test_it_opens_with_all_that_it_held(catalog):
         ("E.12/3", {}, (), ["front.jpg"]),
     ]
     assert catalog.get("007").points > 50
+    assert [one.id for one in catalog.list(find="boite")] == ["007"]
 
 
 def test_its_objects_are_found_before_and_after_changes(catalog):

@@ -12,6 +12,7 @@ from bestfirst_services.gateway.app import create_app
 from bestfirst_services.gateway.state import Gateway
 from bestfirst_services.settings import Settings
 from tests.support.gateways import events, refused, search, uploads
+from tests.support.processes import wait_for
 from tests.support.tenants import (
     CURATORS,
     METADATA,
@@ -19,6 +20,7 @@ from tests.support.tenants import (
     OPERATOR,
     OTHER_TAG,
     PUBLIC,
+    RIVAL,
     TAG,
     THEIRS,
     VIEWERS,
@@ -230,6 +232,67 @@ def test_a_removal_takes_nothing_from_others(http, changed_tenants):
     assert [(one.id, one.tags) for one in catalog.list()] == [
         (id, (OTHER_TAG,)) for id in ["shared", *THEIRS]
     ]
+
+
+@pytest.mark.parametrize("viewer", CURATORS, ids=lambda viewer: viewer.name)
+def test_finding_tells_nothing_of_what_is_hidden(http, viewer):
+    def found(words):
+        page = http.get("/v1/objects", params={"q": words}).json()
+        assert page["total"] == len(page["objects"])
+        return [one["id"] for one in page["objects"]]
+
+    assert found("delft") == viewer.objects
+    assert found("delft 9,000") == ([] if viewer.fields else viewer.objects)
+    assert found("twin") == ([] if viewer.tag else ["theirs-twin"])
+
+
+@covers("curators", "GET /v1/review/searches")
+def test_counts_of_searches(http, tenants, viewer):
+    def totals(client):
+        counts = client.get("/v1/review/searches?days=2").json()
+        found = {one["id"]: one["count"] for one in counts["objects"]}
+        return found, sum(sum(day["verdicts"].values()) for day in counts["days"])
+
+    def search_until_counted(author, id):
+        with tenants.http(author) as client:
+            before = totals(client)[0].get(id, 0)
+            search(client, tenants.photos[id])
+            wait_for(lambda: totals(client)[0].get(id, 0) > before)
+
+    search_until_counted(viewer, "shared")
+    before = totals(http)
+    search_until_counted(RIVAL, "theirs")
+    assert (totals(http) == before) == bool(viewer.tag)
+
+
+def _send_miss(tenants, sender, photo):
+    """The kept photo's id."""
+    with tenants.http(sender) as http, tenants.http(OPERATOR) as operator:
+        sent = http.post("/v1/misses", files=uploads(photo))
+        assert (sent.status_code, sent.content) == (204, b"")
+        return operator.get("/v1/misses").json()["misses"][0]["id"]
+
+
+@covers("anyone", "POST /v1/misses")
+def test_a_sent_miss_goes_to_its_senders_curators_only(http, tenants, viewer, stranger):
+    id = _send_miss(tenants, viewer, stranger)
+    with tenants.http(RIVAL) as rival, tenants.http(TAGGED_CURATORS[0]) as curator:
+        assert rival.get(f"/v1/misses/{id}").status_code == 404
+        assert curator.get(f"/v1/misses/{id}").is_success == bool(viewer.tag)
+    if viewer.tag:
+        planted = http.post("/v1/misses", files=uploads(stranger), data={"tag": OTHER_TAG})
+        assert refused(planted) == (403, "forbidden")
+
+
+@covers("curators", "GET /v1/misses", "GET /v1/misses/{id}", "DELETE /v1/misses/{id}")
+def test_kept_misses(http, tenants, viewer):
+    own, theirs = (_send_miss(tenants, one, tenants.photos["theirs"]) for one in (viewer, RIVAL))
+    listed = [miss["id"] for miss in http.get("/v1/misses").json()["misses"]]
+    assert own in listed and (theirs in listed) != bool(viewer.tag)
+    assert http.get(f"/v1/misses/{theirs}").is_success != bool(viewer.tag)
+    assert http.delete(f"/v1/misses/{theirs}").status_code == 204
+    with tenants.http(RIVAL) as rival:
+        assert rival.get(f"/v1/misses/{theirs}").is_success == bool(viewer.tag)
 
 
 def test_the_checks_notice_a_leak(tenants):

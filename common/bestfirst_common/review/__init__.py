@@ -1,0 +1,1 @@
+"""What a catalog keeps for its curator: counts of searches, missed photos, and audits."""
