@@ -4,7 +4,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
@@ -14,9 +14,8 @@ from bestfirst_common.catalog.checks import check_metadata, check_tags, parse_js
 from bestfirst_common.catalog.entries import Entry, Outcome
 from bestfirst_common.catalog.location import MissingCatalogError
 from bestfirst_common.imaging.stored_photo import Detail
-from bestfirst_common.importing.moving import Move, find_moves
+from bestfirst_common.importing.moving import Move, move_photos
 from bestfirst_common.importing.report import Gathered, Notice
-from bestfirst_proto.errors import NotFoundError
 
 NAMES_SHOWN = 20  # of each notice; --json gives them all
 _DID = ("added", "replaced", "cleared", "updated")
@@ -43,30 +42,14 @@ def add_gathered(
                 report.show(outcome)
                 done.append(outcome)
                 advance(_weight(entry))
-            _move_photos(catalog, gathered, done, report, dry_run)
+            for move in move_photos(catalog, gathered, done, dry_run=dry_run):
+                report.show_move(move)
         except KeyboardInterrupt:
             report.interrupted()
             raise
+        finally:
+            report.warn(done)
     return report.finish()
-
-
-def _move_photos(
-    catalog: Editable, gathered: Gathered, done: list[Outcome], report: "AddReport", dry_run: bool
-) -> None:
-    """Take from each object the photos that this run has given to another, but never its last."""
-    has_new = {outcome.id for outcome in done if outcome.photos}
-    pending: Counter[str] = Counter()  # what a dry run would have taken by now
-    for move in find_moves(gathered, done, catalog.holders, dry_run=dry_run):
-        id = move.photo.id
-        with suppress(NotFoundError):  # another run has moved it
-            if id not in has_new and len(catalog.get(id).views) - pending[id] == 1:
-                report.not_moved(move)
-                continue
-            if dry_run:
-                pending[id] += 1
-            else:
-                catalog.remove_view(id, move.photo.view)
-            report.moved(move)
 
 
 def with_options(
@@ -141,12 +124,9 @@ class AddReport:
         self._objects[outcome.status] += 1
         self._photos.update({kind: len(getattr(outcome, kind)) for kind in self._photos})
         self._cleared += len(outcome.cleared)
-        self._warnings += len(outcome.warnings)
         self._errors += len(outcome.errors)
         for error in outcome.errors:
             complain(str(error))
-        for warning in outcome.warnings:
-            complain(f"Warning: {warning}")
         if outcome.id in self._gathered.row_ids and outcome.status != "no_photos":
             self._rows_matched += 1
         elif outcome.id in self._gathered.row_ids:
@@ -158,20 +138,25 @@ class AddReport:
         elif outcome.status == "updated" or (self._dry_run and outcome.status == "added"):
             print(printable(self._change(outcome)), flush=True)
 
-    def moved(self, move: Move) -> None:
+    def show_move(self, move: Move) -> None:
         old, name = move.photo.id, move.photo.view
+        if move.is_last_view:
+            self._errors += 1
+            complain(
+                f"{name} now belongs to {move.to}, but is also the only view of {old}: "
+                f"remove {old}, or give it another photo and add again."
+            )
+            return
         self._moved.append({"view": name, "from": old, "to": move.to})
         if not self._as_json:
             verb = "would move" if self._dry_run else "moved"
             print(printable(f"{old}: {verb} {name} to {move.to}"), flush=True)
 
-    def not_moved(self, move: Move) -> None:
-        self._errors += 1
-        old = move.photo.id
-        complain(
-            f"{move.photo.view} now belongs to {move.to}, but is also the only view of {old}: "
-            f"remove {old}, or give it another photo and add again."
-        )
+    def warn(self, outcomes: list[Outcome]) -> None:
+        """Only at the end, since a photo that has moved is no duplicate."""
+        for warning in (warning for outcome in outcomes for warning in outcome.warnings):
+            self._warnings += 1
+            complain(f"Warning: {warning}")
 
     def interrupted(self) -> None:
         done = counted(self._objects.total(), "object")

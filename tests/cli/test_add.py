@@ -155,14 +155,14 @@ def add_sheet(run, rows, *options, **expected):
 
 def test_photos_move_to_the_objects_that_a_corrected_sheet_gives_them(run):
     write_pictures(Path("p"), {"a.jpg": 1, "b.jpg": 2, "both.jpg": 3})
-    add_sheet(run, ["vase,b.jpg;both.jpg,Vase", "bowl,a.jpg;both.jpg,Bowl"])
-    corrected, before = (
-        ["vase,a.jpg;both.jpg,Vase", "bowl,b.jpg;both.jpg,Bowl"],
-        listed(run, "views"),
-    )
+    swapped = add_sheet(run, ["vase,b.jpg;both.jpg,Vase", "bowl,a.jpg;both.jpg,Bowl"])
+    assert "both.jpg of bowl duplicates both.jpg of vase" in swapped.err
+    corrected = ["vase,a.jpg;both.jpg,Vase", "bowl,b.jpg;both.jpg,Bowl"]
+    before = listed(run, "views")
     assert "bowl: would move a.jpg to vase" in add_sheet(run, corrected, "--dry-run").out
     assert listed(run, "views") == before
-    assert "Photos moved to another object: 2." in add_sheet(run, corrected).out
+    done = add_sheet(run, corrected)
+    assert done.out.endswith("Photos moved to another object: 2.\n") and done.err == ""
     assert listed(run, "view_names") == {
         "bowl": ["both.jpg", "b.jpg"],
         "vase": ["both.jpg", "a.jpg"],

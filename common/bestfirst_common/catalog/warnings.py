@@ -44,12 +44,17 @@ def find_warnings(connection: Connection, revision: Revision, tag: str | None) -
                 "take it closer, sharper or in better light."
             )
         elif twin := _find_twin(connection, revision, one, tag):
-            yield f"{subject} duplicates {twin}, so searches cannot tell them apart: remove one."
+            yield subject + duplicating(*twin)
+
+
+def duplicating(id: str, view: str) -> str:
+    """How the warning about a copy of this view ends."""
+    return f" duplicates {view} of {id}, so searches cannot tell them apart: remove one."
 
 
 def _find_twin(
     connection: Connection, revision: Revision, one: ViewRecord, tag: str | None
-) -> str | None:
+) -> tuple[str, str] | None:
     asked = {
         "id": revision.id,
         "tag": tag,
@@ -61,5 +66,5 @@ def _find_twin(
             continue
         other = read_jpeg(connection, id, digest)
         if other and is_copy(miniature(revision.jpegs[one.view.digest]), miniature(other)):
-            return f"{name} of {id}"
+            return id, name
     return None

@@ -41,6 +41,8 @@ class Joiner:
         self._groups: dict[str, Group] = {}
         self._endings: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         """For each id, how the photos' names spell it, and what follows each spelling."""
+        self._series: set[tuple[str, str]] = set()
+        """The ids, with their spellings, that some name follows with 1 or a."""
         self._in_doubt: list[PhotoFile] = []
 
     def join(self, layout: dict[str, Group], deeper: list[PhotoFile]) -> list[PhotoFile]:
@@ -110,6 +112,8 @@ class Joiner:
             cut, id = next(((at, id) for at in cuts if (id := self._id_like(stem[:at]))), (0, None))
             if id and id not in named_ids:
                 self._endings[id][stem[:cut]].add(stem[cut:])
+                if _FIRST_OF_A_SERIES.fullmatch(stem[cut:]):
+                    self._series.add((id, stem[:cut]))
                 found.append((file, id, stem, cut))
         for file, id, stem, cut in found:
             if self._is_in_doubt(id, stem[:cut], stem[cut:]):
@@ -135,7 +139,7 @@ class Joiner:
         if re.search(r"\d", id) and " " not in id:  # an inventory number, not a title
             return bool(words) and ("" in endings or not ending.startswith("_"))
         # "Rocky 2" is a view only in a series that starts with "Rocky 1".
-        return bool(words) or not any(map(_FIRST_OF_A_SERIES.fullmatch, endings))
+        return bool(words) or (id, spelling) not in self._series
 
     def _id_of(self, group: Group) -> str | None:
         """The row's id that a folder or a loose photo is named after. An export's is exact."""

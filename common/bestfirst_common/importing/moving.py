@@ -4,15 +4,29 @@ They move once every entry is committed, so none is ever in no object. What must
 the catalog as it then is, so the next run finishes one that was killed.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
-from bestfirst_common.catalog.entries import HeldPhoto, Outcome
+from bestfirst_common.catalog.entries import CatalogObject, HeldPhoto, Outcome
 from bestfirst_common.catalog.merging import origin_of
 from bestfirst_common.catalog.records import PAGE
+from bestfirst_common.catalog.warnings import duplicating
 from bestfirst_common.importing.report import Gathered
+from bestfirst_proto.errors import NotFoundError
+
+
+class Holdings(Protocol):
+    """What moving needs of a catalog, which may be behind a gateway."""
+
+    def holders(self, digests: Sequence[str]) -> Sequence[HeldPhoto]: ...
+
+    def get(self, id: str) -> CatalogObject: ...
+
+    def remove_view(self, id: str, view: str) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -20,6 +34,31 @@ class Move:
     photo: HeldPhoto
     """The view that is to be removed."""
     to: str
+    is_last_view: bool = False
+    """Then it stays, since an object needs one."""
+
+
+def move_photos(
+    catalog: Holdings, gathered: Gathered, outcomes: Sequence[Outcome], *, dry_run: bool
+) -> Iterator[Move]:
+    """Take from each object the photos that the import gave to another, as you iterate.
+
+    The outcomes lose the warnings that called these photos duplicates.
+    """
+    by_id = {outcome.id: outcome for outcome in outcomes if outcome.photos}
+    pending: Counter[str] = Counter()  # what a dry run would have taken by now
+    for move in find_moves(gathered, outcomes, catalog.holders, dry_run=dry_run):
+        id, view = move.photo.id, move.photo.view
+        warnings = by_id[move.to].warnings
+        warnings[:] = [one for one in warnings if not one.endswith(duplicating(id, view))]
+        with suppress(NotFoundError):  # another run has moved it
+            if id not in by_id and len(catalog.get(id).views) - pending[id] == 1:
+                move = replace(move, is_last_view=True)
+            elif dry_run:
+                pending[id] += 1
+            else:
+                catalog.remove_view(id, view)
+            yield move
 
 
 def find_moves(

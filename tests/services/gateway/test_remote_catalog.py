@@ -60,7 +60,7 @@ def test_a_corrected_sheet_moves_photos_and_clears_values(emptied, tmp_path):
     for rows in ("vase,b.jpg,Vase\nbowl,a.jpg,Bowl", "vase,a.jpg,\nbowl,b.jpg,Bowl"):
         sheet.write_text(f"id,photo,title\n{rows}")
         status, output, _ = run("add", "--csv", sheet, *remote)
-    assert status == 0 and "cleared 1 value" in output
+    assert status == 0 and "cleared 1 value" in output and "warning" not in output
     with open_catalog(emptied.url, emptied.admin_key) as there:
         assert [[view.name for view in one.views] for one in there.list()] == [["b.jpg"], ["a.jpg"]]
 
