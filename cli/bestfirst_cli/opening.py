@@ -47,6 +47,8 @@ class Editable(Protocol):
 
     def photo(self, id: str, view: str) -> bytes: ...
 
+    def tags(self) -> dict[str, int]: ...
+
     def list(
         self,
         *,

@@ -92,6 +92,9 @@ class RemoteCatalog:
     def photo(self, id: str, view: str) -> bytes:
         return self._ask("GET", f"v1/views/{_in_path(id)}", view=view).content
 
+    def tags(self) -> dict[str, int]:
+        return dict(self._ask("GET", "v1/tags").json())
+
     def list(
         self,
         *,

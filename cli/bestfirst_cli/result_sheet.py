@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from typing import TextIO
+from typing import Any, TextIO
 
 from bestfirst_cli.terminal import printable
 from bestfirst_proto.scope import TITLE
@@ -22,6 +22,7 @@ _VALUE = re.compile(
 )
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")  # a longer one is shown with an exponent
 _LONGEST_VALUE = 40
+_LONGEST_CELL = 32_767  # Excel's limit, in UTF-16 units
 
 
 class ResultSheet:
@@ -45,7 +46,7 @@ class ResultSheet:
             ties=" | ".join(result.ties),
             also_in_view=" | ".join(others),
             bytes_sent=result.bytes_sent,
-            metadata=json.dumps(metadata, ensure_ascii=False) if metadata else None,
+            metadata=_as_json(metadata) if metadata else None,
             error=result.error,
         )
 
@@ -59,9 +60,17 @@ class ResultSheet:
         self._file.flush()
 
 
+def _as_json(metadata: dict[str, Any]) -> str:
+    """With JSON's own escapes where there are control characters, so that it stays JSON."""
+    text = json.dumps(metadata, ensure_ascii=False)
+    return text if printable(text) == text else json.dumps(metadata)
+
+
 def as_cell(text: str) -> str:
     """`text`, behind an apostrophe if a spreadsheet would take it for a formula or change it."""
     text = printable(text)
+    if len(units := text.encode("utf-16-le")) >= 2 * _LONGEST_CELL:
+        text = units[: 2 * (_LONGEST_CELL - 2)].decode("utf-16-le", "ignore") + "…"
     is_value = len(text) <= _LONGEST_VALUE and _VALUE.fullmatch(text)
     is_changed = is_value and not _WHOLE_NUMBER.fullmatch(text)
     return f"'{text}" if is_changed or _FORMULA.match(text) else text

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
-from bestfirst_proto.errors import AccessError
+from bestfirst_proto.errors import AccessError, RequestError
 from bestfirst_proto.options import composed
 
 TITLE = "title"
@@ -43,6 +44,15 @@ class Scope:
 
 
 WHOLE = Scope()
+
+
+def unknown_tag(tag: str, known: Iterable[str]) -> RequestError:
+    """The error for a tag that no object has. It may name one of the `known` tags."""
+    by_folded = {_folded(one): one for one in sorted(known)}
+    advice = "check its spelling and its capitals"
+    if nearest := get_close_matches(_folded(tag), by_folded, n=1):
+        advice = f"the nearest is {by_folded[nearest[0]]!r}"
+    return RequestError(f"No object has the tag {tag!r}; {advice}.")
 
 
 def _folded(name: str) -> str:

@@ -70,7 +70,7 @@ def test_a_museum_loads_corrects_and_extends_its_catalog(run):
     run("remove", "007", "--tag", "store")
     run("remove", "2001.5")
     assert listed(run, "view_names") == {"007": ["007_a.JPG"], "1987.10": ["1987.10_front.JPG"]}
-    assert run("list", "--tag", "store").out == ""
+    assert "No object has the tag" in run("list", "--tag", "store", status=1).err
     run("export", "out")
     run("add", "out", "--catalog", "copy")
     assert contents("copy") == contents("bestfirst-catalog")

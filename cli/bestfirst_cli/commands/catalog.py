@@ -11,6 +11,7 @@ from bestfirst_cli.options import CatalogOption, Detail, JsonOption, KeyOption
 from bestfirst_cli.terminal import complain, counted, printable
 from bestfirst_proto.errors import NotFoundError
 from bestfirst_proto.options import composed
+from bestfirst_proto.scope import unknown_tag
 from bestfirst_services import defaults
 
 if TYPE_CHECKING:
@@ -125,6 +126,8 @@ def list_objects(
                 print(f"{'ID':{ID_WIDTH}}  VIEWS  3D POINTS  TAGS AND METADATA")
             print(json.dumps(_as_dict(one)) if as_json else _as_lines(one, with_views=bool(ids)))
             count += 1
+        if not count and tag is not None and composed(tag) not in (tags := opened.tags()):
+            raise unknown_tag(tag, tags)
     if not count and not as_json:
         asked = [f"the {what} {text!r}" for what, text in (("tag", tag), ("text", find)) if text]
         complain(f"No object has {' and '.join(asked)}." if asked else "The catalog is empty.")

@@ -89,7 +89,7 @@ def opaque(image: Image.Image, mode: str) -> Image.Image:
     elif image.mode == "LAB":
         image = image.convert("RGB")
     elif image.has_transparency_data:
-        return _on_background(image.convert("RGBA"), mode)
+        return _on_background(image if image.mode == "RGBA" else image.convert("RGBA"), mode)
     return image if image.mode == mode else image.convert(mode)
 
 

@@ -29,14 +29,16 @@ def huge(tmp_path_factory):
     return file
 
 
-def test_huge_photos_take_turns_under_a_memory_cap(server, huge, known_photos):
+def test_huge_photos_take_turns_under_a_memory_cap(server, huge, known_photos, tmp_path):
+    Image.new("RGBA", (12_600, 12_600), "#0008").save(tmp_path / "clear.png", compress_level=1)
+    photos = [huge, huge, tmp_path / "clear.png", known_photos[0]]
     settings = {"server": server.address, "catalog": server.catalog}
     with (
         lone_gateway([sys.executable, "-c", CAPPED], query_seconds=200, **settings) as gateway,
         browser_of(f"http://127.0.0.1:{gateway.port}") as http,
         ThreadPoolExecutor() as pool,
     ):
-        answers = pool.map(lambda photo: search(http, photo).json(), [huge] * 3 + known_photos[:1])
+        answers = pool.map(lambda photo: search(http, photo).json(), photos)
         assert [answer.get("verdict", answer) for answer in answers] == ["no_match"] * 3 + ["match"]
 
 

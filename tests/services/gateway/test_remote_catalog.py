@@ -45,6 +45,8 @@ def test_each_step_has_the_same_outcome(emptied, sample, tmp_path):
     both("remove", "007", "--tag", "new")
     assert "NotFoundError" in both("remove", "007", "unknown")[2]
     assert "NotFoundError" in both("list", "..")[2]
+    assert "the nearest is 'new'" in both("list", "--tag", "New", "--json")[2]
+    assert both("list", "--tag", "new", "--find", "nothing")[:2] == (0, "")
     assert len(both("list", "--json")[1].splitlines()) == 2
 
     run("export", tmp_path / "export", "--catalog", local)
