@@ -14,9 +14,11 @@ down:
 	docker compose -f docker/compose.yaml down
 	@echo "The catalog and the keys are kept for the next \`make up\`."
 
-test: .venv/has-dev
+test: .venv/has-dev node_modules
 	@sh scripts/get.sh redis
 	@sh scripts/get.sh chromium || true
+	@sh scripts/get.sh firefox || true
+	@sh scripts/get.sh webkit || true
 	$(BIN)/python -m pytest
 
 test-cluster: .venv/has-dev
@@ -24,11 +26,12 @@ test-cluster: .venv/has-dev
 	@sh scripts/get.sh redis_6 || true
 	$(BIN)/python -m pytest -m cluster
 
-lint: .venv/has-dev
+lint: .venv/has-dev node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 lint-manifests: .venv/has-dev
 	@sh scripts/get.sh compose kustomize
@@ -38,9 +41,15 @@ lint-manifests: .venv/has-dev
 	$(BIN)/kubernetes-validate --strict --quiet -k 1.30 .venv/kubernetes.yaml
 	$(BIN)/kubernetes-validate --strict --quiet .venv/kubernetes.yaml
 
-bench: .venv/has-bench
-	@sh scripts/get.sh redis
+bench: .venv/has-bench node_modules
+	@sh scripts/get.sh redis chromium
 	$(BIN)/python -m benchmarks
+
+node_modules: package-lock.json | $(BIN)/pip
+	@sh scripts/get.sh node
+	@echo "Installing the JavaScript tools into node_modules ..."
+	@npm ci --silent --no-audit --no-fund
+	@touch $@
 
 $(BIN)/pip:
 	@sh scripts/get.sh venv

@@ -90,6 +90,31 @@ get_chromium() {
         give_up "Could not get Chromium, which the tests of the web page need."
 }
 
+get_firefox() {
+    if has firefox-esr || has firefox; then return; fi
+    echo "Getting Firefox ..."
+    apt_install firefox-esr || give_up "Could not get Firefox, so its tests will be skipped."
+}
+
+get_webkit() {
+    if has WebKitWebDriver && has Xvfb; then return; fi
+    echo "Getting WebKit ..."
+    apt_install webkit2gtk-driver xvfb ||
+        give_up "Could not get WebKitGTK and Xvfb, so their tests will be skipped."
+}
+
+node_is_recent() {
+    has npm && node -e 'const [major, minor] = process.versions.node.split(".").map(Number);
+        process.exit(major * 100 + minor < 2019 ? 1 : 0)' 2>/dev/null
+}
+
+get_node() {
+    if node_is_recent; then return; fi
+    echo "Getting Node.js ..."
+    conda_install nodejs node npm npx || apt_install nodejs npm || system_install nodejs || true
+    node_is_recent || give_up "The JavaScript client's checks need Node.js 20.19 or later, with npm."
+}
+
 get_postgres() {
     if has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then return; fi
     echo "Getting PostgreSQL ..."

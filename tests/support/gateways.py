@@ -1,12 +1,23 @@
 """Talking to a gateway, and running one by itself."""
 
+import itertools
 import json
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
+import msgpack
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
 
 from tests.support.processes import COMMAND, environment, free_port, is_listening, wait_for
+
+_numbers = itertools.count()
+
+
+def new_address():
+    """For X-Forwarded-For, so that a visitor has an allowance of their own."""
+    return "10.0.{}.{}".format(*divmod(next(_numbers), 256))
 
 
 def browser_of(url, token=None, headers=(), **options):
@@ -36,6 +47,40 @@ def events(http, path, **headers):
         assert answer.headers["Content-Type"].startswith("text/event-stream")
         lines = (line for line in answer.iter_lines() if line.startswith(("id: ", "data: ")))
         yield ((id[4:], json.loads(data[6:])) for id, data in zip(lines, lines, strict=True))
+
+
+class Stream:
+    def __init__(self, socket):
+        self.socket = socket
+
+    def send(self, **frame):
+        self.socket.send(msgpack.packb(frame))
+
+    def receive(self):
+        return msgpack.unpackb(self.socket.recv(timeout=60))
+
+    def ask(self, **frame):
+        self.send(**frame)
+        return self.receive()
+
+    def last_words(self):
+        """The last frame before the server closes the connection."""
+        frame = None
+        with suppress(ConnectionClosed):
+            while True:
+                frame = self.receive()
+        return frame
+
+
+@contextmanager
+def stream_to(url, headers=(), **hello):
+    """As a visitor from a new address, unless the arguments say otherwise."""
+    headers = {"X-Forwarded-For": new_address(), **dict(headers)}
+    with connect(f"ws{url[4:]}/v1/stream", additional_headers=headers, proxy=None) as socket:
+        stream = Stream(socket)
+        if hello:
+            stream.send(t="h", **hello)
+        yield stream
 
 
 @contextmanager

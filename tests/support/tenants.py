@@ -4,7 +4,6 @@ Whatever a caller must not see has a telltale word in it, so that any answer can
 leak: `theirs` in all that is the other customer's, and `insured` in the private field.
 """
 
-import itertools
 import secrets
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from bestfirst import Catalog, Client
 from bestfirst_proto.credentials import Credentials
 from bestfirst_proto.scope import Scope
 from bestfirst_services.keyring import Keyring
-from tests.support.gateways import browser_of
+from tests.support.gateways import browser_of, new_address
 from tests.support.processes import Server, wait_for
 
 TAG, OTHER_TAG = "hall", "hall-theirs"
@@ -21,8 +20,6 @@ PUBLIC = {"Title": "A poster", "Made in, by": "Delft"}
 METADATA = {**PUBLIC, "insured value": "insured for 9,000"}
 OURS = ["ours", "shared"]
 THEIRS = ["theirs", "theirs-twin"]
-
-_addresses = (f"10.0.{number // 256}.{number % 256}" for number in itertools.count())
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,7 @@ class Tenants:
 
     def headers(self, viewer):
         if viewer is VISITOR:
-            return {"Bestfirst-Visitor": secrets.token_hex(12), "X-Forwarded-For": next(_addresses)}
+            return {"Bestfirst-Visitor": secrets.token_hex(12), "X-Forwarded-For": new_address()}
         return {"Authorization": f"Bearer {self.keys[viewer].token}"}
 
     def http(self, viewer):

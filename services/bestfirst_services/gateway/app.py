@@ -1,27 +1,32 @@
 """The routes, the page and the middleware, put together."""
 
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from bestfirst_proto.errors import BestfirstError
-from bestfirst_services.gateway import editing, events, objects, operations, review, search
+from bestfirst_services.gateway import (
+    assets,
+    editing,
+    events,
+    objects,
+    operations,
+    review,
+    search,
+    stream,
+)
 from bestfirst_services.gateway.access import VISITOR_HEADER
 from bestfirst_services.gateway.changes import Refusal
 from bestfirst_services.gateway.exposure import allowed_origins
 from bestfirst_services.gateway.front import Front
 from bestfirst_services.gateway.refusals import refusal, wrong_field
 from bestfirst_services.gateway.state import Gateway
-
-PAGE = Path(__file__).with_name("page")
 
 
 def create_app(gateway: Gateway) -> ASGIApp:
@@ -35,11 +40,10 @@ def create_app(gateway: Gateway) -> ASGIApp:
         responses={"default": {"model": Refusal, "description": "A refusal."}},
     )
     app.state.gateway = gateway
-    for module in (search, events, objects, editing, review, operations):
+    for module in (search, stream, events, objects, editing, review, operations):
         app.include_router(module.router)
-    app.add_route("/", lambda _: FileResponse(PAGE / "index.html"))
-    app.add_route("/docs", lambda _: FileResponse(PAGE / "docs.html"))
-    app.mount("/page", StaticFiles(directory=PAGE))
+    for path in assets.PATHS:
+        app.add_route(path, assets.serve_asset)
     for kind in (BestfirstError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _refuse)
     shared = CORSMiddleware(

@@ -1,5 +1,6 @@
 """What every request passes first: the check on other sites, the safety headers, the counting."""
 
+import re
 import time
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
@@ -14,15 +15,17 @@ from bestfirst_services.settings import Settings, is_loopback
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+    "media-src http: https:; manifest-src 'self'; "  # for the guide, and its objects' audio
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'"
 )
 _SAFETY = [
     (b"content-security-policy", _POLICY.encode()),
     (b"cross-origin-resource-policy", b"same-origin"),
-    (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
 ]
+# With `nosniff`, a worker in Firefox or WebKit refuses a JSON module for not being JavaScript.
+_CONSTANTS = re.compile(r"(/guide)?/client/\w+\.json")
 
 
 class Front:
@@ -32,6 +35,7 @@ class Front:
         # A site can point its own name at 127.0.0.1, but then no certificate or proxy fits it.
         is_plain = not settings.behind_proxy and not settings.tls_cert
         self._needs_local_name = is_plain and is_loopback(settings.host)
+        self._is_behind_proxy = settings.behind_proxy
         self._requests = Counter(
             "requests", "Requests answered.", ["route", "status"], NAMESPACE, registry=registry
         )
@@ -45,7 +49,10 @@ class Front:
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_SAFETY]
-                MutableHeaders(scope=message).setdefault("Cache-Control", "no-store")
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("Cache-Control", "no-store")
+                if not _CONSTANTS.fullmatch(scope["path"]):
+                    headers["X-Content-Type-Options"] = "nosniff"
                 route = getattr(scope.get("route"), "name", None) or "other"
                 self._requests.labels(route, message["status"]).inc()
                 self._seconds.labels(route).observe(time.perf_counter() - started)
@@ -64,6 +71,9 @@ class Front:
         if origin in self._origins or site in ("same-origin", "none"):
             return None
         if origin:
+            # A WebSocket comes with no Sec-Fetch-Site, and a proxy may have changed its Host.
+            if self._is_behind_proxy:
+                host = headers.get("X-Forwarded-Host", host).lower()
             is_foreign = bool(site) or origin.partition("://")[2] != host
         else:  # a link may lead to the page, but no foreign tag may load the API
             is_foreign = bool(site) and scope["path"].startswith(("/v1/", "/metrics"))

@@ -9,13 +9,21 @@ MAX_DECODING_BYTES = 1600 * MB  # to decode one photo: a PNG of 160 megapixels, 
 MAX_VISITOR_DECODING_BYTES = 640 * MB  # a phone's JPEG of 108 megapixels
 SPARE_DECODING_BYTES = 256 * MB  # so that ordinary photos are decoded beside the largest
 MAX_JSON_BYTES = MB
-STALL_SECONDS = 30.0  # an upload that sends nothing for this long is dropped
+STALL_SECONDS = 30.0  # a connection that stops sending its upload, or reading, is dropped
 HEADER_SECONDS = 75  # to send a request's headers; longer than proxies keep an idle connection
+HELLO_SECONDS = 10.0  # for a WebSocket's first frame
+PING_SECONDS = 20.0  # between a WebSocket's pings, and for its answer to one
+IDLE_SOCKET_SECONDS = 300.0  # a visitor reads a label for this long, then pays for a new handshake
+
+MAX_CONNECTIONS = 4096
+MAX_CONNECTIONS_FOR_AN_ADDRESS = 1024
 
 # In all, and for one visitor's address. More searches would only wait longer for a core.
 MAX_SEARCHES = (64, 8)
+MAX_RELAYED_SEARCHES = (1024, 8)  # these wait for the link, and not for a core
 MAX_STREAMS = (1024, 32)
 MAX_MISSES = (16, 4)  # on their way into the catalog
+MAX_SOCKETS = (2048, 256)
 MAX_EDITS = 8
 
 # An address may be a whole museum's Wi-Fi, and a running camera searches about twice a second.

@@ -29,13 +29,12 @@ class Status:
 async def status(request: Request, caller: Anyone) -> Status:
     """Whether a search would be answered, and who the server takes the caller for."""
     gateway, scope = gateway_of(request), caller.scope
-    # Only a tag changes the count of objects, so all other callers share one request.
-    state = await gateway.status(caller=caller.owner if scope.tag else None)
+    state = await gateway.status_for(caller)
     public = [name for name in (TITLE, *gateway.settings.public_field) if scope.shows(name)]
     return Status(
         state.ready,
         state.objects,
-        [] if caller.role == "visitor" else state.problems,
+        state.problems,
         caller.role,
         caller.name,
         scope.tag,

@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from types import FrameType
 
 import uvicorn
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bestfirst_common.catalog.workers import Workers
+from bestfirst_proto.limits import MAX_FRAME_BYTES
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.app import create_app
+from bestfirst_services.gateway.connections import Connection, DirectConnection, StalledReaders
 from bestfirst_services.gateway.exposure import check_exposure, listen
 from bestfirst_services.gateway.state import Gateway
 from bestfirst_services.health import Check, serve_health
@@ -28,12 +29,16 @@ class GatewayService(uvicorn.Server):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._gateway = Gateway(settings, check_exposure(settings))
+        self._stalled = StalledReaders()
         config = uvicorn.Config(
             create_app(self._gateway),
             ssl_certfile=settings.tls_cert,
             ssl_keyfile=settings.tls_key,
-            http=TimedConnection,
-            ws="none",
+            http=Connection if settings.behind_proxy else DirectConnection,
+            ws="websockets-sansio",
+            ws_max_size=2 * MAX_FRAME_BYTES,  # as ingest, which leaves room to explain
+            ws_ping_interval=limits.PING_SECONDS,
+            ws_ping_timeout=limits.PING_SECONDS,
             lifespan="off",
             log_config=None,
             access_log=False,
@@ -55,6 +60,11 @@ class GatewayService(uvicorn.Server):
         self.force_exit = self.should_exit and sig == signal.SIGINT
         self.should_exit = self._gateway.is_stopping = True
 
+    async def on_tick(self, counter: int) -> bool:
+        if counter % 10 == 0:  # once a second
+            self._stalled.drop([one.transport for one in self.server_state.connections])
+        return await super().on_tick(counter)
+
     async def _serve_until_stopped(self) -> None:
         loop = asyncio.get_running_loop()
         # Extraction runs here. One thread more than cores, so a huge photo holds up no other.
@@ -62,6 +72,8 @@ class GatewayService(uvicorn.Server):
         listener = listen(self._settings.host, self._settings.http_port, "--http-port")
         self._serve_health(loop)
         gc.freeze()
+        # It would log the address of each WebSocket's visitor, and at debug level their frames.
+        logging.getLogger("uvicorn.error").setLevel(logging.WARNING)
         log.info("Ready")
         try:
             await self.serve([listener])
@@ -77,18 +89,3 @@ class GatewayService(uvicorn.Server):
 
         checks = ask_loop(lambda: asyncio.sleep(0, True)), ask_loop(self._gateway.is_ready)
         serve_health(self._settings, "gateway", *checks, self._gateway.metrics)
-
-
-class TimedConnection(H11Protocol):
-    """uvicorn times only the silence after an answer. Here that timer runs from the start too, and
-    only a request's complete headers stop it."""
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self.timeout_keep_alive_task = self.loop.call_later(
-            self.timeout_keep_alive, self.timeout_keep_alive_handler
-        )
-
-    def data_received(self, data: bytes) -> None:
-        self.conn.receive_data(data)
-        self.handle_events()

@@ -2,9 +2,13 @@
 
 import asyncio
 import threading
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Annotated, Literal
 
+import zmq.asyncio
 from fastapi import Depends, Request, Security
+from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, generate_latest
 
@@ -15,6 +19,7 @@ from bestfirst_proto.scope import WHOLE
 from bestfirst_proto.updates import ServerStatus
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.access import Access
+from bestfirst_services.gateway.ingest_socket import IngestSocket, connected
 from bestfirst_services.gateway.pixels import DecodingBudget
 from bestfirst_services.gateway.quotas import Caller, Slots
 from bestfirst_services.gateway.refusals import SignInError
@@ -30,9 +35,11 @@ class Gateway:
     def __init__(self, settings: Settings, keyring: Keyring | None) -> None:
         self.settings = settings
         self.access = Access(settings, keyring)
-        key = keyring.own if keyring else None
+        key = self._key = keyring.own if keyring else None
         self.client = AsyncClient(settings.server, key=key, timeout=settings.query_seconds)
         self.searches = Slots("searches", *limits.MAX_SEARCHES)
+        self.relayed = Slots("searches", *limits.MAX_RELAYED_SEARCHES)
+        self.sockets = Slots("WebSockets", *limits.MAX_SOCKETS)
         self.streams = Slots("event streams", *limits.MAX_STREAMS)
         self.misses = Slots("photos to keep", *limits.MAX_MISSES)
         self.edits = Slots("changes", limits.MAX_EDITS)
@@ -44,6 +51,12 @@ class Gateway:
         self._probes: dict[tuple[bool, str | None], asyncio.Task[ServerStatus]] = {}
         self._catalog: Catalog | None = None
         self._opening = threading.Lock()
+        self._context = zmq.asyncio.Context()
+        self._context.set(zmq.MAX_SOCKETS, 4 * limits.MAX_SOCKETS[0])  # a monitor takes two
+
+    def connect(self) -> AbstractContextManager[IngestSocket]:
+        """A connection of its own to ingest, under the gateway's admin key."""
+        return connected(self._context, self.settings.server, self._key)
 
     def catalog(self) -> Catalog:
         """The whole catalog. A route takes its caller's part of it, from `catalog_of`.
@@ -62,6 +75,12 @@ class Gateway:
             probe = self._probes[asked] = asyncio.create_task(self._probe(*asked))
         return await asyncio.shield(probe)
 
+    async def status_for(self, caller: Caller) -> ServerStatus:
+        """The status as a caller may see it. A visitor learns nothing about the services."""
+        # Only a tag changes the count of objects, so all other callers share one request.
+        status = await self.status(caller=caller.owner if caller.scope.tag else None)
+        return replace(status, problems=[]) if caller.role == "visitor" else status
+
     async def is_ready(self) -> bool:
         """Also with an empty catalog, since the gateway is a way to fill it."""
         return not self.is_stopping and (await self.status()).objects is not None
@@ -72,6 +91,7 @@ class Gateway:
     async def close(self) -> None:
         await self.client.close()
         await self._prober.close()
+        self._context.destroy()
         if self._catalog is not None:
             self._catalog.close()
 
@@ -86,6 +106,7 @@ class Gateway:
         ProcessCollector(NAMESPACE, registry=registry)
         for name, text, slots in [
             ("queue_depth", "Searches running or waiting.", self.searches),
+            ("websockets", "Open WebSockets.", self.sockets),
             ("subscribers", "Open event streams.", self.streams),
             ("held_bytes", "Bytes of uploads in memory.", self.uploads),
         ]:
@@ -93,7 +114,7 @@ class Gateway:
         return registry
 
 
-def gateway_of(request: Request) -> Gateway:
+def gateway_of(request: HTTPConnection) -> Gateway:
     gateway: Gateway = request.app.state.gateway
     return gateway
 

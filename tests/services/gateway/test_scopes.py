@@ -11,7 +11,7 @@ from fastapi.routing import iter_route_contexts
 from bestfirst_services.gateway.app import create_app
 from bestfirst_services.gateway.state import Gateway
 from bestfirst_services.settings import Settings
-from tests.support.gateways import events, refused, search, uploads
+from tests.support.gateways import events, refused, search, stream_to, uploads
 from tests.support.processes import wait_for
 from tests.support.tenants import (
     CURATORS,
@@ -26,6 +26,7 @@ from tests.support.tenants import (
     VIEWERS,
     VISITOR,
 )
+from tests.support.wire import opening, packed
 
 RULES = {}
 """For each route, whom it answers: `anyone`, `curators` (all admins) or `operators`."""
@@ -73,14 +74,16 @@ def test_routes_refuse_those_whom_their_rule_leaves_out(http, viewer):
 
 
 RULES["GET /metrics"] = "operators"
-_FIXED = ["GET /", "GET /docs", "GET /openapi.json", "GET /healthz", "GET /readyz", "/page"]
+_FIXED = ["GET /", "GET /docs", "GET /openapi.json", "GET /healthz", "GET /readyz"]
+_FIXED += ["GET /bestfirst.js", "GET /page/{name}", "GET /client/{name}"]
 
 
 @covers("anyone", *_FIXED, viewers=[VISITOR, *TAGGED_CURATORS])
 def test_fixed_answers_are_the_same_for_all(http, tenants):
     with tenants.http(OPERATOR) as operator:
         for route in _FIXED:
-            path = route.split()[-1].replace("/page", "/page/icon.svg")
+            path = route.split()[-1].replace("page/{name}", "page/icon.svg")
+            path = path.replace("{name}", "codec.js")
             assert http.get(path).raise_for_status().content == operator.get(path).content
 
 
@@ -103,6 +106,30 @@ def test_search(http, tenants, viewer):
     }
     assert theirs["object"] == (None if viewer.tag else "theirs")
     assert refused(search(http, tenants.photos["ours"], caller="rival")) == (400, "bad_request")
+
+
+@covers("anyone", "/v1/stream")
+def test_stream(tenants, viewer):
+    def query(id, **more):
+        return opening(packed(tenants.photos[id], 120), e=True, k=10, **more)
+
+    *_, others = tenants.search_as_others()
+    # As a browser does it: the token is in the first frame.
+    hello = {"visitor": "v" * 16} if viewer is VISITOR else {"token": tenants.keys[viewer].token}
+    with stream_to(tenants.server.url, **hello) as stream:
+        assert stream.ask(t="s")["objects"] == len(viewer.objects)
+        theirs = viewer.check(stream.ask(**query("theirs")))
+        assert (theirs["verdict"] == "no_match") == bool(viewer.tag)
+        own = viewer.check(stream.ask(**query("shared", l=True)))
+        assert own["metadata"] == own["objects"][0]["metadata"] == viewer.metadata
+        if viewer.tag:
+            assert stream.ask(**query("theirs", g=OTHER_TAG))["code"] == "forbidden"
+    with stream_to(tenants.server.url, **hello) as stream:
+        stream.send(t="w", age=60_000)
+        seen = set()
+        while own["query_id"] not in seen:
+            seen |= {update["query_id"] for update in viewer.check(stream.receive())["updates"]}
+    assert (others in seen) == (viewer.role == "admin" and not viewer.tag)
 
 
 @pytest.mark.parametrize("viewer", [*VIEWERS, NEWCOMER], ids=lambda viewer: viewer.name)

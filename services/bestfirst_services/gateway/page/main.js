@@ -20,7 +20,8 @@ function chosen() {
 function route() {
   const [hash, view] = chosen();
   byId("catalog-link").hidden = byId("add-first").hidden = session.role !== "admin";
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === hash ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === hash ? "page" : null;
   const hintsAtAdding = view === catalogView && session.objects === 0;
   if (view !== current) {
     current?.hide?.();
@@ -37,5 +38,8 @@ session.addEventListener("change", route);
 await refreshSession();
 keepSessionFresh();
 const address = new URL(".", location).href.replace(/\/$/, "");
-fill(byId("add-command"), `bestfirst add MY-PHOTOS --catalog ${address}${session.key ? " --key FILE" : ""}`);
+fill(
+  byId("add-command"),
+  `bestfirst add MY-PHOTOS --catalog ${address}${session.key ? " --key FILE" : ""}`,
+);
 if (session.role === "admin") await loadTags();

@@ -2,7 +2,7 @@
 
 import { follow, randomId, upload } from "./api.js";
 import { currentFrame, runCamera } from "./camera.js";
-import { PHOTOS, byId, pickFiles } from "./dom.js";
+import { byId, PHOTOS, pickFiles } from "./dom.js";
 import { showMessage, showSteps, showUpdate } from "./result.js";
 import { shrinkFile } from "./shrink.js";
 import { markMatch, showPhotos } from "./stage.js";
@@ -41,7 +41,12 @@ function showButtons(filming) {
 
 function search(sent, fields, signal) {
   const always = { source: "web page", tag: byId("tag").value.trim(), pairs: true };
-  return upload("v1/search", sent.map(({ file }) => file), { ...always, ...fields }, signal);
+  return upload(
+    "v1/search",
+    sent.map(({ file }) => file),
+    { ...always, ...fields },
+    signal,
+  );
 }
 
 /** `arriving` are promises of the photos. */
@@ -72,13 +77,20 @@ function clear() {
   photos = [];
   begin(() => {
     showPhotos(photos);
-    showMessage("idle", "Waiting for a photo", "Its best features go first, and the search stops as soon as it is sure.");
+    showMessage(
+      "idle",
+      "Waiting for a photo",
+      "Its best features go first, and the search stops as soon as it is sure.",
+    );
   });
 }
 
 function film() {
   photos = [];
-  begin((signal) => runCamera(signal, (photo) => search([photo], { max_bytes: FRAME_BUDGET }, signal)), true);
+  begin(
+    (signal) => runCamera(signal, (photo) => search([photo], { max_bytes: FRAME_BUDGET }, signal)),
+    true,
+  );
 }
 
 const searchFiles = (files) => searchPhotos(files.map(shrinkFile));
@@ -93,7 +105,8 @@ function takeIn(event, transfer) {
 byId("choose").onclick = () => pickFiles(PHOTOS, searchFiles);
 byId("invitation").onclick = byId("choose").onclick;
 byId("take").onclick = () => pickFiles({ accept: "image/*", capture: "environment" }, searchFiles);
-byId("another").onclick = () => pickFiles(PHOTOS, (files) => searchPhotos([...photos, ...files.map(shrinkFile)]));
+byId("another").onclick = () =>
+  pickFiles(PHOTOS, (files) => searchPhotos([...photos, ...files.map(shrinkFile)]));
 byId("camera").onclick = () => (isFilming ? clear() : film());
 byId("snap").onclick = () => searchPhotos([currentFrame()]);
 byId("tag").onchange = () => (isFilming ? film() : photos.length && searchPhotos(photos));

@@ -1,28 +1,54 @@
 // Who we are to the server, how it is doing, and signing in.
 
-import { request } from "./api.js";
+import { Refusal, request } from "./api.js";
 import { byId, counted, fill, pause, pickFiles } from "./dom.js";
 
 const REFRESH_MS = { ready: 5000, waiting: 1000 };
 
-const form = byId("sign-in");
-const message = form.querySelector(".error");
+const form = /** @type {HTMLFormElement} */ (byId("sign-in"));
+const message = /** @type {HTMLElement} */ (form.querySelector(".error"));
+const [tokenInput, pick, skip] = ["token", "pick", "skip"].map(
+  (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name)),
+);
 
 /** The last `/v1/status`. It sends "change" after each. `role` is null while we are shut out. */
-export const session = Object.assign(new EventTarget(), { role: null, isSigningIn: false });
+export const session = Object.assign(new EventTarget(), {
+  /** @type {"admin" | "search" | "visitor" | null} */
+  role: null,
+  /** @type {string | null} */
+  key: null,
+  /** @type {string | null} */
+  tag: null,
+  /** @type {string[] | null} */
+  fields: null,
+  /** @type {string[] | null} Null unless visitors may search. */
+  public_fields: null,
+  /** @type {number | null} */
+  objects: null,
+  /** @type {string[]} */
+  problems: [],
+  /** For how many days the server keeps the photos of failed searches. */
+  keeps_misses: 0,
+  ready: false,
+  serverTime: 0,
+  isSigningIn: false,
+});
 
 export async function refreshSession() {
   try {
     const response = await request("v1/status");
-    const serverTime = Date.parse(response.headers.get("Date"));
+    const serverTime = Date.parse(response.headers.get("Date") ?? "");
     Object.assign(session, await response.json(), { serverTime });
   } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
     if (error.status === 401) shutOut(error);
-    else if (error.status !== 429) Object.assign(session, { ready: false, problems: [error.message] });
+    else if (error.status !== 429)
+      Object.assign(session, { ready: false, problems: [error.message] });
   }
   show();
 }
 
+/** @param {Refusal} error */
 function shutOut(error) {
   if (sessionStorage.token) fill(message, error.message);
   delete sessionStorage.token;
@@ -30,19 +56,19 @@ function shutOut(error) {
 }
 
 function show() {
-  const { role, key, ready, objects, problems = [], isSigningIn } = session;
+  const { role, key, ready, objects, problems, isSigningIn } = session;
   form.hidden = !isSigningIn;
-  form.elements.skip.hidden = role !== "visitor";
+  skip.hidden = role !== "visitor";
   byId("account").hidden = isSigningIn || !(key || role === "visitor");
   fill(byId("account"), key ? `Sign out ${key}` : "Sign in");
   const isUp = ready || objects === 0;
-  fill(byId("state"), role && (isUp ? counted(objects, "object") : "Not ready"));
+  fill(byId("state"), role && (isUp ? counted(objects ?? 0, "object") : "Not ready"));
   byId("state").classList.toggle("down", !isUp);
   fill(byId("notice"), problems.join(" ")).hidden = !problems.length || objects === 0;
   session.dispatchEvent(new Event("change"));
 }
 
-/** Takes a token, or the text of a key file. */
+/** Takes a token, or the text of a key file. @param {string} text */
 async function signIn(text) {
   const token = text.match(/"token":\s*"(\w+)"/)?.[1] ?? text.trim();
   if (!/^\w+$/.test(token)) return fill(message, "That is neither a token nor a key file.");
@@ -51,18 +77,19 @@ async function signIn(text) {
   if (session.key) location.reload();
 }
 
+/** @param {boolean} isSigningIn */
 function setSigningIn(isSigningIn) {
   session.isSigningIn = isSigningIn;
   show();
-  form.elements.token.focus();
+  tokenInput.focus();
 }
 
 form.onsubmit = (event) => {
   event.preventDefault();
-  signIn(form.elements.token.value);
+  signIn(tokenInput.value);
 };
-form.elements.pick.onclick = () => pickFiles({}, async ([file]) => signIn(await file.slice(0, 4096).text()));
-form.elements.skip.onclick = () => setSigningIn(false);
+pick.onclick = () => pickFiles({}, async ([file]) => signIn(await file.slice(0, 4096).text()));
+skip.onclick = () => setSigningIn(false);
 byId("account").onclick = () => {
   if (!session.key) return setSigningIn(true);
   sessionStorage.clear();

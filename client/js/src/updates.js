@@ -1,0 +1,75 @@
+// What a server sends back. The fields are those of docs/python.md, under the same names.
+
+/**
+ * A recognised object and its place, in pixels of the upright photo.
+ * @typedef {object} Found
+ * @property {string | null} object
+ * @property {number | null} score
+ * @property {Record<string, unknown>} metadata
+ * @property {number[][] | null} outline The matched view's corners, clockwise from the top left.
+ * @property {"solid" | "flat" | "unknown"} shape
+ * @property {string | null} view The name of the catalog photo that matched.
+ * @property {number} query_photo
+ * @property {number[][] | null} query_from_view
+ * @property {number[][] | null} pairs On request: x and y in the query, then in the view.
+ * @property {number} confidence From 0 to 1: that `object` is right, or else the first of the ranking.
+ * @property {boolean} mirrored
+ */
+/**
+ * @typedef {object} Progress
+ * @property {string} query_id
+ * @property {"searching" | "match" | "ambiguous" | "no_match" | "cancelled" | "failed"} verdict
+ * @property {{object: string, score: number}[]} ranking
+ * @property {string[]} ties With `ambiguous`: the objects that it may be.
+ * @property {Found[]} objects Those of `ties`, or with `findAll` every known object in view.
+ * @property {string | null} tag The one that was searched within.
+ * @property {string | null} source
+ * @property {number} time
+ * @property {number} sequence
+ * @property {number} features_sent
+ * @property {number} bytes_sent
+ * @property {number} elapsed_ms
+ * @property {string | null} error
+ * @property {string | null} cursor In a subscription: pass it as `after` to resume.
+ * @property {boolean} gap In a subscription: updates before this one may have been missed.
+ */
+/** @typedef {Found & Progress} Update The state of a query. The last one is its result. */
+
+/** @param {Partial<Found>} values @returns {Found} */
+const foundFrom = (values) => ({
+  object: null,
+  score: null,
+  metadata: {},
+  outline: null,
+  shape: "unknown",
+  view: null,
+  query_photo: 0,
+  query_from_view: null,
+  pairs: null,
+  confidence: 0,
+  mirrored: false,
+  ...values,
+});
+
+/** A frame leaves out the fields that do not apply. @param {Record<string, any>} frame
+ * @returns {Update} */
+export function updateFrom({ t, attempt, patch, objects = [], ...values }) {
+  return {
+    query_id: "",
+    verdict: "searching",
+    ranking: [],
+    ties: [],
+    objects: objects.map(foundFrom),
+    tag: null,
+    source: null,
+    time: 0,
+    sequence: 0,
+    features_sent: 0,
+    bytes_sent: 0,
+    elapsed_ms: 0,
+    error: null,
+    cursor: null,
+    gap: false,
+    ...foundFrom(values),
+  };
+}
