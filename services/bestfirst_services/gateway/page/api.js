@@ -81,7 +81,7 @@ async function* eventsIn(response) {
   let rest = "";
   for (let read; !(read = await reader.read()).done; ) {
     const blocks = (rest + read.value).split("\n\n");
-    rest = blocks.pop();
+    rest = blocks.pop() ?? "";
     for (const block of blocks) {
       const [, id, data] = block.match(/^id: (.*)\ndata: (.*)$/) ?? [];
       if (id && data) yield [id, JSON.parse(data)];
