@@ -175,7 +175,9 @@ class AddReport:
             print(json.dumps({"summary": self._totals()}))
         elif has_objects:
             print(self._summary())
-        if self._gathered.sheet and not self._rows_matched and not self._gathered.errors:
+        if self._gathered.sheet and not self._gathered.row_ids:
+            complain(f"{self._gathered.sheet} has no row with an id: check that it was saved.")
+        elif self._gathered.sheet and not self._rows_matched and not self._gathered.errors:
             ids = counted(len(self._gathered.row_ids), "id")
             complain(
                 f"Nothing matches the {ids} in {self._gathered.sheet}, among the photos or in the "

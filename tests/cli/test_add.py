@@ -225,3 +225,5 @@ def test_a_sheet_that_matches_nothing_says_so(run):
     Path("t.csv").write_text("id,title\n7,Vase\n8,Bowl\n")
     for done in (run("add", "--csv", "t.csv", status=1), run("add", "p", "--csv", "t.csv")):
         assert "Nothing matches the 2 ids in t.csv" in done.err and "no photo" not in done.err
+    Path("t.csv").write_text("id,title\n")
+    assert "t.csv has no row with an id" in run("add", "--csv", "t.csv", status=1).err

@@ -18,6 +18,8 @@ LEAST_OVERLAP = 0.2  # of each photo; less would accept a shared label as the wh
 FAINT = 2.0  # levels of grey or colour that are only noise
 LOCAL_CORRELATION = 0.4  # below it, a neighbourhood differs
 MOST_DIFFERING = 0.03  # of what has texture: retouching against things that share a backdrop
+MARK_WINDOW = 1.5  # the σ of a small mark, such as a volume's number
+STRONGEST_MARK = 16.0  # levels of grey: less would refuse photos whose highlights were clipped
 COLOUR_CORRELATION = 0.6  # a new white balance stays above it, and another colourway does not
 
 
@@ -29,10 +31,12 @@ def is_retake(old_jpeg: bytes, new_jpeg: bytes) -> bool:
     warped = cv2.warpPerspective(new, old_from_new, size, borderMode=cv2.BORDER_REPLICATE)
     aligned = np.asarray(warped, np.float32)
     overlap = _covered(new, old_from_new, old)
+    textures = _texture(old), _texture(aligned)
     return bool(
         overlap.mean() >= LEAST_OVERLAP
         and _covered(old, np.linalg.inv(old_from_new), new).mean() >= LEAST_OVERLAP
-        and _differing_share(old[..., 0], aligned[..., 0], overlap) <= MOST_DIFFERING
+        and _differing_share(*textures, overlap) <= MOST_DIFFERING
+        and _strongest_mark(*textures, overlap) <= STRONGEST_MARK
         and _colours_agree(old[overlap, 1:], aligned[overlap, 1:])
     )
 
@@ -62,17 +66,33 @@ def _covered(source: Floats, target_from_source: Floats, target: Floats) -> Mask
     return cv2.warpPerspective(whole, target_from_source, target.shape[1::-1]) > 0
 
 
-def _differing_share(old: Floats, new: Floats, compared: Mask) -> float:
-    def local_mean(values: Floats) -> Floats:
-        return np.asarray(cv2.GaussianBlur(values * compared, (0, 0), WINDOW))
+def _texture(image: Floats) -> Floats:
+    """Brightness without its noise and its shading."""
+    fine, coarse = (cv2.GaussianBlur(image[..., 0], (0, 0), sigma) for sigma in (1, 3))
+    return np.asarray(fine - coarse)
 
-    first, second = (
-        cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3) for grey in (old, new)
+
+def _local_agreement(old: Floats, new: Floats, mask: Mask, sigma: float) -> tuple[Floats, Floats]:
+    """Around each pixel, the textures' correlation, and the contrast of the stronger one."""
+    old_power, new_power, product = (
+        cv2.GaussianBlur(values * mask, (0, 0), sigma) for values in (old**2, new**2, old * new)
     )
-    powers = local_mean(first * first), local_mean(second * second)
-    textured = compared & (np.maximum(*powers) > FAINT**2)
-    differs = local_mean(first * second) <= LOCAL_CORRELATION * np.sqrt(powers[0] * powers[1])
-    return float(differs[textured].mean()) if textured.any() else 1.0
+    correlation = product / np.sqrt(old_power * new_power + 1e-6)
+    return correlation.clip(0, 1), np.sqrt(np.maximum(old_power, new_power))
+
+
+def _differing_share(old: Floats, new: Floats, overlap: Mask) -> float:
+    correlation, contrast = _local_agreement(old, new, overlap, WINDOW)
+    textured = correlation[overlap & (contrast > FAINT)]
+    return float((textured <= LOCAL_CORRELATION).mean()) if textured.size else 1.0
+
+
+def _strongest_mark(old: Floats, new: Floats, overlap: Mask) -> float:
+    """The most contrast that one texture has anywhere and the other does not explain."""
+    # At the rim, the textures were blurred with what lies beyond it.
+    inner = cv2.erode(overlap.astype(np.uint8), np.ones((7, 7), np.uint8), borderValue=(0,)) > 0
+    correlation, contrast = _local_agreement(old, new, inner, MARK_WINDOW)
+    return float((contrast * np.sqrt(1 - correlation**2))[inner].max(initial=0))
 
 
 def _colours_agree(old: Floats, new: Floats) -> bool:

@@ -39,3 +39,11 @@ def test_only_the_same_thing_is_a_retake(new, expected):
     old, new = (encode_jpeg(np.ascontiguousarray(one, np.uint8)) for one in (ORIGINAL, new))
     assert is_retake(old, new) == expected
     assert expected or not is_retake(new, old)
+
+
+def test_another_volume_of_one_design_is_no_retake():
+    def volume(number):
+        cover = cv2.circle(ORIGINAL.copy(), (280, 200), 18, (255, 255, 255), -1)
+        return encode_jpeg(cv2.putText(cover, number, (270, 210), 0, 1, (0, 0, 0), 2))
+
+    assert [is_retake(volume("2"), volume(number)) for number in "234"] == [True, False, False]
