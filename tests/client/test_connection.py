@@ -1,6 +1,5 @@
 """Outages and forks. Each program has a process of its own, since a fault may hang all of it."""
 
-import shutil
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ import zmq
 from bestfirst import Catalog
 from bestfirst.connection import Server
 from bestfirst.query import Call
+from tests.support.postgres import location, postgres_server  # noqa: F401
 from tests.support.processes import free_port, wait_for
 
 
@@ -75,18 +75,20 @@ def test_a_client_serves_a_forked_child_and_its_parent(server, known_photos):
 
 
 FORKED_CATALOG = """
-import os, sys
+import os, signal, sys
 from bestfirst import Catalog
 
-catalog = Catalog(sys.argv[1])
-name = catalog.search(sys.argv[2]).object
-catalog.edit(name, tags=["parent"])
+location, photo, *views = sys.argv[1:]
+catalog = Catalog(location)
+catalog.add("parent", views[:2])
+catalog.search(photo)
 has_closed, closing = os.pipe()
 if not os.fork():
+    signal.alarm(100)
     os.close(closing)
     os.read(has_closed, 1)
-    catalog.edit(name, tags=["child"])
-    print(catalog.search(sys.argv[2], tag="child").object, flush=True)
+    catalog.add("child", views[2:])
+    print(catalog.search(photo).object, flush=True)
     os._exit(0)
 catalog.close()
 os.close(closing)
@@ -94,10 +96,10 @@ assert not os.wait()[1]
 """
 
 
-def test_a_forked_child_searches_a_catalog_and_loses_no_change(
-    sample_catalog, known_photos, tmp_path
-):
-    folder, name = shutil.copytree(sample_catalog, tmp_path / "c"), known_photos[0].parent.name
-    assert run(FORKED_CATALOG, folder, known_photos[0]) == [name]
-    with Catalog(folder) as catalog:
-        assert catalog.get(name).tags == ("child",)
+def test_a_forked_child_searches_a_catalog_and_loses_no_change(location, sample):  # noqa: F811
+    first, second, *_ = sorted((sample / "catalog").iterdir())
+    views = [*sorted(first.glob("*.jpg"))[:2], *second.glob("*.jpg")]
+    photo = sample / "queries" / second.name / "1.jpg"
+    assert run(FORKED_CATALOG, location, photo, *views) == ["child"]
+    with Catalog(location) as catalog:
+        assert [one.id for one in catalog.list()] == ["child", "parent"]
