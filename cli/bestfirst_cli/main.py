@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 from bestfirst_cli.commands.catalog import add, export, list_objects, remove
 from bestfirst_cli.commands.evaluate import evaluate, sample
 from bestfirst_cli.commands.keys import keys
+from bestfirst_cli.commands.review import review
 from bestfirst_cli.commands.search import scan, search, watch
 from bestfirst_cli.commands.serve import serve, service, status
 from bestfirst_cli.terminal import complain
@@ -35,7 +36,20 @@ class _Command(TyperCommand):
 # Plain help: rich's takes longer to load than a search takes.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-for command in (add, remove, export, search, scan, serve, status, watch, service, evaluate, sample):
+for command in (
+    add,
+    remove,
+    export,
+    review,
+    search,
+    scan,
+    serve,
+    status,
+    watch,
+    service,
+    evaluate,
+    sample,
+):
     app.command(cls=_Command)(command)
 app.command("list", cls=_Command)(list_objects)
 app.add_typer(keys, name="keys")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated, Protocol
 
@@ -13,6 +13,7 @@ from bestfirst_services import defaults
 if TYPE_CHECKING:
     from bestfirst.searcher import Searcher
     from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome
+    from bestfirst_common.review.auditing import Finding
 
 SearchedCatalog = Annotated[
     str | None,
@@ -44,6 +45,10 @@ class Editable(Protocol):
     def get(self, id: str) -> CatalogObject: ...
 
     def holders(self, digests: Sequence[str]) -> Sequence[HeldPhoto]: ...
+
+    def count(self, *, tag: str | None = None) -> int: ...
+
+    def audit(self, *, tag: str | None, advance: Callable[[], object]) -> Sequence[Finding]: ...
 
     def photo(self, id: str, view: str) -> bytes: ...
 

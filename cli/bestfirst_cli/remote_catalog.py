@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, Self, cast
@@ -15,6 +15,7 @@ from bestfirst_common.catalog.checks import as_text
 from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome
 from bestfirst_common.catalog.export import ExportedFile
 from bestfirst_common.catalog.merging import SourcePhoto
+from bestfirst_common.review.auditing import Finding
 from bestfirst_proto.credentials import Credentials
 from bestfirst_proto.errors import (
     AccessError,
@@ -29,6 +30,7 @@ from bestfirst_services.gateway.changes import Added, Refusal
 from bestfirst_services.gateway.limits import MAX_UPLOAD_BYTES
 from bestfirst_services.settings import is_loopback
 
+POLL_SECONDS = 0.5
 BUSY_TRIES = 30  # a second apart
 UPLOAD_BYTES = MAX_UPLOAD_BYTES // 4  # the gateway's memory against rebuilding an object's model
 _STATUSES = ("added", "updated", "failed", "unchanged", "no_photos")  # the first that occurs holds
@@ -88,6 +90,25 @@ class RemoteCatalog:
     def holders(self, digests: Sequence[str]) -> Sequence[HeldPhoto]:
         held = self._ask("POST", "v1/holders", json={"digests": digests}).json()
         return [HeldPhoto(**one) for one in held]
+
+    def count(self, *, tag: str | None = None) -> int:
+        return int(self._ask("GET", "v1/objects", limit=1, tag=tag).json()["total"])
+
+    def audit(self, *, tag: str | None, advance: Callable[[], object]) -> Sequence[Finding]:
+        if tag is not None:
+            raise RequestError("A gateway checks all that the key may see, so leave out --tag.")
+        self._ask("POST", "v1/review/audit")
+        done = 0
+        while running := (audit := self._ask("GET", "v1/review/audit").json())["running"]:
+            for _ in range(done, done := running["done"]):
+                advance()
+            time.sleep(POLL_SECONDS)
+        if audit["error"]:
+            raise UnavailableError(audit["error"])
+        return [
+            Finding(one["kind"], tuple(named["id"] for named in one["objects"]))
+            for one in audit["findings"]
+        ]
 
     def photo(self, id: str, view: str) -> bytes:
         return self._ask("GET", f"v1/views/{_in_path(id)}", view=view).content

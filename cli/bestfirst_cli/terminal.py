@@ -2,6 +2,8 @@
 
 import sys
 import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 _CONTROLS = ("Cc", "Cs", "Zl", "Zp")
 # These reorder the text after them. Joiners and direction marks are part of some languages' words.
@@ -24,3 +26,20 @@ def counted(count: int, noun: str) -> str:
 
 def complain(sentence: str) -> None:
     print(printable(sentence), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(verb: str, total: int) -> Iterator[Callable[[int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task(verb, total=total)
+        yield lambda count: bar.advance(task, count)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
@@ -22,18 +22,16 @@ from bestfirst_common.catalog.editor import Editor
 from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome, Source
 from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.workers import Workers, dask_workers
-from bestfirst_common.imaging.photo import PhotoSource, read_photo
-from bestfirst_common.imaging.stored_photo import Detail, encode_jpeg
+from bestfirst_common.imaging.photo import PhotoSource
+from bestfirst_common.imaging.stored_photo import THUMBNAIL_PIXELS, Detail, thumbnail_of
 from bestfirst_common.indexing.vocabulary import keep_trained
+from bestfirst_common.review.auditing import Auditor, Finding
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.scope import WHOLE, Scope
 from bestfirst_proto.updates import Update
 
 if TYPE_CHECKING:
     from bestfirst_common.indexing.live_index import LiveIndex
-
-
-THUMBNAIL_PIXELS = 256
 
 
 class Catalog(Searcher):
@@ -49,6 +47,11 @@ class Catalog(Searcher):
     def database(self) -> Database:
         """For the gateway, which keeps Review's records there."""
         return self._database
+
+    @property
+    def editor(self) -> Editor:
+        """For the gateway, which also makes the page's kinds of change."""
+        return self._editor
 
     def within(self, scope: Scope) -> Self:
         """For the gateway: the same catalog, to read and change as a limited key does.
@@ -172,13 +175,23 @@ class Catalog(Searcher):
 
     def thumbnail(self, id: str, view: str | int = 0, *, longest: int = THUMBNAIL_PIXELS) -> bytes:
         """A small JPEG of a view."""
-        return encode_jpeg(read_photo(self.photo(id, view), longest=longest, colour=True).pixels)
+        return thumbnail_of(self.photo(id, view), longest)
 
     def export(self, folder: str | os.PathLike[str]) -> int:
         """Write photos and metadata that `bestfirst add` reads back. Returns how many objects."""
         from bestfirst_common.catalog.export import export
 
         return export(self._database, Path(folder), self._scope)
+
+    def audit(
+        self, *, tag: str | None = None, advance: Callable[[], object] = lambda: None
+    ) -> Sequence[Finding]:
+        """Search with the catalog's own photos, for objects that may be missed or mistaken.
+
+        `advance` is called after each object.
+        """
+        self._live_index.refresh()  # once, before the threads all ask for it
+        return Auditor(self._database, self.search, tag).findings(advance)
 
     def close(self) -> None:
         self._database.close()

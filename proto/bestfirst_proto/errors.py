@@ -43,6 +43,12 @@ class LimitError(RequestError):
     code = "limit"
 
 
+class ConflictError(RequestError):
+    """Someone else got there first."""
+
+    code = "conflict"
+
+
 class AccessError(BestfirstError):
     """The key is missing or revoked, or its role does not allow this."""
 

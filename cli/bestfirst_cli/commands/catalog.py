@@ -44,7 +44,7 @@ def add(
         typer.Option(min=1, metavar="MM", help="The 35 mm focal length, in place of EXIF's."),
     ] = None,
     csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A spreadsheet of ids and metadata.")
+        Path | None, typer.Option(metavar="FILE", help="A CSV file or workbook of ids and metadata.")
     ] = None,
     id_column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The spreadsheet's column of ids.")
@@ -54,6 +54,9 @@ def add(
     ] = None,
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="Its encoding, if it is not Unicode.")
+    ] = None,
+    worksheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its worksheet, if several have ids.")
     ] = None,
     merge: Annotated[
         bool, typer.Option("--merge", help="Different sources that get one id are one object.")
@@ -82,15 +85,17 @@ def add(
         raise typer.BadParameter(
             "the spreadsheet gives the ids, so leave it out.", param_hint="--id"
         )
-    if not csv and (id_column or photo_column or encoding):
+    if not csv and (id_column or photo_column or encoding or worksheet):
         raise typer.BadParameter("name the spreadsheet that this describes.", param_hint="--csv")
 
-    from bestfirst_cli.adding import add_gathered, with_options
-    from bestfirst_common.importing.gathering import gather
+    from bestfirst_cli.adding import add_gathered
+    from bestfirst_common.catalog.checks import check_metadata, parse_json
+    from bestfirst_common.importing.gathering import gather, with_options
     from bestfirst_common.importing.spreadsheet import Spreadsheet
 
-    amend = with_options(meta, tag or [], detail, focal, replace)
-    sheet = Spreadsheet(csv, id_column, photo_column, encoding) if csv else None
+    fields = {} if meta is None else check_metadata(parse_json(meta, "--meta"), "--meta")
+    amend = with_options(fields, tag or [], detail, focal, replace)
+    sheet = Spreadsheet(csv, id_column, photo_column, encoding, worksheet) if csv else None
     gathered = gather(paths or [], id=id, sheet=sheet, merge=merge)
     gathered.entries = [amend(entry) for entry in gathered.entries]
     if not add_gathered(gathered, catalog, key, dry_run=dry_run, dask=dask, as_json=as_json):

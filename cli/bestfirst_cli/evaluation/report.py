@@ -17,8 +17,7 @@ from bestfirst_cli.evaluation import plots
 from bestfirst_cli.evaluation.figures import Failure, Fault, Figures, MethodFigures, Share
 from bestfirst_cli.evaluation.labelled_set import LabelledSet
 from bestfirst_cli.terminal import printable
-from bestfirst_common.imaging.photo import read_photo
-from bestfirst_common.imaging.stored_photo import encode_jpeg
+from bestfirst_common.imaging.stored_photo import thumbnail_of
 
 Section = dict[str, MethodFigures]
 
@@ -182,7 +181,7 @@ def _card(failure: Failure, labelled: LabelledSet) -> str:
 
 
 def _picture(path: Path, role: str, name: str) -> str:
-    thumbnail = encode_jpeg(read_photo(path, longest=THUMBNAIL_PIXELS, colour=True).pixels)
+    thumbnail = thumbnail_of(path, THUMBNAIL_PIXELS)
     caption = f"<figcaption><b>{role}</b> {_text(name)}</figcaption>"
     return f"<figure>{_image('jpeg', thumbnail, name)}{caption}</figure>"
 

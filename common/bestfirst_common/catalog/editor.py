@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ from typing import TypeVar, get_args
 
 from bestfirst_common.catalog.checks import check_metadata, check_name, check_tags
 from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.edits import Edit, retagged
 from bestfirst_common.catalog.entries import Entry, Outcome
 from bestfirst_common.catalog.merging import Merger, detail_of
 from bestfirst_common.catalog.records import (
@@ -53,17 +54,38 @@ class Editor:
 
     def add(self, entry: Entry) -> Outcome:
         """Apply all of an entry, or raise its first error and change nothing."""
-        self.database.check_writable()
-
-        def prepare() -> _Prepared:
-            outcome, revision = self._prepare_afresh(entry)
-            if outcome.errors:
-                raise outcome.errors[0]
-            return outcome, revision
-
-        outcome = self._commit(prepare, prepare)
+        outcome = self._commit_all_of(partial(self._prepare_afresh, entry))
         self._tidy(scrub=bool(outcome.replaced))
         return outcome
+
+    def edit(self, edit: Edit) -> Outcome:
+        """Apply all of an edit, or raise its first error and change nothing."""
+
+        def prepare() -> _Prepared:
+            with self.database.reading() as connection:
+                record = find_record(connection, edit.id, self.scope)
+            entry = edit.entry_for(record.shown(self.scope))
+            outcome, revision = self._prepare(entry, record, edit.remove_views)
+            if outcome.status == "no_photos":
+                raise RequestError(f"{record.id} must keep a photo: add one, or remove the object.")
+            return outcome, revision
+
+        outcome = self._commit_all_of(prepare)
+        self._tidy(scrub=bool(edit.remove_views))
+        return outcome
+
+    def retag(self, ids: Iterable[str], add: Sequence[str], remove: Sequence[str]) -> None:
+        """Change the tags of all the objects or, on any error, of none."""
+        self.database.check_writable()
+        with self.database.writing() as connection:
+            for id in ids:
+                before = find_record(connection, id, self.scope)
+                revision = Revision.of(before.shown(self.scope))
+                revision.tags = retagged(revision.tags, add, remove)
+                widen(revision, before, self.scope)
+                if revision.tags != before.tags:
+                    write(connection, revision)
+        self._tidy(scrub=False)
 
     def add_many(self, entries: Iterable[Entry]) -> Iterator[Outcome]:
         """Prepare in parallel and commit in order, so the catalog does not depend on timing."""
@@ -142,11 +164,13 @@ class Editor:
             record = read_record(connection, entry.id)
         return self._prepare(entry, record)
 
-    def _prepare(self, entry: Entry, before: Record | None) -> _Prepared:
+    def _prepare(
+        self, entry: Entry, before: Record | None, without: Collection[str] = ()
+    ) -> _Prepared:
         outcome = Outcome(entry.id)
         try:
             shown = narrow(before, self.scope)
-            if revision := plan(self.database, shown, entry, outcome, self.workers.run):
+            if revision := plan(self.database, shown, entry, outcome, self.workers.run, without):
                 widen(revision, before, self.scope)
         except RequestError as error:
             return Outcome(outcome.id, "failed", errors=[*outcome.errors, error]), None
@@ -159,6 +183,17 @@ class Editor:
             return outcome, None
         remodel(self.database, revision, self.workers.run)
         return outcome, revision
+
+    def _commit_all_of(self, prepare: Callable[[], _Prepared]) -> Outcome:
+        self.database.check_writable()
+
+        def strictly() -> _Prepared:
+            outcome, revision = prepare()
+            if outcome.errors:
+                raise outcome.errors[0]
+            return outcome, revision
+
+        return self._commit(strictly, strictly)
 
     def _commit(self, prepare: Callable[[], _Prepared], again: Callable[[], _Prepared]) -> Outcome:
         while True:
@@ -185,9 +220,17 @@ class Editor:
 
 
 def plan(
-    database: Database, before: Record | None, entry: Entry, outcome: Outcome, run: Run
+    database: Database,
+    before: Record | None,
+    entry: Entry,
+    outcome: Outcome,
+    run: Run,
+    without: Collection[str] = (),
 ) -> Revision | None:
-    """The object as the entry would leave it, but for its model. None if it would have no view."""
+    """The object as the entry would leave it, but for its model. None if it would have no view.
+
+    The views with the digests `without` go first.
+    """
     _check_options(entry)
     outcome.id = id = check_name(entry.id)
     if before and entry.only_new:
@@ -202,6 +245,7 @@ def plan(
         revision.metadata = check_metadata({k: v for k, v in merged if k not in cleared}, id)
     tags = revision.tags if entry.tags is None else check_tags(entry.tags)
     revision.tags = check_tags(tags + check_tags(entry.more_tags))
+    revision.views = [one for one in revision.views if one.view.digest not in without]
     Merger(entry, revision, outcome, run, partial(_stored_jpeg, database, id)).merge()
     return revision if revision.views else None
 

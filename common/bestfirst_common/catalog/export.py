@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import IO, Annotated, Any, Self
+from zipfile import ZipFile
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
@@ -72,42 +73,60 @@ class Manifest(BaseModel):
 
 def export(database: Database, folder: Path, scope: Scope) -> int:
     """Write one snapshot into a new or empty folder. Returns how many objects it has."""
-    taken: dict[str, int] = {}
     with _writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         if any(not path.name.startswith(".") for path in folder.iterdir()):
             raise RequestError(f"The folder {folder} is not empty: export into a new one.")
         (folder / UNFINISHED_FILE).write_text("This export did not finish, and is no backup.\n")
         _sync(folder)
+    count = 0
     with database.reading() as connection:
-        for record in read_all(connection, Filter(scope)):
+        for name, files in _objects(connection, scope):
+            count += 1
             with _writing_to(folder):
-                name = _free_name(record.id, taken)
-                _write_object(connection, record, folder / name)
+                (folder / name).mkdir()
+                for file_name, data in files.items():
+                    (folder / name / file_name).write_bytes(data)
     with _writing_to(folder):
         for path in (*folder.glob("[!.]*/*"), *folder.glob("[!.]*"), folder):
             _sync(path)
         (folder / UNFINISHED_FILE).unlink()
         _sync(folder)
-    return sum(taken.values())
+    return count
 
 
-def _write_object(connection: Connection, record: Record, folder: Path) -> None:
-    folder.mkdir()
+def export_zip(database: Database, file: IO[bytes], scope: Scope) -> None:
+    """The same folders in a ZIP file, which does not open unless it is whole."""
+    with database.reading() as connection, ZipFile(file, "w") as archive:
+        for name, files in _objects(connection, scope):
+            for file_name, data in files.items():
+                archive.writestr(f"{name}/{file_name}", data)
+
+
+def _objects(connection: Connection, scope: Scope) -> Iterator[tuple[str, dict[str, bytes]]]:
+    """The name of each object's folder, and its files."""
+    taken: dict[str, int] = {}
+    for record in read_all(connection, Filter(scope)):
+        yield _free_name(record.id, taken), _files_of(connection, record)
+
+
+def _files_of(connection: Connection, record: Record) -> dict[str, bytes]:
     manifest = Manifest(id=record.id, tags=list(record.tags))
+    files: dict[str, bytes] = {}
     taken: dict[str, int] = {}
     for one in record.views:
         jpeg = read_jpeg(connection, record.id, one.view.digest)
         assert jpeg is not None  # the same snapshot lists the view
         name = _free_name(one.view.name.rsplit(".", 1)[0], taken) + ".jpg"
-        (folder / name).write_bytes(jpeg)
+        files[name] = jpeg
         manifest.files[name] = ExportedFile.of(Exported(one.view, digest_of(jpeg)))
-    _write_json(folder / METADATA_FILE, record.metadata)
-    _write_json(folder / MANIFEST_FILE, manifest.model_dump())
+    files[METADATA_FILE] = _as_json(record.metadata)
+    files[MANIFEST_FILE] = _as_json(manifest.model_dump())
+    return files
 
 
-def _write_json(path: Path, content: Any) -> None:
-    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8")
+def _as_json(content: Any) -> bytes:
+    return (json.dumps(content, indent=2, ensure_ascii=False) + "\n").encode()
 
 
 def _free_name(text: str, taken: dict[str, int]) -> str:

@@ -92,6 +92,7 @@ class Merger:
 
     def merge(self) -> None:
         self._views = self.revision.views
+        self._had = len(self._views)
         self._claimed: set[int] = set()
         self._moves: set[tuple[PurePath, PurePath]] = set()
         self._check_count(len(self.entry.photos))
@@ -109,7 +110,7 @@ class Merger:
             self._place(record)
         self._check_count(len(self._views))
         self._views[:] = _named_apart(self._views)
-        self.outcome.added = [one.view.name for one in self._views[self._had() :]]
+        self.outcome.added = [one.view.name for one in self._views[self._had :]]
 
     def _claim_by_stamp(self, source: SourcePhoto) -> bool:
         for number, one in enumerate(self._views):
@@ -173,7 +174,7 @@ class Merger:
         if record.origin:
             path = PurePath(record.origin)
             origins = {path, *(old / path.name for old, new in self._moves if new == path.parent)}
-        for number, one in enumerate(self._views[: self._had()]):
+        for number, one in enumerate(self._views[: self._had]):
             if number not in self._claimed and one.origin and PurePath(one.origin) in origins:
                 self._check_retake(one, record)
                 self._replace(number, record)
@@ -224,9 +225,6 @@ class Merger:
                 f"The object {self.revision.id} would have {count} views, and {MAX_VIEWS} is the "
                 "most: keep fewer or, if they show separate objects, add their folder itself."
             )
-
-    def _had(self) -> int:
-        return len(self.revision.before.views) if self.revision.before else 0
 
     @contextmanager
     def _tolerated(self) -> Iterator[None]:

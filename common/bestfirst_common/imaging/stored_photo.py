@@ -14,6 +14,7 @@ from bestfirst_proto.options import Size
 
 Detail = Literal["normal", "high"]
 
+THUMBNAIL_PIXELS = 256
 VIEW_PIXELS = 640
 HIGH_DETAIL_AREA = 2_000_000
 """Pixels. SIFT needs about 240 bytes of memory for each."""
@@ -50,6 +51,13 @@ def view_pixels(size: Size, detail: Detail) -> int:
 
 def is_detailed(size: Size, detail: Detail) -> bool:
     return detail == "high" or max(size) >= PANORAMA_ASPECT * min(size)
+
+
+def thumbnail_of(
+    source: PhotoSource, longest: int = THUMBNAIL_PIXELS, name: str | None = None
+) -> bytes:
+    """A small JPEG, with no tags."""
+    return encode_jpeg(read_photo(source, longest=longest, colour=True, name=name).pixels)
 
 
 def encode_jpeg(pixels: Array) -> bytes:

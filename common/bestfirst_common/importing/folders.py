@@ -84,7 +84,7 @@ def _walk(folder: Path, found: Survey, above: frozenset[str]) -> Iterator[tuple[
         path = folder / name
         if name.lower() in (METADATA_FILE, MANIFEST_FILE) or name.startswith(FILE_NAME):
             continue
-        if name.startswith(".") or name in _CLUTTER:
+        if is_clutter(name):
             found.passed_over += 1
         elif is_folder:
             yield from ((name, *parts) for parts in _walk(path, found, above | {real}))
@@ -94,6 +94,10 @@ def _walk(folder: Path, found: Survey, above: frozenset[str]) -> Iterator[tuple[
             yield (name,)
         else:
             found.passed_over += 1
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER
 
 
 def _looks_like_photo(path: Path) -> bool:

@@ -1,8 +1,13 @@
 """From the arguments of `bestfirst add` to entries. docs/catalog.md states the rules."""
 
 import os
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+from bestfirst_common.catalog.checks import Metadata, check_tags
+from bestfirst_common.catalog.entries import Entry
+from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_common.importing.folders import Group, group_by_layout, survey
 from bestfirst_common.importing.joining import Joiner
 from bestfirst_common.importing.manifests import metadata_files
@@ -41,3 +46,18 @@ def gather(
             gathered.add(group, merge=merge)
     gathered.note(Notice.DEEPER_PHOTOS, (file.path for file in deeper))
     return gathered
+
+
+def with_options(
+    fields: Metadata, tags: list[str], detail: Detail | None, focal: float | None, replaces: bool
+) -> Callable[[Entry], Entry]:
+    """A function that applies the options for all objects to one entry."""
+    more_tags = check_tags(tags)
+    return lambda entry: replace(
+        entry,
+        fields={**entry.fields, **fields},
+        more_tags=(*entry.more_tags, *more_tags),
+        detail=detail,
+        focal_35mm=focal,
+        replace=replaces,
+    )

@@ -37,6 +37,15 @@ class Move:
     is_last_view: bool = False
     """Then it stays, since an object needs one."""
 
+    def describe(self, *, dry_run: bool) -> str:
+        old, name = self.photo.id, self.photo.view
+        if self.is_last_view:
+            return (
+                f"{name} now belongs to {self.to}, but is also the only view of {old}: "
+                f"remove {old}, or give it another photo and add again."
+            )
+        return f"{'would move' if dry_run else 'moved'} {name} to {self.to}"
+
 
 def move_photos(
     catalog: Holdings, gathered: Gathered, outcomes: Sequence[Outcome], *, dry_run: bool
@@ -77,7 +86,7 @@ def find_moves(
     restated = {outcome.id for outcome in outcomes if outcome.photos and not outcome.errors}
     # A file that could not be added this time may still be meant for both.
     unsure = {
-        (entry.id, origin_of(source.photo))
+        (entry.id, source.origin or origin_of(source.photo))
         for entry, outcome in zip(gathered.entries, outcomes, strict=True)
         if outcome.errors
         for source in entry.photos

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 
-from bestfirst_common.catalog.entries import Entry
+from bestfirst_common.catalog.entries import Entry, Outcome
 from bestfirst_common.importing.folders import Group
 from bestfirst_proto.errors import BestfirstError, RequestError
+
+_DID = ("added", "replaced", "cleared", "updated")
+_WOULD = ("would add", "would replace", "would clear", "would update")
 
 
 class Notice(Enum):
@@ -37,6 +40,8 @@ class Gathered:
     """How many files were not photos."""
     sheet: Path | None = None
     row_ids: set[str] = field(default_factory=set)
+    rows_matched: int = 0
+    """How many of those ids had photos, here or in the catalog, by the outcomes so far."""
 
     def add(self, group: Group, *, merge: bool) -> None:
         try:
@@ -47,3 +52,29 @@ class Gathered:
     def note(self, notice: Notice, items: Iterable[object]) -> None:
         for item in items:
             self.notices.setdefault(notice, []).append(str(item))
+
+    def note_outcome(self, outcome: Outcome) -> None:
+        if outcome.id in self.row_ids and outcome.status == "no_photos":
+            self.note(Notice.ROWS_WITHOUT_PHOTOS, [outcome.id])
+        elif outcome.id in self.row_ids:
+            self.rows_matched += 1
+
+    def sheet_problem(self) -> str | None:
+        """Once all outcomes are noted: why the spreadsheet was of no use, if nothing else says."""
+        if self.sheet and not self.row_ids:
+            return f"{self.sheet} has no row with an id: check that it was saved."
+        if not self.sheet or self.rows_matched or self.errors:
+            return None
+        ids = "1 id" if len(self.row_ids) == 1 else f"{len(self.row_ids):,} ids"
+        return (
+            f"Nothing matches the {ids} in {self.sheet}, among the photos or in the catalog: "
+            "check the ids, their column, the photos' folder and --catalog."
+        )
+
+
+def describe_changes(outcome: Outcome, *, dry_run: bool) -> str:
+    """Such as "added front.jpg, left.jpg; cleared room"."""
+    *verbs, update = _WOULD if dry_run else _DID
+    lists = zip(verbs, (outcome.added, outcome.replaced, outcome.cleared), strict=True)
+    parts = [f"{verb} {', '.join(names)}" for verb, names in lists if names]
+    return "; ".join(parts) or f"{update} its details"

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.schema import missed_photos, misses
-from bestfirst_common.imaging.photo import PhotoSource, read_photo
-from bestfirst_common.imaging.stored_photo import VIEW_PIXELS, encode_jpeg
+from bestfirst_common.imaging.photo import PhotoSource
+from bestfirst_common.imaging.stored_photo import VIEW_PIXELS, thumbnail_of
 from bestfirst_common.review.naming import Named, names_of
 from bestfirst_proto.errors import NotFoundError
 from bestfirst_proto.scope import Scope
@@ -43,7 +43,7 @@ class MissPage:
 
 def shrink_for_keeping(photo: PhotoSource) -> bytes:
     """As large as a view, and with no tags, so with no GPS position."""
-    return encode_jpeg(read_photo(photo, longest=VIEW_PIXELS, colour=True).pixels)
+    return thumbnail_of(photo, VIEW_PIXELS)
 
 
 def keep(database: Database, jpeg: bytes, result: Update, tag: str | None, days: int) -> None:

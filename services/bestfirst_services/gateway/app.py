@@ -25,6 +25,7 @@ from bestfirst_services.gateway.access import VISITOR_HEADER
 from bestfirst_services.gateway.changes import Refusal
 from bestfirst_services.gateway.exposure import allowed_origins
 from bestfirst_services.gateway.front import Front
+from bestfirst_services.gateway.imports import routes as imports
 from bestfirst_services.gateway.refusals import refusal, wrong_field
 from bestfirst_services.gateway.state import Gateway
 
@@ -40,7 +41,7 @@ def create_app(gateway: Gateway) -> ASGIApp:
         responses={"default": {"model": Refusal, "description": "A refusal."}},
     )
     app.state.gateway = gateway
-    for module in (search, stream, events, objects, editing, review, operations):
+    for module in (search, stream, events, objects, editing, imports, review, operations):
         app.include_router(module.router)
     for path in assets.PATHS:
         app.add_route(path, assets.serve_asset)
@@ -49,7 +50,7 @@ def create_app(gateway: Gateway) -> ASGIApp:
     shared = CORSMiddleware(
         app,
         allow_origins=sorted(allowed_origins(gateway.settings)),
-        allow_methods=["GET", "POST", "PATCH", "DELETE"],
+        allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
         allow_headers=["Authorization", "Last-Event-ID", VISITOR_HEADER],
         expose_headers=["Retry-After"],
     )

@@ -37,13 +37,35 @@ class Addition(Body):
     """Refuse an id that exists."""
 
 
-class Edit(Body):
+class Patch(Body):
     metadata: dict[str, Any] | None = None
     """Replaces all the metadata."""
     fields: dict[str, Any] = {}
     """Then sets these keys of it. A null deletes its key."""
     tags: list[str] | None = None
     """Replaces all the tags."""
+
+
+class SentEdit(Body):
+    """An `Edit` as the page sends it."""
+
+    id: str
+    fields: dict[str, Any] = {}
+    expected: dict[str, Any] = {}
+    add_tags: list[str] = []
+    remove_tags: list[str] = []
+    remove_views: list[str] = []
+
+
+class Saving(Body):
+    edit: str
+    """JSON with `id`, `fields`, `expected`, `add_tags`, `remove_tags` and `remove_views`."""
+
+
+class Tagging(Body):
+    ids: list[str]
+    add: list[str] = []
+    remove: list[str] = []
 
 
 class Removal(Body):
@@ -61,7 +83,7 @@ class _Source(Body):
     exported: ExportedFile | None = None
 
 
-class SentEntry(Edit):
+class SentEntry(Patch):
     """An `Entry` as `bestfirst add` sends it: `photos` describes the files, in their order."""
 
     id: str

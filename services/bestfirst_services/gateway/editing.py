@@ -9,16 +9,21 @@ from pydantic import TypeAdapter
 
 from bestfirst.catalog import Catalog
 from bestfirst_common.catalog.checks import MAX_VIEWS, parse_json
+from bestfirst_common.catalog.edits import Edit
 from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome, Source
+from bestfirst_common.catalog.merging import digest_of
 from bestfirst_proto.errors import RequestError
 from bestfirst_services.gateway.changes import (
     Added,
     Addition,
     Digests,
-    Edit,
+    Patch,
     Removal,
+    Saving,
+    SentEdit,
     SentEntry,
     Submission,
+    Tagging,
 )
 from bestfirst_services.gateway.objects import Id
 from bestfirst_services.gateway.quotas import ADMIN
@@ -35,9 +40,10 @@ T = TypeVar("T")
 
 router = APIRouter(tags=["The catalog"], dependencies=CURATORS)
 
-_ADDITION, _EDIT, _REMOVAL = TypeAdapter(Addition), TypeAdapter(Edit), TypeAdapter(Removal)
+_ADDITION, _PATCH, _REMOVAL = TypeAdapter(Addition), TypeAdapter(Patch), TypeAdapter(Removal)
 _SUBMISSION, _ENTRY = TypeAdapter(Submission), TypeAdapter(SentEntry)
-_DIGESTS = TypeAdapter(Digests)
+_DIGESTS, _TAGGING = TypeAdapter(Digests), TypeAdapter(Tagging)
+_SAVING, _EDIT = TypeAdapter(Saving), TypeAdapter(SentEdit)
 
 
 @router.post(
@@ -52,15 +58,15 @@ async def add_object(request: Request, response: Response) -> Added:
         asked = checked(_ADDITION, {**form.single_values(), "tag": tags})
         photos = [Source(data, name) for name, data in form.photos]
         async with gateway_of(request).decoding.holding(form.files):
-            outcome = await _change(request, lambda catalog: _add(catalog, asked, photos))
+            outcome = await change(request, lambda catalog: _add(catalog, asked, photos))
     response.status_code = 201 if outcome.status == "added" else 200
     return Added.of(outcome)
 
 
-@router.patch("/v1/objects/{id:path}", openapi_extra=documented("application/json", _EDIT))
+@router.patch("/v1/objects/{id:path}", openapi_extra=documented("application/json", _PATCH))
 async def edit_object(request: Request, id: Id) -> CatalogObject:
     """Change an object's metadata or tags. What is left out stays as it is."""
-    changes = dict(await received_json(request, _EDIT))
+    changes = dict(await received_json(request, _PATCH))
 
     def edit(catalog: Catalog) -> CatalogObject:
         [outcome] = catalog.add_many([Entry(catalog.get(id).id, **changes)])
@@ -68,7 +74,36 @@ async def edit_object(request: Request, id: Id) -> CatalogObject:
             raise outcome.errors[0]
         return catalog.get(id)
 
-    return await _change(request, edit)
+    return await change(request, edit)
+
+
+@router.post("/v1/edits", openapi_extra=documented_form(_SAVING, "Photos to add."))
+async def save_edit(request: Request) -> Added:
+    """Change an object's fields, tags and views at once, or not at all.
+
+    It is refused (409) if a field has neither the value in `expected` nor the new one.
+    """
+    async with received_form(request, MAX_VIEWS) as form:
+        text = checked(_SAVING, form.single_values()).edit
+        sent = checked(_EDIT, parse_json(text, "The edit"))
+        photos = [Source(data, name) for name, data in form.photos]
+
+        def save(catalog: Catalog) -> Outcome:
+            # A photo that was taken out and put back stays as it was.
+            sent.remove_views = [*{*sent.remove_views} - {*map(digest_of, form.files)}]
+            return catalog.editor.edit(Edit(**dict(sent), photos=photos))
+
+        async with gateway_of(request).decoding.holding(form.files):
+            return Added.of(await change(request, save))
+
+
+@router.post(
+    "/v1/taggings", status_code=204, openapi_extra=documented("application/json", _TAGGING)
+)
+async def tag_objects(request: Request) -> None:
+    """Add tags to several objects and take others off, or, if one is unknown, do nothing."""
+    asked = await received_json(request, _TAGGING)
+    await change(request, lambda catalog: catalog.editor.retag(asked.ids, asked.add, asked.remove))
 
 
 @router.delete("/v1/objects/{id:path}", status_code=204)
@@ -76,7 +111,7 @@ async def remove_object(request: Request, id: Id) -> None:
     """Remove an object and wipe its photos."""
     if request.query_params:
         raise RequestError("This removes the whole object; for one view, DELETE /v1/views/{id}.")
-    await _change(request, lambda catalog: catalog.remove(id))
+    await change(request, lambda catalog: catalog.remove(id))
 
 
 @router.delete("/v1/views/{id:path}")
@@ -84,7 +119,7 @@ async def remove_view(
     request: Request, id: Id, view: Annotated[str, Query(description="The view's name.")]
 ) -> CatalogObject:
     """Remove one view of an object."""
-    return await _change(request, lambda catalog: catalog.remove_view(id, view))
+    return await change(request, lambda catalog: catalog.remove_view(id, view))
 
 
 @router.post(
@@ -93,7 +128,7 @@ async def remove_view(
 async def remove_objects(request: Request) -> None:
     """Remove several objects or, if one is unknown, none."""
     ids = (await received_json(request, _REMOVAL)).ids
-    await _change(request, lambda catalog: catalog.remove(*ids))
+    await change(request, lambda catalog: catalog.remove(*ids))
 
 
 @router.post("/v1/entries", openapi_extra=documented_form(_SUBMISSION, "The entry's photos."))
@@ -104,7 +139,7 @@ async def submit_entry(request: Request) -> Added:
         sent = checked(_ENTRY, parse_json(asked.entry, "The entry"))
         entries = [sent.with_files(form.files)]
         async with gateway_of(request).decoding.holding(form.files):
-            [outcome] = await _change(
+            [outcome] = await change(
                 request, lambda c: [*c.add_many(entries, dry_run=asked.dry_run)]
             )
     return Added.of(outcome)
@@ -114,10 +149,10 @@ async def submit_entry(request: Request) -> Added:
 async def find_holders(request: Request) -> list[HeldPhoto]:
     """For `bestfirst add`: the views that were made of some photos, which may have to move."""
     digests = (await received_json(request, _DIGESTS)).digests
-    return await _change(request, lambda catalog: [*catalog.holders(digests)])
+    return await change(request, lambda catalog: [*catalog.holders(digests)])
 
 
-async def _change(request: Request, work: Callable[[Catalog], T]) -> T:
+async def change(request: Request, work: Callable[[Catalog], T]) -> T:
     """Not on the threads that extract queries, so that searches go on meanwhile."""
     with gateway_of(request).edits.holding(ADMIN):
         return await run_in_threadpool(lambda: work(catalog_of(request)))

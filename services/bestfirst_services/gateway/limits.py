@@ -34,3 +34,11 @@ SECONDS_IN_A_SEARCH = 0.15  # each such time spent on reading photos counts as o
 MAX_ADDRESSES = 50_000
 
 MAX_PAGE = 500
+
+MAX_IMPORTS = 8  # open at once, for the keys of one tag
+MAX_RUNNING_IMPORTS = 2  # each uses every core
+MAX_IMPORT_FILES = 100_000
+MAX_LISTING_BYTES = 32 * MB  # the list of those files
+SPARE_DISK_BYTES = 512 * MB  # an import leaves this much for the catalog to grow
+IMPORT_IDLE_SECONDS = 24 * 3600  # then its files are deleted
+SWEEP_SECONDS = 600

@@ -1,16 +1,25 @@
 """Reading the catalog. An id may hold slashes, so it is always the end of the path."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from tempfile import TemporaryFile
+from typing import IO, Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from pydantic import AfterValidator
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from pydantic import AfterValidator, TypeAdapter
 
 from bestfirst_common.catalog.entries import CatalogObject
-from bestfirst_proto.errors import CatalogError, NotFoundError
-from bestfirst_services.gateway.limits import MAX_PAGE
-from bestfirst_services.gateway.state import CURATORS, Anyone, catalog_of
+from bestfirst_common.catalog.export import export_zip
+from bestfirst_common.imaging.stored_photo import thumbnail_of
+from bestfirst_proto.errors import CatalogError, NotFoundError, RequestError
+from bestfirst_services.gateway.changes import Body
+from bestfirst_services.gateway.limits import MAX_PAGE, MB
+from bestfirst_services.gateway.quotas import ADMIN
+from bestfirst_services.gateway.state import CURATORS, Anyone, catalog_of, gateway_of, scope_of
+from bestfirst_services.gateway.uploads import documented_form, received_form
 
 router = APIRouter(tags=["The catalog"])
 
@@ -27,8 +36,17 @@ class Page:
     total: int
 
 
+@dataclass(frozen=True)
+class Change:
+    change: str
+
+
 class Jpeg(Response):
     media_type = "image/jpeg"
+
+
+class Zip(StreamingResponse):
+    media_type = "application/zip"
 
 
 @router.get("/v1/objects", dependencies=CURATORS)
@@ -56,6 +74,63 @@ def get_object(request: Request, id: Id) -> CatalogObject:
 def list_tags(request: Request) -> dict[str, int]:
     """Every tag in use, with how many objects have it."""
     return catalog_of(request).tags()
+
+
+@router.get("/v1/change", dependencies=CURATORS)
+def get_change(request: Request) -> Change:
+    """A number that is another one after any change to the catalog."""
+    return Change(str(catalog_of(request).database.change()))
+
+
+@router.get("/v1/export", response_class=Zip, dependencies=CURATORS)
+async def download_export(request: Request) -> Zip:
+    """What `bestfirst export` writes, as a ZIP file."""
+    with gateway_of(request).edits.holding(ADMIN):
+        file = await run_in_threadpool(_exported, request)
+    headers = {
+        "Content-Length": str(file.tell()),
+        "Content-Disposition": 'attachment; filename="bestfirst.zip"',
+    }
+    return Zip(_chunks_of(file), headers=headers)
+
+
+def _exported(request: Request) -> IO[bytes]:
+    """In a file first, or a slow download would keep removed photos from being wiped."""
+    database = catalog_of(request).database
+    try:
+        # Beside the catalog if it can be, as the usual place for such files may be memory.
+        is_usable = os.access(folder := database.cache_folder.parent, os.W_OK)
+        file = TemporaryFile(dir=folder if is_usable else None)  # noqa: SIM115
+        export_zip(database, file, scope_of(request))
+    except OSError as error:
+        raise CatalogError(f"The server cannot write the export: {error.strerror}.") from None
+    return file
+
+
+def _chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(MB):
+            yield chunk
+
+
+@router.post(
+    "/v1/previews",
+    response_class=Jpeg,
+    dependencies=CURATORS,
+    openapi_extra=documented_form(TypeAdapter(Body), "One photo."),
+)
+async def preview(request: Request) -> Jpeg:
+    """A small picture of a photo that a browser cannot draw, such as HEIC. Nothing is kept."""
+    async with received_form(request, 1) as form:
+        if not form.photos:
+            raise RequestError("Send one file, in the field 'photo'.")
+        return await preview_of(request, form.photos[0].data, form.photos[0].name)
+
+
+async def preview_of(request: Request, photo: bytes, name: str | None) -> Jpeg:
+    async with gateway_of(request).decoding.holding([photo]):
+        return Jpeg(await run_in_threadpool(thumbnail_of, photo, name=name))
 
 
 @router.get("/v1/thumbnails/{id:path}", response_class=Jpeg)

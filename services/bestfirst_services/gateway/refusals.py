@@ -27,6 +27,7 @@ _STATUS = {
     "forbidden": 403,
     "not_found": 404,
     "empty_catalog": 409,
+    "conflict": 409,
     "limit": 413,
     "rate": 429,
     "busy": 503,

@@ -75,9 +75,11 @@ class GatewayService(uvicorn.Server):
         # It would log the address of each WebSocket's visitor, and at debug level their frames.
         logging.getLogger("uvicorn.error").setLevel(logging.WARNING)
         log.info("Ready")
+        sweeping = asyncio.create_task(self._gateway.keep_sweeping())
         try:
             await self.serve([listener])
         finally:
+            sweeping.cancel()
             await self._gateway.close()
         log.info("Stopped")
 

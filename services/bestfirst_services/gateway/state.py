@@ -2,12 +2,13 @@
 
 import asyncio
 import threading
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Annotated, Literal
 
 import zmq.asyncio
 from fastapi import Depends, Request, Security
+from fastapi.concurrency import run_in_threadpool
 from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, generate_latest
@@ -15,10 +16,12 @@ from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, genera
 from bestfirst.catalog import Catalog
 from bestfirst.client import AsyncClient
 from bestfirst_proto.errors import AccessError, BestfirstError
-from bestfirst_proto.scope import WHOLE
+from bestfirst_proto.scope import WHOLE, Scope
 from bestfirst_proto.updates import ServerStatus
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.access import Access
+from bestfirst_services.gateway.auditing import Audits
+from bestfirst_services.gateway.imports.registry import Imports
 from bestfirst_services.gateway.ingest_socket import IngestSocket, connected
 from bestfirst_services.gateway.pixels import DecodingBudget
 from bestfirst_services.gateway.quotas import Caller, Slots
@@ -45,6 +48,8 @@ class Gateway:
         self.edits = Slots("changes", limits.MAX_EDITS)
         self.uploads = Slots("uploads", limits.MAX_HELD_BYTES, 2 * limits.MAX_VISITOR_UPLOAD_BYTES)
         self.decoding = DecodingBudget(settings.query_seconds)
+        self.imports = Imports(self.decoding)
+        self.audits = Audits(settings)
         self.is_stopping = False
         self.registry = self._measure()
         self._prober = AsyncClient(settings.server, key=key, timeout=STATUS_SECONDS)
@@ -88,7 +93,14 @@ class Gateway:
     def metrics(self) -> str:
         return generate_latest(self.registry).decode()
 
+    async def keep_sweeping(self) -> None:
+        while True:
+            await asyncio.sleep(limits.SWEEP_SECONDS)
+            with suppress(BestfirstError):
+                await run_in_threadpool(lambda: self.imports.sweep(self.catalog()))
+
     async def close(self) -> None:
+        await run_in_threadpool(self.imports.stop)
         await self.client.close()
         await self._prober.close()
         self._context.destroy()
@@ -121,8 +133,12 @@ def gateway_of(request: HTTPConnection) -> Gateway:
 
 def catalog_of(request: Request) -> Catalog:
     """The catalog as the request's caller sees it, and may change it. It blocks."""
+    return gateway_of(request).catalog().within(scope_of(request))
+
+
+def scope_of(request: Request) -> Scope:
     caller: Caller = request.state.caller
-    return gateway_of(request).catalog().within(caller.scope)
+    return caller.scope
 
 
 class Admission(HTTPBearer):

@@ -63,9 +63,17 @@ async def received_form(
         yield await _parse(request, chunks, most_photos)
 
 
-async def received_json(request: Request, shape: TypeAdapter[T]) -> T:
-    async with _body(request, limits.MAX_JSON_BYTES, ADMIN) as chunks:
-        return checked(shape, parse_json(b"".join([chunk async for chunk in chunks]), "The body"))
+@asynccontextmanager
+async def received_bytes(request: Request, most: int) -> AsyncIterator[bytes]:
+    async with _body(request, most, ADMIN) as chunks:
+        yield b"".join([chunk async for chunk in chunks])
+
+
+async def received_json(
+    request: Request, shape: TypeAdapter[T], most: int = limits.MAX_JSON_BYTES
+) -> T:
+    async with received_bytes(request, most) as data:
+        return checked(shape, parse_json(data, "The body"))
 
 
 def documented(media_type: str, shape: TypeAdapter[Any], **more: Any) -> dict[str, Any]:

@@ -38,7 +38,14 @@ def guarded(other_site, redis_url, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guarded")
     keyring = Keyring.ensure(folder / "keys")
     options = ["--keys", keyring.folder, "--behind-proxy", "--public-search"]
-    options += ["--allow-origin", f"{other_site.upper()}/", "--redis", redis_url]
+    options += [
+        "--allow-origin",
+        f"{other_site.upper()}/",
+        "--redis",
+        redis_url,
+        "--keep-misses",
+        7,
+    ]
     admin_key = keyring.create("desk", "admin")
     with Server(folder / "catalog", *options, BESTFIRST_LOG_LEVEL="debug") as running:
         running.keyring, running.admin_key = keyring, admin_key

@@ -3,7 +3,10 @@
 `tenants.http` searches every answer for leaks. A new route needs a test here that `covers` it.
 """
 
+import io
 import json
+import shutil
+from zipfile import ZipFile
 
 import pytest
 from fastapi.routing import iter_route_contexts
@@ -12,6 +15,7 @@ from bestfirst_services.gateway.app import create_app
 from bestfirst_services.gateway.state import Gateway
 from bestfirst_services.settings import Settings
 from tests.support.gateways import events, refused, search, stream_to, uploads
+from tests.support.imports import close_imports, run_import, upload
 from tests.support.processes import wait_for
 from tests.support.tenants import (
     CURATORS,
@@ -320,6 +324,107 @@ def test_kept_misses(http, tenants, viewer):
     assert http.delete(f"/v1/misses/{theirs}").status_code == 204
     with tenants.http(RIVAL) as rival:
         assert rival.get(f"/v1/misses/{theirs}").is_success == bool(viewer.tag)
+
+
+@covers("curators", "POST /v1/misses/{id}", viewers=TAGGED_CURATORS)
+def test_a_miss_is_added_only_within_the_tag(http, changed_tenants, viewer, stranger):
+    catalog = changed_tenants.catalog
+    own, theirs = (_send_miss(changed_tenants, one, stranger) for one in (viewer, RIVAL))
+    assert refused(http.post(f"/v1/misses/{theirs}", json={"object": "ours"}))[0] == 404
+    assert_missing(lambda id: http.post(f"/v1/misses/{own}", json={"object": id}))
+    assert http.post(f"/v1/misses/{own}", json={"object": "ours"}).json()["status"] == "updated"
+    assert [len(one.views) for one in catalog.list()] == [2, 1, 1, 1]
+    assert catalog.get("ours").metadata == METADATA
+
+
+@covers("curators", "GET /v1/review/audit", "POST /v1/review/audit", viewers=TAGGED_CURATORS[:1])
+def test_an_audit_stays_within_the_tag(http, tenants, viewer):
+    def audited(client):
+        client.post("/v1/review/audit").raise_for_status()
+        wait_for(lambda: not client.get("/v1/review/audit").json()["running"], 200)
+        audit = client.get("/v1/review/audit").json()
+        assert audit["time"] and not audit["error"]
+        return [[one["id"] for one in finding["objects"]] for finding in audit["findings"]]
+
+    with tenants.http(OPERATOR) as operator:
+        assert audited(operator) == [["ours", "theirs-twin"]]
+    assert http.get("/v1/review/audit").json()["time"] is None
+    assert audited(http) == []
+
+
+def _saved(http, id, **edit):
+    return http.post("/v1/edits", files={"edit": (None, json.dumps({"id": id, **edit}))})
+
+
+@covers("curators", "POST /v1/edits", "POST /v1/taggings")
+def test_the_pages_changes_keep_to_the_scope(http, changed_tenants, viewer):
+    catalog = changed_tenants.catalog
+    before = catalog.list()
+    if viewer.tag:
+        assert_missing(lambda id: _saved(http, id, expected={"Title": "Another"}))
+        assert_missing(lambda id: http.post("/v1/taggings", json={"ids": [id], "add": [TAG]}))
+        assert refused(_saved(http, "ours", add_tags=["other"]))[0] == 400
+        assert (
+            refused(http.post("/v1/taggings", json={"ids": ["ours"], "add": ["other"]}))[0] == 400
+        )
+        _saved(http, "shared", remove_tags=[OTHER_TAG])
+        http.post("/v1/taggings", json={"ids": ["shared"], "remove": [OTHER_TAG]})
+    if viewer.fields:  # a right guess at a hidden value gets the answer that a wrong one does
+        with changed_tenants.http(OPERATOR) as unchecked:
+            unchecked.headers.update(http.headers)
+            values = (METADATA["insured value"], "1")
+            guesses = [_saved(unchecked, "ours", expected={"insured value": v}) for v in values]
+        assert guesses[0].text == guesses[1].text and "9,000" not in guesses[0].text
+    assert catalog.list() == before
+    assert _saved(http, "shared", fields={"Title": "New"}).json()["status"] == "updated"
+    assert catalog.get("shared").metadata == METADATA | {"Title": "New"}
+    assert catalog.get("shared").tags == (TAG, OTHER_TAG)
+
+
+@covers("curators", "GET /v1/export", "GET /v1/change", "POST /v1/previews")
+def test_an_export_holds_the_callers_part(http, tenants, viewer):
+    archive = ZipFile(io.BytesIO(http.get("/v1/export").content))
+    described = [name for name in archive.namelist() if name.endswith("/metadata.json")]
+    assert [name.partition("/")[0] for name in described] == viewer.objects
+    assert all(json.loads(archive.read(name)) == viewer.metadata for name in described)
+    assert list(http.get("/v1/change").json()) == ["change"]
+    preview = http.post("/v1/previews", files=uploads(tenants.views["spare"]))
+    assert preview.headers["Content-Type"] == "image/jpeg"
+
+
+_OF_AN_IMPORT = [
+    f"{method} /v1/imports/{{id}}{rest}"
+    for method, rest in [
+        ("GET", ""),
+        ("PUT", "/files"),
+        ("POST", "/runs"),
+        ("GET", "/thumbnail"),
+        ("POST", "/stop"),
+        ("DELETE", ""),
+    ]
+]
+
+
+@covers("curators", "POST /v1/imports", "GET /v1/imports", *_OF_AN_IMPORT)
+def test_an_import_is_its_scopes_own(http, changed_tenants, viewer, tmp_path):
+    catalog, folder = changed_tenants.catalog, tmp_path / "in"
+    folder.mkdir()
+    shutil.copy(changed_tenants.views["theirs"], folder / "new.jpg")
+    (folder / "rows.csv").write_text("id,title\nnew,New\nshared,Renamed\n")
+    before = [catalog.get(id) for id in THEIRS]
+    with changed_tenants.http(OPERATOR) as operator:
+        other = upload(operator, folder)
+        assert http.get("/v1/imports").json() == []
+        for route in _OF_AN_IMPORT:
+            method, path = route.replace("/v1/imports/{id}", other).split()
+            assert refused(http.request(method, f"{path}?path=in/new.jpg")) == (404, "not_found")
+        close_imports(operator)
+    report = run_import(http, upload(http, folder), dry_run=False)
+    close_imports(http)
+    assert report["objects"] == {"added": 1, "updated": 1}
+    assert catalog.get("new").tags == ((TAG,) if viewer.tag else ())
+    assert catalog.get("shared").metadata["insured value"] == METADATA["insured value"]
+    assert [catalog.get(id) for id in THEIRS] == before
 
 
 def test_the_checks_notice_a_leak(tenants):
