@@ -44,7 +44,8 @@ def add(
         typer.Option(min=1, metavar="MM", help="The 35 mm focal length, in place of EXIF's."),
     ] = None,
     csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV file or workbook of ids and metadata.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A CSV file or workbook of ids and metadata."),
     ] = None,
     id_column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The spreadsheet's column of ids.")
