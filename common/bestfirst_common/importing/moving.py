@@ -56,7 +56,7 @@ def move_photos(
     """
     by_id = {outcome.id: outcome for outcome in outcomes if outcome.photos}
     pending: Counter[str] = Counter()  # what a dry run would have taken by now
-    for move in find_moves(gathered, outcomes, catalog.holders, dry_run=dry_run):
+    for move in _find_moves(gathered, outcomes, catalog.holders, dry_run=dry_run):
         id, view = move.photo.id, move.photo.view
         warnings = by_id[move.to].warnings
         warnings[:] = [one for one in warnings if not one.endswith(duplicating(id, view))]
@@ -70,7 +70,7 @@ def move_photos(
             yield move
 
 
-def find_moves(
+def _find_moves(
     gathered: Gathered,
     outcomes: Sequence[Outcome],
     holders: Callable[[Sequence[str]], Sequence[HeldPhoto]],

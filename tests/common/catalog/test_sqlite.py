@@ -83,6 +83,10 @@ def test_a_server_follows_a_new_catalog_at_its_path(tmp_path, redis_url):
         assert posted("urn", urn) == 201
         wait_for(lambda: found(urn) == "urn")
         assert [found(vase), found(bowl)] == [None, "bowl"]
+        scorer = server.children()["scorer"]
+        scorer.kill()
+        wait_for(lambda: server.children().get("scorer", scorer) != scorer and found(urn))
+        assert [found(photo) for photo in (vase, bowl, urn)] == [None, "bowl", "urn"]
     assert list(contents(folder)) == ["bowl", "urn"]
 
 
