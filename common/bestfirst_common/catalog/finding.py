@@ -4,29 +4,31 @@ Each object has one row of folded text, which a query scans. An index of trigram
 extension in each database, and could not find one or two letters.
 """
 
+import hashlib
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
 
 from bestfirst_common.catalog.checks import as_text
 from bestfirst_common.catalog.schema import objects, tags, texts
 from bestfirst_proto.errors import LimitError
 from bestfirst_proto.options import composed
-from bestfirst_proto.scope import WHOLE, Scope
+from bestfirst_proto.scope import TITLE, WHOLE, Scope
 
 MAX_WORDS = 16
 MAX_CHARACTERS = 400
 
 _ROWS_AT_ONCE = 1000
+_MARK_LENGTH = 10  # 40 bits, so that no two names get one by chance
 # Accents, and the vowel points of Hebrew and Arabic. The marks of other scripts are letters.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u00ad]")
-_SPACES = re.compile(r"[\s\0\ud800-\udfff]+")
+_SPACES = re.compile(r"[\s\0-\x1f\ud800-\udfff]+")
 # What Unicode does not take apart, as people type it on a keyboard without it.
 _PLAIN = str.maketrans(
     dict(zip("øłđðħ\u0131\u2018\u2019\u201c\u201d\u2010–—", "olddhi''\"\"---", strict=True))
@@ -41,8 +43,22 @@ def fold(text: str) -> str:
 
 
 def text_of(id: str, metadata: Mapping[str, Any]) -> str:
-    """The id and the values, but not the fields' names, which every object shares."""
-    return fold(" ".join([id, *_values(metadata)]))
+    """The id and the values, but not the fields' names, which every object shares.
+
+    Each field's values stand between two of its marks, so that a key which may see only some fields
+    finds only by those. It could otherwise spell out a private value.
+    """
+    values = defaultdict(list, {_mark(TITLE): [id]})
+    for name, value in metadata.items():
+        values[_mark(name)] += _values(value)
+    return " ".join(f"{mark} {fold(' '.join(some))} {mark}" for mark, some in values.items())
+
+
+@lru_cache(1024)
+def _mark(field: str) -> str:
+    """A hash of the name, in control characters, which no folded text has."""
+    digest = hashlib.sha256(ascii(composed(field).casefold()).encode()).hexdigest()
+    return "".join(chr(0x10 + int(digit, 16)) for digit in digest[:_MARK_LENGTH])
 
 
 @dataclass(frozen=True)
@@ -58,13 +74,9 @@ class Filter:
         query = self._query()
         id = query.selected_columns[0]
         query = query.where(id > as_text(after or "")).order_by(id)
-        if self._may_match_hidden_fields():
-            return list(islice(self._shown_to_match(connection, query), limit))
         return connection.scalars(query.limit(limit)).all()
 
     def count(self, connection: Connection) -> int:
-        if self._may_match_hidden_fields():
-            return sum(1 for _ in self._shown_to_match(connection, self._query()))
         counted = select(func.count()).select_from(self._query().subquery())
         return connection.execute(counted).scalar_one()
 
@@ -80,21 +92,15 @@ class Filter:
         has_tag = tags.c.tag == as_text(composed(str(tag)))
         if not self._words:
             return select(objects.c.id) if tag is None else select(tags.c.object).where(has_tag)
-        has_words = (texts.c.text.contains(word, autoescape=True) for word in self._words)
-        query = select(texts.c.object).where(*has_words)
+        query = select(texts.c.object).where(*map(self._has, self._words))
         return query if tag is None else query.where(has_tag, tags.c.object == texts.c.object)
 
-    def _may_match_hidden_fields(self) -> bool:
-        return bool(self._words) and self.scope.fields is not None
-
-    def _shown_to_match(self, connection: Connection, query: Select[str]) -> Iterator[str]:
-        """Or a key could spell out a private value, by what it finds."""
-        read = query.add_columns(objects.c.metadata).where(objects.c.id == texts.c.object)
-        with connection.execute(read.execution_options(yield_per=_ROWS_AT_ONCE)) as rows:
-            for id, metadata in rows:
-                text = text_of(id, self.scope.shown_metadata(metadata))
-                if all(word in text for word in self._words):
-                    yield id
+    def _has(self, word: str) -> ColumnElement[bool]:
+        plain = re.sub("[%_/]", r"/\g<0>", word)
+        if self.scope.fields is None:
+            return texts.c.text.like(f"%{plain}%", "/")
+        marks = map(_mark, (TITLE, *self.scope.fields))
+        return or_(*(texts.c.text.like(f"%{mark}%{plain}%{mark}%", "/") for mark in marks))
 
 
 def write_all_texts(connection: Connection) -> None:

@@ -10,7 +10,7 @@ from tests.support.postgres import location, postgres_server  # noqa: F401
 
 OBJECTS = {
     "1987.12": {"title": "Crème brûlée dish", "maker": ["Søren", {"town": "Łódź"}], "year": 1904},
-    "A_1": {"title": "Straße, 100% wool", "value": "secret"},
+    "A_1": {"note": "a/b", "value": "secret", "title": "Straße, 100% wool", "Note": "c"},
     "AB1": {"title": "ΟΔΟΣ 青花瓷", "note": "potter\u2019s mark\0\\", "sold": None},
 }
 FOUND = {
@@ -21,6 +21,7 @@ FOUND = {
     "strasse": ["A_1"],
     "a_": ["A_1"],
     "%": ["A_1"],
+    "/": ["A_1"],
     "\\": ["AB1"],
     "οδός": ["AB1"],
     "花": ["AB1"],
@@ -59,6 +60,7 @@ def test_words_go_with_tags_and_pages(catalog, scope):
     assert ids(part, find="1", after="1987.12", limit=1) == ["AB1"]
     assert part.count(find="1", tag="hall") == 2
     assert ids(part, find="secret") == ([] if scope.fields else ["A_1"])
+    assert ids(part, find="mark ab 花") == ["AB1"]
 
 
 def test_finding_follows_changes(catalog, location):  # noqa: F811
