@@ -1,4 +1,7 @@
-"""`make demo`: build a sample catalog, stream some queries through the services, and stop."""
+"""`make demo`: build a sample catalog, and stream some queries through the services.
+
+In a terminal, the server then runs on until Ctrl-C, for its page.
+"""
 
 import socket
 import subprocess
@@ -31,14 +34,8 @@ def two_free_ports() -> tuple[int, int]:
 
 
 @contextmanager
-def somewhere_to_search() -> Iterator[list[object]]:
-    """Yields the options of `search`: a server's if there is a Redis, else the catalog's."""
-    try:
-        find_redis()
-    except UnavailableError as error:
-        print(f"\n{error}\nThe demo goes on in one process, without the services.")
-        yield ["--catalog", CATALOG]
-        return
+def serving() -> Iterator[tuple[subprocess.Popen[str], str, str]]:
+    """Yields the server, its address and its page."""
     port, http_port = two_free_ports()
     command = echo("serve", "--catalog", CATALOG, "--port", port, "--http-port", http_port)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
@@ -46,28 +43,41 @@ def somewhere_to_search() -> Iterator[list[object]]:
             if not (server.stdout and (ready := server.stdout.readline())):
                 sys.exit(1)
             print(ready, end="")
-            yield ["--server", f"tcp://127.0.0.1:{port}"]
+            yield server, f"tcp://127.0.0.1:{port}", f"http://127.0.0.1:{http_port}"
+        except KeyboardInterrupt:  # it has had the signal too, and a second would cut it short
+            server.wait()
         finally:
             server.terminate()
             server.communicate()
+
+
+def search(*where: object) -> None:
+    known = [min(folder.iterdir()) for folder in sorted((SAMPLE / "queries").iterdir())[:3]]
+    run("search", *known, min((SAMPLE / "strangers").iterdir()), *where)
+    print(f"""
+That was three objects from the catalog, and one that is not in it. With your own photos:
+
+  . .venv/bin/activate
+  bestfirst add MY-PHOTOS --catalog {CATALOG}    # a folder or a photo for each object
+  bestfirst serve --catalog {CATALOG}""")
 
 
 def main() -> None:
     if not SAMPLE.exists():
         run("sample", SAMPLE)
     run("add", SAMPLE / "catalog", "--catalog", CATALOG)
-    known = [min(folder.iterdir()) for folder in sorted((SAMPLE / "queries").iterdir())[:3]]
-    with somewhere_to_search() as where:
-        run("search", *known, min((SAMPLE / "strangers").iterdir()), *where)
-    print(f"""
-That was three objects from the catalog, and one that is not in it. Next:
-
-  . .venv/bin/activate
-  bestfirst add MY-PHOTOS --catalog {CATALOG}    # a folder or a photo for each object
-  bestfirst serve --catalog {CATALOG}
-  bestfirst watch                                    # in another terminal
-
-While `serve` runs, open http://127.0.0.1:7480 and drop in a photo from {SAMPLE}/queries.""")
+    try:
+        find_redis()
+    except UnavailableError as error:
+        print(f"\n{error}\nThe demo goes on in one process, without the services or the page.")
+        search("--catalog", CATALOG)
+        return
+    with serving() as (server, address, page):
+        search("--server", address)
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            print(f"\nOpen {page} and drop in a photo from {SAMPLE}/queries.")
+            print(f"The visitors' guide is at {page}/guide. Ctrl-C ends the demo.", flush=True)
+            sys.exit(server.wait())
 
 
 if __name__ == "__main__":

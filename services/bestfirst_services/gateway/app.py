@@ -15,6 +15,7 @@ from bestfirst_services.gateway import (
     assets,
     editing,
     events,
+    guide,
     objects,
     operations,
     review,
@@ -41,7 +42,7 @@ def create_app(gateway: Gateway) -> ASGIApp:
         responses={"default": {"model": Refusal, "description": "A refusal."}},
     )
     app.state.gateway = gateway
-    for module in (search, stream, events, objects, editing, imports, review, operations):
+    for module in (search, stream, events, objects, editing, imports, review, guide, operations):
         app.include_router(module.router)
     for path in assets.PATHS:
         app.add_route(path, assets.serve_asset)

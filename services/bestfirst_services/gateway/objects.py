@@ -9,17 +9,15 @@ from typing import IO, Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from pydantic import AfterValidator, TypeAdapter
+from pydantic import AfterValidator
 
 from bestfirst_common.catalog.entries import CatalogObject
 from bestfirst_common.catalog.export import export_zip
 from bestfirst_common.imaging.stored_photo import thumbnail_of
-from bestfirst_proto.errors import CatalogError, NotFoundError, RequestError
-from bestfirst_services.gateway.changes import Body
+from bestfirst_proto.errors import CatalogError, NotFoundError
 from bestfirst_services.gateway.limits import MAX_PAGE, MB
 from bestfirst_services.gateway.quotas import ADMIN
 from bestfirst_services.gateway.state import CURATORS, Anyone, catalog_of, gateway_of, scope_of
-from bestfirst_services.gateway.uploads import documented_form, received_form
 
 router = APIRouter(tags=["The catalog"])
 
@@ -112,20 +110,6 @@ def _chunks_of(file: IO[bytes]) -> Iterator[bytes]:
         file.seek(0)
         while chunk := file.read(MB):
             yield chunk
-
-
-@router.post(
-    "/v1/previews",
-    response_class=Jpeg,
-    dependencies=CURATORS,
-    openapi_extra=documented_form(TypeAdapter(Body), "One photo."),
-)
-async def preview(request: Request) -> Jpeg:
-    """A small picture of a photo that a browser cannot draw, such as HEIC. Nothing is kept."""
-    async with received_form(request, 1) as form:
-        if not form.photos:
-            raise RequestError("Send one file, in the field 'photo'.")
-        return await preview_of(request, form.photos[0].data, form.photos[0].name)
 
 
 async def preview_of(request: Request, photo: bytes, name: str | None) -> Jpeg:

@@ -14,14 +14,16 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from bestfirst.query_features import QueryFeatures
 from bestfirst_common.features.query import QUERY_PIXELS
 from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.imaging.stored_photo import THUMBNAIL_PIXELS, thumbnail_of
 from bestfirst_common.review import misses
 from bestfirst_common.review.misses import shrink_for_keeping
 from bestfirst_proto import limits
-from bestfirst_proto.errors import AccessError, BestfirstError, CatalogError
+from bestfirst_proto.errors import AccessError, BestfirstError, CatalogError, RequestError
 from bestfirst_proto.options import composed
 from bestfirst_proto.requests import Label, StatedOptions
 from bestfirst_proto.updates import Update
 from bestfirst_services.gateway.limits import MAX_DECODING_BYTES, MAX_VISITOR_DECODING_BYTES
+from bestfirst_services.gateway.objects import Jpeg
 from bestfirst_services.gateway.quotas import Caller
 from bestfirst_services.gateway.refusals import checked
 from bestfirst_services.gateway.state import Gateway, Searching, gateway_of
@@ -57,6 +59,16 @@ class MissFields(BaseModel):
 
 
 _MISS_FIELDS = TypeAdapter(MissFields)
+
+
+class PreviewFields(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    side: Annotated[int, Field(ge=1, le=QUERY_PIXELS)] = THUMBNAIL_PIXELS
+    """The most pixels on its longer side."""
+
+
+_PREVIEW_FIELDS = TypeAdapter(PreviewFields)
 
 
 @router.post(
@@ -95,6 +107,24 @@ async def send_miss(request: Request, caller: Searching) -> None:
         result = await _search(gateway, caller, form, tag=tag, source=misses.SENT_SOURCE)
         jpeg = await _decode(gateway, caller, form, shrink_for_keeping, form.files[0])
     await _keep(gateway, caller, jpeg, result, tag)
+
+
+@router.post(
+    "/v1/previews",
+    response_class=Jpeg,
+    openapi_extra=documented_form(_PREVIEW_FIELDS, "One photo."),
+)
+async def preview(request: Request, caller: Searching) -> Jpeg:
+    """A small picture of a photo that a browser cannot draw, such as HEIC. Nothing is kept."""
+    gateway = gateway_of(request)
+    gateway.searches.check(caller)
+    async with received_form(request, 1, caller) as form:
+        side = checked(_PREVIEW_FIELDS, form.single_values()).side
+        if not form.photos:
+            raise RequestError("Send one file, in the field 'photo'.")
+        name, data = form.photos[0]
+        with gateway.searches.holding(caller):
+            return Jpeg(await _decode(gateway, caller, form, thumbnail_of, data, side, name))
 
 
 async def _search(

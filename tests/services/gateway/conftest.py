@@ -7,7 +7,9 @@ import pytest
 
 from bestfirst_proto.credentials import Credentials
 from bestfirst_services.keyring import Keyring
+from tests.support.browsers import chromium
 from tests.support.gateways import browser_of, search, uploads
+from tests.support.museum import serving_museum
 from tests.support.processes import Server, wait_for
 
 _numbers = itertools.count(1)
@@ -18,6 +20,22 @@ def http(server):
     """On the shared server, which has no keys."""
     with browser_of(server.url) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def browser(known_photos, tmp_path_factory):
+    """Its camera sees the first known photo."""
+    camera = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
+    camera.write_bytes(known_photos[0].read_bytes() * 2)
+    with chromium(camera) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def museum(sample, redis_url, other_site, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("museum")
+    with serving_museum(folder, sample, redis_url, f"{other_site}/vase.wav") as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

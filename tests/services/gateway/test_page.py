@@ -1,129 +1,18 @@
 """The page, in Chromium."""
 
 import io
-from contextlib import contextmanager
 
-import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import Error, expect
 
-from tests.support.browsers import chromium
 from tests.support.examples import examples
 from tests.support.gateways import browser_of, search
-from tests.support.photo_kinds import KINDS, turned
+from tests.support.pages import choose, expect_pictures, signing_in, visiting
 from tests.support.processes import wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>/.."
 AS_FILE = "new File([new Uint8Array(bytes)], 'photo.jpg')"
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser(known_photos, tmp_path_factory):
-    camera = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
-    camera.write_bytes(known_photos[0].read_bytes() * 2)
-    with chromium(camera) as running:
-        yield running
-
-
-@contextmanager
-def visiting(browser, url, **options):
-    """Fails on a script's error, a breach of the page's policy, or a request to elsewhere."""
-    faults = []
-    with browser.new_context(**options) as context:
-        page = context.new_page()
-        page.set_default_timeout(60_000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
-        page.goto(url)
-        yield page
-    assert faults == []
-
-
-def choose(page, button, *files):
-    """By keyboard. A file is a path, or a name and its bytes."""
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name=button).press("Enter")
-    named = [file if isinstance(file, tuple) else (file.name, file.read_bytes()) for file in files]
-    chooser.value.set_files([{"name": n, "mimeType": "", "buffer": data} for n, data in named])
-
-
-def answer_to(page, *files):
-    with page.expect_response("**/v1/search") as response:
-        choose(page, "Choose photos", *files)
-    return response.value.json()
-
-
-def expect_pictures(page, selector):
-    page.wait_for_selector(f"{selector} img")
-    page.locator(f"{selector} img").first.evaluate("image => image.decode()")
-
-
-@contextmanager
-def signing_in(page, name):
-    """The page names the key before it loads anew, and would lose what was done in between."""
-    page.locator("#account").click()
-    with page.expect_event("load"):
-        yield
-    expect(page.locator("#account")).to_have_text(f"Sign out {name}")
-
-
-def test_photos_are_shrunk_recognised_and_outlined(browser, server, http, known_photos, stranger):
-    photo, name = known_photos[0], known_photos[0].parent.name
-    image = Image.open(photo).convert("RGB")
-    with visiting(browser, server.url) as page:
-        result = answer_to(page, ("large.jpg", turned(image.resize((2560, 1920)), 6)))
-        expect(page.locator("#verdict strong")).to_have_text(name)
-        expect(page.locator("#overlay")).to_have_attribute("viewBox", "0 0 640 480")
-        middles = [np.mean(r["outline"], axis=0) for r in (result, search(http, photo).json())]
-        assert np.allclose(*middles, atol=40)
-        drawn = " ".join(f"{x:g},{y:g}" for x, y in result["outline"])
-        expect(page.locator("#overlay polygon")).to_have_attribute("points", drawn)
-        expect(page.locator("#costs")).to_contain_text(f"Features{result['features_sent']}")
-        expect_pictures(page, "#ranking .match")
-
-        large = image.resize((800, 600))
-        for kind in ("turned.HEIC", "cmyk.jpg", "12 bits L.png", "drawing in alpha.png"):
-            assert answer_to(page, (kind, KINDS[kind](large)))["object"] == name, kind
-        whole = KINDS["UPPER.JPG"](large)
-        answer_to(page, ("cut.jpg", whole[: len(whole) // 2]))
-        expect(page.locator("#verdict")).to_contain_text("cut.jpg")
-
-        result = answer_to(page, stranger)
-        expect(page.locator("#verdict strong")).to_have_text("Not in the catalog")
-        expect(page.locator("#steps button")).to_have_count(result["sequence"])
-        expect(page.locator("#overlay polygon")).to_have_attribute("points", "")
-
-
-def test_drop_paste_angles_and_camera_at_phone_width(browser, server, known_photos):
-    with visiting(browser, server.url, viewport={"width": 360, "height": 740}) as page:
-        page.wait_for_selector("#stage")
-        for event, photo in [
-            ("DragEvent('drop', {dataTransfer: files})", known_photos[-1]),
-            ("ClipboardEvent('paste', {clipboardData: files})", known_photos[2]),
-        ]:
-            script = f"files.items.add({AS_FILE}); document.dispatchEvent(new {event})"
-            page.evaluate(
-                f"bytes => {{ const files = new DataTransfer(); {script} }}", [*photo.read_bytes()]
-            )
-            expect(page.locator("#verdict strong")).to_have_text(photo.parent.name)
-        choose(page, "Add an angle", known_photos[3])
-        expect(page.locator("#strip .thumbnail")).to_have_count(2)
-
-        page.get_by_role("button", name="Start camera").click()
-        expect(page.locator("#verdict strong")).to_have_text(known_photos[0].parent.name)
-        for view, content in [
-            ("Search", "#ranking li"),
-            ("Live", "#sources li"),
-            ("Catalog", "#shelf li"),
-        ]:
-            page.get_by_role("link", name=view).press("Enter")
-            page.wait_for_selector(content)
-            assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert not page.locator("#video").evaluate("video => video.srcObject.active")
 
 
 def test_an_admin_fills_an_empty_catalog_and_text_stays_text(

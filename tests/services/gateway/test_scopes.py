@@ -10,6 +10,7 @@ from zipfile import ZipFile
 
 import pytest
 from fastapi.routing import iter_route_contexts
+from PIL import Image
 
 from bestfirst_services.gateway.app import create_app
 from bestfirst_services.gateway.state import Gateway
@@ -80,6 +81,7 @@ def test_routes_refuse_those_whom_their_rule_leaves_out(http, viewer):
 RULES["GET /metrics"] = "operators"
 _FIXED = ["GET /", "GET /docs", "GET /openapi.json", "GET /healthz", "GET /readyz"]
 _FIXED += ["GET /bestfirst.js", "GET /page/{name}", "GET /client/{name}"]
+_FIXED += ["GET /guide", "GET /guide/{path}", "GET /guide-offline.js", "GET /guide.webmanifest"]
 
 
 @covers("anyone", *_FIXED, viewers=[VISITOR, *TAGGED_CURATORS])
@@ -87,8 +89,15 @@ def test_fixed_answers_are_the_same_for_all(http, tenants):
     with tenants.http(OPERATOR) as operator:
         for route in _FIXED:
             path = route.split()[-1].replace("page/{name}", "page/icon.svg")
-            path = path.replace("{name}", "codec.js")
+            path = path.replace("{name}", "codec.js").replace("{path}", "bestfirst.js")
             assert http.get(path).raise_for_status().content == operator.get(path).content
+
+
+@covers("curators", "GET /v1/qr-code")
+def test_a_qr_code_is_only_of_a_web_address(http):
+    assert http.get("/v1/qr-code?address=https://museum.example/guide").is_success
+    for address in ("javascript:alert(1)", "https://" + "x" * 2000):
+        assert refused(http.get(f"/v1/qr-code?address={address}")) == (400, "bad_request")
 
 
 @covers("anyone", "GET /v1/status")
@@ -381,15 +390,23 @@ def test_the_pages_changes_keep_to_the_scope(http, changed_tenants, viewer):
     assert catalog.get("shared").tags == (TAG, OTHER_TAG)
 
 
-@covers("curators", "GET /v1/export", "GET /v1/change", "POST /v1/previews")
+@covers("curators", "GET /v1/export", "GET /v1/change")
 def test_an_export_holds_the_callers_part(http, tenants, viewer):
     archive = ZipFile(io.BytesIO(http.get("/v1/export").content))
     described = [name for name in archive.namelist() if name.endswith("/metadata.json")]
     assert [name.partition("/")[0] for name in described] == viewer.objects
     assert all(json.loads(archive.read(name)) == viewer.metadata for name in described)
     assert list(http.get("/v1/change").json()) == ["change"]
-    preview = http.post("/v1/previews", files=uploads(tenants.views["spare"]))
-    assert preview.headers["Content-Type"] == "image/jpeg"
+
+
+@covers("anyone", "POST /v1/previews")
+def test_a_preview_is_no_larger_than_a_query(http, tenants):
+    def preview(**fields):
+        return http.post("/v1/previews", files=uploads(tenants.photos["spare"]), data=fields)
+
+    assert Image.open(io.BytesIO(preview().content)).width == 256
+    assert Image.open(io.BytesIO(preview(side=640).content)).width == 640
+    assert refused(preview(side=641)) == (400, "bad_request")
 
 
 _OF_AN_IMPORT = [

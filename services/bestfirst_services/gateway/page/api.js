@@ -1,16 +1,11 @@
-// The HTTP API. The token travels in a header and never in a cookie or a URL, so events and
-// thumbnails are fetched by hand.
+// The HTTP API. The token travels in a header and never in a cookie or a URL, so thumbnails are
+// fetched by hand.
 
-import { pause } from "./dom.js";
-
-const RECONNECT_MS = 1000;
-
-export const randomId = () =>
-  Array.from(crypto.getRandomValues(new Uint8Array(12)), (n) =>
-    (256 + n).toString(16).slice(1),
-  ).join("");
-
-const visitor = (sessionStorage.visitor ??= randomId());
+/** The secret that makes this tab's queries its own. */
+export const visitor = (sessionStorage.visitor ??= crypto
+  .getRandomValues(new Uint32Array(4))
+  .join("-")
+  .padEnd(16, "-"));
 
 export class Refusal extends Error {
   /** @param {number} status 0 if there was no answer.
@@ -51,40 +46,14 @@ export const requestJson = async (path, options) => (await request(path, options
 /** Posts files as `photo`, and the fields. A list repeats its field.
  * @param {string} path @param {Iterable<Blob>} photos @param {Record<string, unknown>} fields
  * @param {AbortSignal} [signal] */
-export function upload(path, photos, fields, signal) {
+export function postPhotos(path, photos, fields, signal) {
   const body = new FormData();
   for (const photo of photos) body.append("photo", photo);
   for (const [name, values] of Object.entries(fields)) {
     for (const value of [values].flat()) body.append(name, String(value));
   }
-  return requestJson(path, { method: "POST", body, signal });
+  return request(path, { method: "POST", body, signal });
 }
 
-/** Calls `use(update, id)` for each event after `lastId`, through reconnections, until `signal`.
- * @param {string} path @param {{signal: AbortSignal, lastId?: string}} options
- * @param {(update: any, id: string) => void} use */
-export async function follow(path, { signal, lastId = "" }, use) {
-  while (!signal.aborted && lastId !== "end") {
-    try {
-      const response = await request(path, { signal, headers: { "Last-Event-ID": lastId } });
-      for await (const [id, update] of eventsIn(response)) use(update, (lastId = id));
-    } catch (error) {
-      if (error instanceof Refusal && error.status === 401) return;
-    }
-    await pause(RECONNECT_MS);
-  }
-}
-
-/** @param {any} response @returns {AsyncGenerator<[string, any]>} */
-async function* eventsIn(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let read; !(read = await reader.read()).done; ) {
-    const blocks = (rest + read.value).split("\n\n");
-    rest = blocks.pop() ?? "";
-    for (const block of blocks) {
-      const [, id, data] = block.match(/^id: (.*)\ndata: (.*)$/) ?? [];
-      if (id && data) yield [id, JSON.parse(data)];
-    }
-  }
-}
+/** As `postPhotos`, for an answer in JSON. @param {Parameters<typeof postPhotos>} values */
+export const upload = async (...values) => (await postPhotos(...values)).json();

@@ -5,6 +5,7 @@ import { byId, fill } from "./dom.js";
 import { liveView } from "./live.js";
 import { searchView } from "./search.js";
 import { keepSessionFresh, refreshSession, session } from "./session.js";
+import { shareView } from "./share.js";
 
 const emptyView = { element: byId("empty") };
 let current = null;
@@ -14,11 +15,13 @@ function chosen() {
   if (!session.role || session.isSigningIn) return [null, null];
   if (location.hash === "#live") return ["#live", liveView];
   if (location.hash === "#catalog" && isAdmin) return ["#catalog", catalogView];
+  if (location.hash === "#guide" && isAdmin) return ["#guide", shareView];
   return ["#search", session.objects === 0 ? emptyView : searchView];
 }
 
 function route() {
   const [hash, view] = chosen();
+  byId("guide-link").hidden = session.role !== "admin";
   byId("catalog-link").hidden = byId("add-first").hidden = session.role !== "admin";
   for (const link of document.querySelectorAll("nav a"))
     link.ariaCurrent = link.hash === hash ? "page" : null;
@@ -28,7 +31,7 @@ function route() {
     view?.show?.();
     current = view;
   }
-  for (const { element } of [searchView, liveView, catalogView, emptyView]) {
+  for (const { element } of [searchView, liveView, shareView, catalogView, emptyView]) {
     element.hidden = element !== (hintsAtAdding ? emptyView : view)?.element;
   }
 }

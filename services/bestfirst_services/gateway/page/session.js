@@ -1,6 +1,6 @@
 // Who we are to the server, how it is doing, and signing in.
 
-import { Refusal, request } from "./api.js";
+import { Refusal, requestJson } from "./api.js";
 import { byId, counted, fill, pause, pickFiles } from "./dom.js";
 
 const REFRESH_MS = { ready: 5000, waiting: 1000 };
@@ -30,15 +30,12 @@ export const session = Object.assign(new EventTarget(), {
   /** For how many days the server keeps the photos of failed searches. */
   keeps_misses: 0,
   ready: false,
-  serverTime: 0,
   isSigningIn: false,
 });
 
 export async function refreshSession() {
   try {
-    const response = await request("v1/status");
-    const serverTime = Date.parse(response.headers.get("Date") ?? "");
-    Object.assign(session, await response.json(), { serverTime });
+    Object.assign(session, await requestJson("v1/status"));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (error.status === 401) shutOut(error);

@@ -3,41 +3,49 @@
 import { byId, fill, make } from "./dom.js";
 import { framed } from "./thumbnails.js";
 
-const [invitation, image, video, overlay, strip] = [
-  "invitation",
-  "photo",
-  "video",
-  "overlay",
-  "strip",
-].map(byId);
+/** @import { Found } from "../bestfirst.js" */
+/** @import { Photo } from "./photos.js" */
 
-export function showPhotos(photos, index = photos.length - 1) {
-  const { shown } = photos[index] ?? {};
+export const video = /** @type {HTMLVideoElement} */ (byId("video"));
+const image = /** @type {HTMLImageElement} */ (byId("photo"));
+const [invitation, overlay, strip] = ["invitation", "overlay", "strip"].map(byId);
+const [outline, points] = overlay.children;
+const FADE = { delay: 800, duration: 400, fill: /** @type {const} */ ("forwards") };
+
+/** @param {Photo | undefined} photo */
+export function showPhoto(photo) {
   URL.revokeObjectURL(image.src);
-  if (shown) image.src = URL.createObjectURL(shown);
-  reveal(shown ? image : invitation);
-  fill(
-    strip,
-    photos.length > 1 &&
-      photos.map((photo) => (photo.shown ? framed(photo.shown) : make("span.thumbnail"))),
-  );
-  strip.children[index]?.classList.add("current");
+  if (photo) image.src = URL.createObjectURL(photo.blob);
+  reveal(photo ? image : invitation);
+}
+
+/** The angles, if there are several. @param {Photo[]} photos @param {(photo: Photo) => void} remove */
+export function showStrip(photos, remove) {
+  const items = photos.map((photo) => {
+    const button = { ariaLabel: `Remove ${photo.name}`, onclick: () => remove(photo) };
+    return make("li", {}, framed(photo.blob), make("button.remove", button, "×"));
+  });
+  fill(strip, items.length > 1 && items);
 }
 
 export function showVideo() {
   reveal(video);
   fill(strip);
+  byId("stage").scrollIntoView({ block: "nearest" });
 }
 
-/** Without a match, or without the photo's size, this clears the overlay. */
-export function markMatch(result, size) {
-  const [outline, pairs] =
-    result?.outline && size ? [result.outline, result.pairs ?? []] : [[], []];
-  if (size) overlay.setAttribute("viewBox", `0 0 ${size.join(" ")}`);
-  overlay.querySelector("polygon").setAttribute("points", outline.join(" "));
-  overlay.querySelector("path").setAttribute("d", pairs.map(([x, y]) => `M${x} ${y}h.01`).join(""));
+/** Without a match, this clears the overlay.
+ * @param {Found | null} found @param {number[]} size The pixels that its outline is in. */
+export function markMatch(found, size = [video.videoWidth, video.videoHeight]) {
+  overlay.setAttribute("viewBox", `0 0 ${size.join(" ")}`);
+  outline.setAttribute("points", found?.outline?.join(" ") ?? "");
+  points.setAttribute("d", found?.pairs?.map(([x, y]) => `M${x} ${y}h.01`).join("") ?? "");
+  for (const fading of overlay.getAnimations()) fading.cancel();
+  // The camera moves on, and a held object is seldom searched again.
+  if (!video.hidden) overlay.animate({ opacity: [1, 0] }, FADE);
 }
 
+/** @param {HTMLElement} chosen */
 function reveal(chosen) {
   for (const element of [invitation, image, video]) element.hidden = element !== chosen;
   markMatch(null);
