@@ -66,14 +66,20 @@ class Pod(Host):
 @contextmanager
 def haproxy(pods, folder):
     """Yields its port."""
-    port, config = free_port(), folder / "haproxy.cfg"
+    port = free_port()
     servers = [f"  server p{p.port} 127.0.0.1:{p.port} port {p.health_port}\n" for p in pods]
-    config.write_text(_HAPROXY.format(port=port) + "".join(servers))
+    with running_haproxy(_HAPROXY.format(port=port) + "".join(servers), port, folder):
+        yield port
+
+
+@contextmanager
+def running_haproxy(settings, port, folder):
+    (config := folder / "haproxy.cfg").write_text(settings)
     process = subprocess.Popen(["haproxy", "-q", "-db", "-n", "256", "-f", config])
     try:
         wait_for(lambda: process.poll() is not None or is_listening(port))
         assert process.poll() is None
-        yield port
+        yield
     finally:
         process.kill()
         process.wait()

@@ -2,6 +2,7 @@
 
 import base64
 from contextlib import contextmanager
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
@@ -78,3 +79,20 @@ def signing_in(page, name):
     with page.expect_event("load"):
         yield
     expect(page.locator("#account")).to_have_text(f"Sign out {name}")
+
+
+@contextmanager
+def curating(browser, url, token=None, **options):
+    """Signed in, and not at any view yet."""
+    with visiting(browser, f"{url}/healthz", **options) as page:
+        page.evaluate("token => token && (sessionStorage.token = token)", token)
+        yield page
+
+
+def show(page, view):
+    page.goto(urljoin(page.url, f"./#{view}"))
+    page.wait_for_selector(f"#{view}-view:visible, #empty:visible")
+
+
+def press(part, button):
+    part.get_by_role("button", name=button, exact=True).click()

@@ -102,7 +102,11 @@ def settle(admin):
 
 
 def _ids(admin):
-    return [one["id"] for one in admin.get("/v1/objects").json()["objects"]]
+    ids, after = [], ""
+    while after is not None:
+        page = admin.get("/v1/objects", params={"after": after, "limit": 500}).json()
+        ids, after = ids + [one["id"] for one in page["objects"]], page["next"]
+    return ids
 
 
 @pytest.fixture

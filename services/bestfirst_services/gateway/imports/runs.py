@@ -90,6 +90,8 @@ class Run(threading.Thread):
         )
         gathered.entries = [self._with_origins(amend(entry)) for entry in gathered.entries]
         self.total, self.passed_over = len(gathered.entries), gathered.passed_over
+        if sheet and sheet.path.is_relative_to(self._staging.start):
+            self.passed_over -= 1  # it is no photo, but it was used
         self.rows += map(self._rows.of_error, gathered.errors)
         return gathered
 

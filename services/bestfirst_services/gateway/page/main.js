@@ -2,36 +2,53 @@
 
 import { catalogView, loadTags } from "./catalog.js";
 import { byId, fill } from "./dom.js";
+import { importView } from "./import.js";
 import { liveView } from "./live.js";
+import { reviewView } from "./review.js";
 import { searchView } from "./search.js";
 import { keepSessionFresh, refreshSession, session } from "./session.js";
 import { shareView } from "./share.js";
 
-const emptyView = { element: byId("empty") };
-let current = null;
+/** @typedef {{element: HTMLElement, show?: () => unknown, hide?: () => unknown}} View */
 
+/** @type {View} */
+const emptyView = { element: byId("empty") };
+/** @type {Map<string, View>} */
+const FOR_ADMINS = new Map([
+  ["#catalog", catalogView],
+  ["#import", importView],
+  ["#review", reviewView],
+  ["#guide", shareView],
+]);
+/** @type {View | undefined} */
+let current;
+
+/** @returns {[string?, View?]} the link to mark, and the view */
 function chosen() {
-  const isAdmin = session.role === "admin";
-  if (!session.role || session.isSigningIn) return [null, null];
-  if (location.hash === "#live") return ["#live", liveView];
-  if (location.hash === "#catalog" && isAdmin) return ["#catalog", catalogView];
-  if (location.hash === "#guide" && isAdmin) return ["#guide", shareView];
+  const { hash } = location;
+  if (!session.role || session.isSigningIn) return [];
+  if (hash === "#live") return [hash, liveView];
+  if (session.role === "admin" && FOR_ADMINS.has(hash)) {
+    return [hash === "#import" ? "#catalog" : hash, FOR_ADMINS.get(hash)];
+  }
   return ["#search", session.objects === 0 ? emptyView : searchView];
 }
 
 function route() {
   const [hash, view] = chosen();
-  byId("guide-link").hidden = session.role !== "admin";
-  byId("catalog-link").hidden = byId("add-first").hidden = session.role !== "admin";
-  for (const link of document.querySelectorAll("nav a"))
-    link.ariaCurrent = link.hash === hash ? "page" : null;
+  for (const part of document.querySelectorAll("[data-admin]")) {
+    part.toggleAttribute("hidden", session.role !== "admin");
+  }
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === hash ? "page" : null;
+  }
   const hintsAtAdding = view === catalogView && session.objects === 0;
   if (view !== current) {
     current?.hide?.();
     view?.show?.();
     current = view;
   }
-  for (const { element } of [searchView, liveView, shareView, catalogView, emptyView]) {
+  for (const { element } of [searchView, liveView, emptyView, ...FOR_ADMINS.values()]) {
     element.hidden = element !== (hintsAtAdding ? emptyView : view)?.element;
   }
 }
@@ -40,7 +57,7 @@ addEventListener("hashchange", route);
 session.addEventListener("change", route);
 await refreshSession();
 keepSessionFresh();
-const address = new URL(".", location).href.replace(/\/$/, "");
+const address = new URL(".", location.href).href.replace(/\/$/, "");
 fill(
   byId("add-command"),
   `bestfirst add MY-PHOTOS --catalog ${address}${session.key ? " --key FILE" : ""}`,

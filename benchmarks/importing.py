@@ -1,0 +1,80 @@
+"""A folder and a workbook, loaded through the page in Chromium and by `bestfirst add`.
+
+python -m benchmarks.importing [PHOTOS]
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks.adding import Cost, lay_out, run_add
+from benchmarks.served import print_table
+from bestfirst import Catalog
+from tests.support.browsers import chromium
+from tests.support.pages import drop
+from tests.support.processes import Server
+from tests.support.workbooks import write_xlsx
+
+PHOTOS = 3000
+STEPS = {"Upload": "Checking|Nothing has", "Check": "Nothing has changed", "Load": "objects added"}
+
+
+def main() -> None:
+    count = int(sys.argv[1]) if sys.argv[1:] else PHOTOS
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        lay_out(folder / "links", count)
+        photos = shutil.copytree(folder / "links", folder / "photos")
+        rows = [[(number, "00000"), f"Object {number}", number % 40] for number in range(count)]
+        sheet = write_xlsx(photos / "titles.xlsx", Objects=[["Id", "Title", "Room"], *rows])
+        megabytes = sum(path.stat().st_size for path in photos.iterdir()) / 1e6
+        # Before and after, so that a change in the machine's other load shows.
+        before = run_add([photos, "--csv", sheet], folder / "command")
+        page, steps = import_in_page(photos, folder / "page")
+        after = run_add([photos, "--csv", sheet], folder / "again")
+        with Catalog(folder / "command") as by_command, Catalog(folder / "page") as by_page:
+            if by_command.list() != by_page.list() or by_page.count() != count:
+                raise SystemExit("The page and the command made different catalogs.")
+    costs = {"`add`, before": before, "The page": page, "`add`, after": after}
+    print_table(
+        [f"{count:,} photos, {megabytes:.0f} MB", "Seconds", "CPU seconds"],
+        [(name, f"{cost.seconds:.1f}", f"{cost.cpu:.1f}") for name, cost in costs.items()]
+        + [(f"{step}, in the page", f"{seconds:.1f}", "") for step, seconds in steps.items()],
+    )
+    seconds, cpu = (before.seconds + after.seconds) / 2, (before.cpu + after.cpu) / 2
+    print(f"\nThe page takes {page.seconds / seconds:.2f} times as long as the command, ", end="")
+    print(f"and {page.cpu / cpu:.2f} times the CPU.")
+
+
+def import_in_page(photos: Path, catalog: Path) -> tuple[Cost, dict[str, float]]:
+    """From the drop to the trained vocabulary. The CPU is the server's and the browser's."""
+    with Server(catalog) as server, chromium() as browser:
+        page = browser.new_page()
+        page.set_default_timeout(0)
+        page.goto(f"{server.url}/#import")
+        page.wait_for_selector(".dropzone")
+        steps, cpu, start = {}, _children_cpu(), time.perf_counter()
+        drop(page, ".dropzone", photos)
+        for step, ending in STEPS.items():
+            if step == "Load":
+                page.locator("#import-actions .primary").click()
+            page.wait_for_selector(f"#import-status:text-matches('{ending}')")
+            steps[step] = time.perf_counter() - start - sum(steps.values())
+        return Cost(sum(steps.values()), _children_cpu() - cpu), steps
+
+
+def _children_cpu() -> float:
+    seconds = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            seconds += sum(child.cpu_times()[:2])
+    return seconds
+
+
+if __name__ == "__main__":
+    main()
