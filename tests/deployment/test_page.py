@@ -93,7 +93,7 @@ def test_a_collection_is_imported_edited_reviewed_and_exported(site, sample, tmp
 
         show(page, "search")
         choose(page, "Choose photos", photo)
-        expect(page.locator("#verdict")).to_contain_text("Boîte à thé")
+        expect(page.locator("#facts")).to_contain_text("Boîte à thé")
         show(page, "catalog")
         with page.expect_download() as download:
             press(page, "Export")
