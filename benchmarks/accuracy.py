@@ -1,96 +1,155 @@
-"""Recall for the bytes, and the verdict's errors.
+"""Recall for the bytes, and the verdict's errors, on objects that training never saw.
 
-`python -m benchmarks.accuracy`, followed by `recall` or `verdict` for one part alone.
+`python -m benchmarks.accuracy`, followed by `recall`, `verdict` or `sizes` for one part alone.
 """
 
 import sys
-from collections.abc import Sequence
-from statistics import median
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from statistics import mean, median
 
-from benchmarks.photo_sets import SETS
-from benchmarks.served import print_table, ready
+import numpy as np
+
+from benchmarks import photo_sets
+from benchmarks.drawn_sets import KINDS
+from benchmarks.photo_sets import REAL_SETS, SETS
+from benchmarks.served import print_table
 from benchmarks.trials import (
-    CATALOGS,
-    WHOLE_CATALOGS,
+    DISTRACTORS,
+    HALF,
+    LARGE,
+    WHOLE,
     Trial,
-    labelled_trials,
     on_all_cores,
     stranger_trials,
+    trials_of,
 )
-from bestfirst_cli.evaluation.figures import Share
 from bestfirst_cli.evaluation.memory_catalog import SearchResult
 
 BUDGETS = (512, 1024, 2048, 4096)
-HALVES = {"tuning half": True, "other half": False}
+CONFIDENCES = (0, 0.1, 0.5, 0.8, 0.95, 0.99, 1.01)
+Searched = list[tuple[Trial, SearchResult]]
+_COLUMNS = (
+    "First",
+    "Right",
+    "Wrong",
+    "Ambiguous",
+    "Absent accepted",
+    "Bytes, known",
+    "Bytes, absent",
+)
 
 
 def recall() -> None:
     def firsts(trial: Trial) -> list[bool]:
-        catalog, features = trial.catalog(), ready(trial.query)
+        catalog, features = trial.catalog(), trial.query.ready()
         found = (catalog.search(features, max_bytes=b, early_stop=False) for b in BUDGETS)
         return [outcome.first in trial.query.answers for outcome in found]
 
     rows = []
-    for kind in WHOLE_CATALOGS:
-        trials = list(labelled_trials(kind, present=True))
-        for budget, *right in zip(BUDGETS, *on_all_cores(firsts, trials), strict=True):
-            rows.append([kind, budget, *_shares(trials, right)])
-    print_table(["Catalog", "Bytes", *SETS, *HALVES], rows)
+    for kind in (WHOLE, DISTRACTORS):
+        trials = [t for name in REAL_SETS for t in trials_of(name, kind, tuning=False) if t.present]
+        right = np.array(on_all_cores(firsts, trials))
+        groups = [*([name] for name in REAL_SETS), SETS]
+        shares = np.array(
+            [right[[t.group in names for t in trials]].mean(axis=0) for names in groups]
+        )
+        rows += [
+            [kind, b, *(f"{s:.3f}" for s in row)] for b, row in zip(BUDGETS, shares.T, strict=True)
+        ]
+    print_table(["Catalog", "Bytes", *REAL_SETS, "First four, pooled"], rows)
 
 
 def verdict() -> None:
-    present, absent = [], []
-    for kind in CATALOGS:
-        trials = list(labelled_trials(kind, present=True))
-        outcomes = on_all_cores(_search, trials)
-        both = list(zip(trials, outcomes, strict=True))
-        right = [outcome.answer in trial.query.answers for trial, outcome in both]
-        wrong = [outcome.answer not in (None, *trial.query.answers) for trial, outcome in both]
-        sizes = [median(o.bytes_sent for t, o in both if t.photo_set == name) for name in SETS]
-        sized = " / ".join(f"{size:.0f}" for size in sizes)
-        present.append([kind, *_shares(trials, right), *_counts(trials, wrong), sized])
-    print_table(
-        ["Catalog", *SETS, *HALVES, *(f"Wrong, {half}" for half in HALVES), "Median bytes"], present
+    trials = [t for name in (*REAL_SETS, *KINDS) for t in trials_of(name, HALF, tuning=False)]
+    trials += stranger_trials(HALF, tuning=False)
+    for name in KINDS:
+        trials += trials_of(name, 1, tuning=False, group=f"{name}, one in the catalog")
+    for name in ("covers", "beers"):
+        flipped = photo_sets.mirrored_queries(name)
+        trials += trials_of(name, HALF, tuning=False, queries=flipped, group=f"{name}, mirrored")
+    for pixels in (True, False):
+        searched = _searched(trials, pixels=pixels)
+        figures = _by_group(searched, lambda trial: trial.group)
+        for label, names in (("Mean of the first four", SETS), ("Mean of the eight", REAL_SETS)):
+            figures[label] = np.mean([figures[name] for name in names], axis=0).tolist()
+        _print("Default options" if pixels else "`--no-pixels`", figures)
+        _calibration([(trial, result) for trial, result in searched if trial.group in REAL_SETS])
+
+
+def sizes() -> None:
+    kinds = (1, 4, WHOLE, DISTRACTORS, LARGE)
+    trials = [
+        t for kind in kinds for name in REAL_SETS for t in trials_of(name, kind, tuning=False)
+    ]
+    trials += [trial for kind in kinds for trial in stranger_trials(kind, tuning=False)]
+    figures = _by_group(_searched(trials, pixels=True), lambda trial: f"{trial.kind}/{trial.group}")
+    means = {
+        str(k): np.mean([figures[f"{k}/{name}"] for name in REAL_SETS], 0).tolist() for k in kinds
+    }
+    _print(
+        "Catalog, mean of the eight",
+        means | {f"{k}, strangers": figures[f"{k}/strangers"] for k in kinds},
     )
-    for kind in CATALOGS:
-        cases = {
-            "strangers": stranger_trials(kind),
-            "look-alikes": labelled_trials(kind, present=False),
-            "shared mark": labelled_trials(kind, present=False, sets=["branded"]),
-        }
-        if kind == WHOLE_CATALOGS[1]:
-            del cases["shared mark"]  # the marks are drawn on distractors, which would match
-        for case, its_trials in cases.items():
-            trials = list(its_trials)
-            accepted = [outcome.answer is not None for outcome in on_all_cores(_search, trials)]
-            absent.append([case, kind, *_counts(trials, accepted)])
-    absent.sort(key=lambda row: str(row[0]))
-    print_table(["Not in the catalog", "Catalog", *(f"`match`, {half}" for half in HALVES)], absent)
 
 
-def _search(trial: Trial) -> SearchResult:
-    return trial.catalog().search(ready(trial.query))
+def _searched(trials: Sequence[Trial], *, pixels: bool) -> Searched:
+    return list(zip(trials, on_all_cores(partial(_search, pixels=pixels), trials), strict=True))
 
 
-def _shares(trials: Sequence[Trial], flags: Sequence[bool]) -> list[str]:
-    """For each set, then for each half of them all."""
-    both = list(zip(trials, flags, strict=True))
-    groups = [[flag for trial, flag in both if trial.photo_set == name] for name in SETS]
-    groups += [[flag for t, flag in both if t.query.tuning == half] for half in HALVES.values()]
-    return [f"{sum(group) / len(group):.3f}" for group in groups]
+def _search(trial: Trial, *, pixels: bool) -> SearchResult:
+    return trial.catalog().search(trial.query.ready(), pixels=pixels)
 
 
-def _counts(trials: Sequence[Trial], flags: Sequence[bool]) -> list[str]:
-    """For each half: the count, and its exact 95% interval in per cent."""
-    cells = []
-    for half in HALVES.values():
-        group = [flag for t, flag in zip(trials, flags, strict=True) if t.query.tuning == half]
-        cells.append(str(Share.of(group)))
-    return cells
+def _by_group(searched: Searched, group_of: Callable[[Trial], str]) -> dict[str, list[float]]:
+    groups = defaultdict(list)
+    for trial, result in searched:
+        groups[group_of(trial)].append((trial, result))
+    return {group: _figures(its) for group, its in groups.items()}
+
+
+def _figures(searched: Searched) -> list[float]:
+    """Those of _COLUMNS."""
+    known = [(trial.query.answers, result) for trial, result in searched if trial.present]
+    absent = [result for trial, result in searched if not trial.present]
+    return [
+        _average(mean, (result.first in answers for answers, result in known)),
+        _average(mean, (result.answer in answers for answers, result in known)),
+        _average(mean, (result.answer not in (None, *answers) for answers, result in known)),
+        _average(mean, (result.ranked.verdict == "ambiguous" for _, result in known)),
+        _average(mean, (result.answer is not None for result in absent)),
+        _average(median, (result.bytes_sent for _, result in known)),
+        _average(median, (result.bytes_sent for result in absent)),
+    ]
+
+
+def _average(kind: Callable[[list[float]], float], values: Iterable[float]) -> float:
+    return kind(listed) if (listed := list(values)) else np.nan
+
+
+def _print(title: str, figures: dict[str, list[float]]) -> None:
+    rows = (
+        [name, *("" if np.isnan(v) else f"{v:.3f}" if v <= 1 else f"{v:,.0f}" for v in values)]
+        for name, values in figures.items()
+    )
+    print_table([title, *_COLUMNS], rows)
+
+
+def _calibration(searched: Searched) -> None:
+    stated = np.array([result.ranked.confidence for _, result in searched])
+    right = np.array([(r.answer or r.first) in trial.query.answers for trial, r in searched])
+    rows = []
+    for number, low in enumerate(CONFIDENCES[:-1]):
+        if (here := np.digitize(stated, CONFIDENCES) == number + 1).any():
+            rows.append(
+                [low, here.sum(), f"{stated[here].mean():.3f}", f"{right[here].mean():.3f}"]
+            )
+    print_table(["Confidence from", "Results", "Mean confidence", "Right"], rows)
 
 
 def main() -> None:
-    for table in (recall, verdict):
+    for table in (recall, verdict, sizes):
         if sys.argv[1:] in ([], [table.__name__]):
             table()
 

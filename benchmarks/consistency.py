@@ -10,7 +10,7 @@ from typing import Unpack
 
 from benchmarks import photo_sets
 from benchmarks.mosaics import mosaics
-from benchmarks.served import print_table, ready
+from benchmarks.served import print_table
 from benchmarks.set_photos import catalog_views, photos
 from benchmarks.small_targets import mosaic_views
 from bestfirst_cli.evaluation import plots
@@ -41,7 +41,7 @@ class Images:
 
     def ranks(self, catalog: Indexed, **options: Unpack[SearchOptions]) -> Ranks:
         def ask(query: photo_sets.Query) -> list[int]:
-            found = catalog.search(ready(query), early_stop=False, top=len(self.views), **options)
+            found = catalog.search(query.ready(), early_stop=False, top=len(self.views), **options)
             shown = [self.targets[key] or "" for key in found.ranked.objects]
             return relevant_ranks(shown, query.answers)
 

@@ -8,7 +8,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks import photo_sets
-from benchmarks.served import catalog_of, print_table, ready
+from benchmarks.served import catalog_of, print_table
 from bestfirst import BestfirstError, Catalog, Client
 from tests.support.processes import Server, wait_for
 from tests.support.wire import answer_of
@@ -19,7 +19,7 @@ VICTIMS = ("ingest", "quantizer", "geometry", "scorer", "redis")
 
 def main() -> None:
     folder, rng = catalog_of(SET), random.Random(0)
-    queries = [ready(q) for q in photo_sets.queries(SET) + photo_sets.queries("strangers")[:10]]
+    queries = [q.ready() for q in photo_sets.queries(SET) + photo_sets.queries("strangers")[:10]]
     with Catalog(folder) as catalog:
         cases = [(features, answer_of(catalog.search(features))) for features in queries]
     outcomes: list[tuple[str, float]] = []

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import photo_sets
-from benchmarks.served import catalog_of, print_table, ready
+from benchmarks.served import catalog_of, print_table
 from benchmarks.traffic import Traffic
 from bestfirst import Client
 from bestfirst_proto.packing import RECORD_BYTES, pack
@@ -109,7 +109,7 @@ def frozen_redis(server: Server) -> Iterator[None]:
 
 
 def neighbours(server: Server) -> None:
-    queries = [ready(query) for query in photo_sets.queries(SET)[::2]]
+    queries = [query.ready() for query in photo_sets.queries(SET)[::2]]
 
     def search_ms() -> float:
         started = time.perf_counter()

@@ -9,8 +9,7 @@ import numpy as np
 
 from benchmarks import photo_sets
 from benchmarks.photo_sets import DATA, Query, cached, make_model, make_query, photos_in
-from benchmarks.served import print_table, ready
-from benchmarks.trials import whole_catalog
+from benchmarks.served import print_table
 from bestfirst_cli.evaluation.figures import Share
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_cli.samples.dataset import Shot, write_sample
@@ -59,10 +58,11 @@ def corner_error(detection: Detection, in_view: Floats, in_query: Floats, query:
 
 
 def wall_rows() -> list[tuple[str, object]]:
-    catalog, models = whole_catalog("covers", "set"), photo_sets.models("covers")
+    models = photo_sets.models("covers")
+    catalog = Indexed.of(models)
     found, errors, central, extra = [], [], [], 0
     for wall in cached("walls", make_wall, [(seed,) for seed in range(WALLS)]):
-        detections = catalog.search(ready(wall.query), find_all=True).ranked.detections
+        detections = catalog.search(wall.query.ready(), find_all=True).ranked.detections
         seen = {catalog.names[detection.object]: detection for detection in detections}
         found += [name in seen for name in wall.outlines]
         extra += len(seen.keys() - wall.outlines.keys())
@@ -70,7 +70,7 @@ def wall_rows() -> list[tuple[str, object]]:
             corners = _UNIT_SQUARE * models[name].extents[0]
             errors.append(corner_error(seen[name], corners, wall.outlines[name], wall.query))
         apart = {n: np.linalg.norm(c.mean(axis=0) - WALL / 2) for n, c in wall.outlines.items()}
-        answer = catalog.search(ready(wall.query)).answer
+        answer = catalog.search(wall.query.ready()).answer
         # Covers in mirrored places are as central as each other.
         central.append(answer is not None and apart.get(answer, np.inf) < min(apart.values()) + 16)
     return [
@@ -90,12 +90,12 @@ def rendered_rows() -> list[tuple[str, object]]:
         strangers = [_query(shot) for shot in sample.strangers]
     errors = []
     for shot, query in shots:
-        outcome = catalog.search(ready(query))
+        outcome = catalog.search(query.ready())
         if outcome.answer == shot.thing.name:
             detection = outcome.ranked.detections[0]
             in_view = views[shot.thing.name][detection.view].corners / max(query.size)
             errors.append(corner_error(detection, in_view, shot.corners, query))
-    accepted = Share.of(catalog.search(ready(query)).answer for query in strangers)
+    accepted = Share.of(catalog.search(query.ready()).answer for query in strangers)
     return [
         ("Rendered: right `match`", Share(len(errors), len(shots))),
         ("Rendered: `match` for a stranger", accepted),
@@ -104,7 +104,7 @@ def rendered_rows() -> list[tuple[str, object]]:
 
 
 def _query(shot: Shot) -> Query:
-    return make_query(shot.path.name, shot.path, (), tuning=False)
+    return make_query(shot.path.name, shot.path.read_bytes(), (), tuning=False)
 
 
 def _spread(errors: list[float]) -> str:

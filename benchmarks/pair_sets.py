@@ -24,17 +24,18 @@ class Pair:
     """The object, as `set/object`."""
     sizes: tuple[Size, ...]
     features: Features
+    photos: Sequence[PhotoSource]
 
     def is_right(self, name: str | None) -> bool:
         return name == self.own or {name, self.own} <= TWINS
 
     def ready(self) -> QueryFeatures:
-        return QueryFeatures(self.sizes, [self.features])
+        return QueryFeatures(self.sizes, [self.features], self.photos)
 
 
 def make_pair(own: str, photos: Sequence[PhotoSource]) -> Pair:
     extracted = QueryFeatures.of(list(photos))
-    return Pair(own, extracted.sizes, extracted.first(MAX_FEATURES))
+    return Pair(own, extracted.sizes, extracted.first(MAX_FEATURES), photos)
 
 
 def pair_paths(name: str) -> list[tuple[str, list[Path]]]:
@@ -58,7 +59,7 @@ def first_photos(name: str) -> list[Pair]:
     """The same queries without their second photo."""
     alone = {query.name: query for query in photo_sets.queries(name)}
     firsts = [(own, alone[f"{own}/{paths[0].name}"]) for own, paths in pair_paths(name)]
-    return [Pair(own, (query.size,), query.features) for own, query in firsts]
+    return [Pair(own, (query.size,), query.features, [query.photo]) for own, query in firsts]
 
 
 @cache

@@ -12,7 +12,7 @@ from benchmarks import photo_sets
 from benchmarks.colmap_features import OWN_SIFTS, OurSift
 from benchmarks.colmap_settings import Colmap
 from benchmarks.opencv_peer import Exhaustive, describe
-from benchmarks.served import catalog_of, is_right, print_table, ready
+from benchmarks.served import catalog_of, is_right, print_table
 from benchmarks.set_photos import cached_for_peer, evenly, photos, right_names
 from benchmarks.streaming import milliseconds
 from bestfirst import Client
@@ -43,7 +43,7 @@ def ours_and_colmap(name: str) -> tuple[Share, list[float], list[Row]]:
     peers = {label: Colmap(name, sift) for label, sift in sifts.items()}
     paths, ours, extracting = photos(name, "queries"), [], defaultdict(list)
     with Server(catalog_of(name)) as server, Client(server.address) as client:
-        results = [(query, client.search(ready(query))) for query in photo_sets.queries(name)]
+        results = [(query, client.search(query.ready())) for query in photo_sets.queries(name)]
         recall = Share.of(r.ranking and is_right(q, r.ranking[0].object) for q, r in results)
         for turn, sample in enumerate(evenly(paths, TIMED_PHOTOS)):
             ours += timed(client.search, paths[turn::TIMED_PHOTOS])

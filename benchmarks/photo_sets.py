@@ -1,21 +1,26 @@
-"""The evaluation photos as models and query features, extracted once and kept on disk."""
+"""The evaluation photos as models and query features, extracted once and kept on disk.
+
+Every set has two halves. Training sees only the objects and queries of the tuning half.
+"""
 
 import hashlib
 import os
 import pickle
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import cv2
+import numpy as np
 
-from benchmarks.branding import MARKS, branded, photographed
-from bestfirst_common.features.query import QUERY_PIXELS, query_features
+from benchmarks.drawn_sets import KINDS, photographed
+from bestfirst import QueryFeatures
+from bestfirst_cli.evaluation.memory_catalog import StoredObject
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
-from bestfirst_common.sfm.object_model import ObjectModel, build_model
+from bestfirst_common.imaging.stored_photo import encode_jpeg, shrink_for_storing
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DEFAULT_BUDGET
@@ -25,10 +30,11 @@ from bestfirst_proto.packing import RECORD_BYTES
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("BESTFIRST_DATA", ROOT.parent / "shared" / "data"))
 SETS = ("stockholm", "covers", "vyronas", "ukbench")
+REAL_SETS = (*SETS, "cartons", "beers", "toys", "cards")
 TWINS = frozenset({"stockholm/building07", "stockholm/building09"})
 """One building under two names."""
-
-BRANDED_COVERS = 192
+DRAWN_OBJECTS = 96
+"""Of each drawn kind, in each half."""
 
 T = TypeVar("T")
 
@@ -39,21 +45,23 @@ class Query:
     answers: frozenset[str]
     """The right objects, as `set/object`. A stranger has none."""
     tuning: bool
-    """Whether it is in the half that constants may be fitted on."""
     size: Size
     features: Features
     """All that the default budget holds."""
+    photo: PhotoSource
+
+    def ready(self) -> QueryFeatures:
+        return QueryFeatures([self.size], [self.features], [self.photo])
 
 
 def make_query(name: str, source: PhotoSource, answers: Iterable[str], tuning: bool) -> Query:
-    photo = read_photo(source, longest=QUERY_PIXELS)
-    features = Features.join(list(query_features(photo)))
-    affordable = features[: DEFAULT_BUDGET // RECORD_BYTES["compact"]]
-    return Query(name, frozenset(answers), tuning, photo.size, affordable)
+    extracted = QueryFeatures.of(source)
+    affordable = extracted.first(DEFAULT_BUDGET // RECORD_BYTES["compact"])
+    return Query(name, frozenset(answers), tuning, extracted.sizes[0], affordable, source)
 
 
-def make_model(sources: Iterable[PhotoSource]) -> ObjectModel:
-    return build_model([read_photo(source) for source in sources], "normal")
+def make_model(sources: Iterable[PhotoSource]) -> StoredObject:
+    return StoredObject.of([shrink_for_storing(source, "normal") for source in sources])
 
 
 def photos_in(folder: Path) -> list[Path]:
@@ -61,29 +69,35 @@ def photos_in(folder: Path) -> list[Path]:
 
 
 @cache
-def models(name: str) -> dict[str, ObjectModel]:
-    """The catalog of one of SETS, of `distractors` or of `branded`."""
-    views: Mapping[str, Sequence[PhotoSource]]
-    if name == "branded":
-        views = {f"{name}/{number}": [cover] for number, cover in enumerate(_branded_covers())}
+def models(name: str, most_views: int | None = None) -> dict[str, StoredObject]:
+    """The catalog of one of REAL_SETS or KINDS, or of `distractors`."""
+    if name in KINDS:
+        views = {own: [jpeg] for own, jpeg, _ in _drawn(name)}
     elif name == "distractors":
         views = {f"{name}/{path.stem}": [path] for path in photos_in(DATA / name)}
     else:
         folders = sorted((DATA / name / "catalog").iterdir())
-        views = {f"{name}/{folder.name}": photos_in(folder) for folder in folders}
-    built = cached(f"{name}-models", make_model, [(paths,) for paths in views.values()])
-    return dict(zip(views, built, strict=True))
+        views = {f"{name}/{folder.name}": photos_in(folder)[:most_views] for folder in folders}
+    jobs = [(sources,) for sources in views.values()]
+    return dict(zip(views, cached(f"{name}-models-{most_views}", make_model, jobs), strict=True))
+
+
+@cache
+def tuning_objects(name: str) -> frozenset[str]:
+    """Every second object that has queries, and every second one that has none."""
+    if name in KINDS:
+        return frozenset(own for own in models(name) if "/tuning/" in own)
+    asked = [f"{name}/{folder.name}" for folder in sorted(DATA.glob(f"{name}/queries/*"))]
+    return frozenset(asked[::2] + [own for own in models(name) if own not in asked][::2])
 
 
 @cache
 def queries(name: str) -> list[Query]:
-    """The queries of one of SETS, `strangers` or `branded`. Every second object is for tuning."""
+    """The queries of one of REAL_SETS or KINDS, or `strangers`, or `SET/strangers`."""
     jobs: list[tuple[str, PhotoSource, Iterable[str], bool]] = []
-    if name == "branded":
-        for number, cover in list(enumerate(_branded_covers()))[::2]:
-            own, mark = f"{name}/{number}", MARKS[number // 4 % len(MARKS)]
-            jobs.append((f"{own}/{mark}", photographed(cover, number), [own], number % 4 == 0))
-    elif name == "strangers":
+    if name in KINDS:
+        jobs = [(f"{own}/photo", jpeg, [own], "/tuning/" in own) for own, _, jpeg in _drawn(name)]
+    elif name.endswith("strangers"):
         for number, path in enumerate(photos_in(DATA / name)):
             jobs.append((f"{name}/{path.name}", path, (), number % 2 == 0))
     else:
@@ -91,17 +105,53 @@ def queries(name: str) -> list[Query]:
             own = f"{name}/{folder.name}"
             answers = TWINS if own in TWINS else {own}
             jobs += [(f"{own}/{p.name}", p, answers, number % 2 == 0) for p in photos_in(folder)]
-    return cached(f"{name}-queries", make_query, jobs)
+    return cached(f"{name.replace('/', '-')}-queries", make_query, jobs)
 
 
 @cache
-def _branded_covers() -> list[Array]:
-    """Distractors in twos, each two with one mark."""
-    paths = sorted((DATA / "distractors").glob("bsds*.jpg"))[:BRANDED_COVERS]
-    return [
-        branded(read_photo(path).pixels, MARKS[number // 4 % len(MARKS)], seed=number // 2)
-        for number, path in enumerate(paths)
-    ]
+def mirrored_queries(name: str) -> list[Query]:
+    """One flipped photo of each object."""
+
+    def flipped(query: Query) -> Query:
+        jpeg = encode_jpeg(read_photo(query.photo, colour=True).pixels[:, ::-1])
+        return replace(make_query(query.name, jpeg, (), query.tuning), answers=query.answers)
+
+    one_each = {query.answers: query for query in queries(name)}
+    return cached(f"{name}-mirrored", flipped, [(query,) for query in one_each.values()])
+
+
+def scenery(tuning: bool, random: np.random.Generator) -> Array:
+    """A background for a rendered photo."""
+    paths = photos_in(DATA / "strangers")[not tuning :: 2]
+    return read_photo(paths[random.integers(len(paths))], colour=True).pixels
+
+
+@cache
+def _drawn(kind: str) -> list[tuple[str, bytes, bytes]]:
+    """Each object's name, as `kind/half/family/member`, its scan and a photo of it."""
+
+    def half(tuning: bool) -> list[tuple[str, bytes, bytes]]:
+        random = np.random.default_rng([list(KINDS).index(kind), tuning])
+        art, drawn = _art(tuning, random), []
+        while len(drawn) < DRAWN_OBJECTS:
+            family = f"{kind}/{'tuning' if tuning else 'other'}/{len(drawn)}"
+            for member, flat in enumerate(KINDS[kind](random, art)):
+                # Some plain pictures are seen from so close that the photo shows only a part.
+                is_close = kind == "pictures" and member == 1
+                framing = {"share": random.uniform(1, 3), "offset": 0.25} if is_close else {}
+                photo = photographed(flat, scenery(tuning, random), random, **framing)
+                drawn.append((f"{family}/{member}", encode_jpeg(flat), photo))
+        return drawn
+
+    return [one for some in cached(f"{kind}-drawn", half, [(True,), (False,)]) for one in some]
+
+
+def _art(tuning: bool, random: np.random.Generator) -> Iterator[Array]:
+    """Covers, labels and photos of one half, shuffled."""
+    scans = [sorted(DATA.glob(f"{name}/catalog/*/*.jpg")) for name in ("covers", "beers")]
+    photos = sorted(DATA.glob("distractors/bsds*.jpg"))[:300]
+    paths = [path for some in (*scans, photos) for path in some[not tuning :: 2]]
+    return (read_photo(paths[n], colour=True).pixels for n in random.permutation(len(paths)))
 
 
 def cached(name: str, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> list[T]:
@@ -129,6 +179,7 @@ def cache_folder() -> Path:
             for folder in ("imaging", "features", "sfm")
             for path in sorted((ROOT / "common/bestfirst_common" / folder).glob("*.*"))
         ),
+        ROOT / "benchmarks/drawn_sets.py",
         *sorted((ROOT / "proto/bestfirst_proto").glob("codec.*")),
     ]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

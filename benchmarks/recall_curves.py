@@ -7,8 +7,8 @@ from benchmarks import photo_sets
 from benchmarks.colmap_features import OWN_SIFTS, OurSift, OwnSift
 from benchmarks.colmap_retrieval import Retrieval
 from benchmarks.colmap_settings import EFFORTS, Colmap
-from benchmarks.served import print_table, ready
-from benchmarks.trials import Trial, labelled_trials, on_all_cores
+from benchmarks.served import print_table
+from benchmarks.trials import WHOLE, Trial, on_all_cores
 from bestfirst_cli.evaluation import plots
 from bestfirst_common.pipeline import METHODS
 from bestfirst_proto.packing import RECORD_BYTES
@@ -24,12 +24,12 @@ Point = tuple[float, float]
 
 def _try(method: str, budget: int, trial: Trial) -> Point:
     options = {"method": method, "max_bytes": budget, "early_stop": False}
-    outcome = trial.catalog().search(ready(trial.query), **options)
+    outcome = trial.catalog().search(trial.query.ready(), **options)
     return outcome.bytes_sent, outcome.first in trial.query.answers
 
 
 def our_point(name: str, method: str, budget: int) -> Point:
-    trials = list(labelled_trials("set", present=True, sets=[name]))
+    trials = [Trial(query, name, WHOLE, True, name) for query in photo_sets.queries(name)]
     sizes, hits = zip(*on_all_cores(partial(_try, method, budget), trials), strict=True)
     return mean(sizes), mean(map(float, hits))
 

@@ -21,7 +21,7 @@ from matplotlib.figure import Figure
 from benchmarks import photo_sets
 from benchmarks.large_catalogs import named_synthetic, real_models, write_catalog
 from benchmarks.photo_sets import SETS
-from benchmarks.served import cpu_seconds, print_table, ready
+from benchmarks.served import cpu_seconds, print_table
 from benchmarks.streaming import WHOLE_2KB
 from benchmarks.trials import received
 from bestfirst import Catalog, Client
@@ -85,7 +85,7 @@ def compare_distractors() -> None:
         catalog, row = Indexed.of(real | extra), [name]
         for size in (300, 512, 1024, 2048):
             found = [
-                (q, catalog.search(ready(q), max_bytes=size, early_stop=False)) for q in labelled()
+                (q, catalog.search(q.ready(), max_bytes=size, early_stop=False)) for q in labelled()
             ]
             row.append(f"{mean(outcome.first in query.answers for query, outcome in found):.3f}")
         nearest = [catalog.index.nearest(received(query, 120), 1).pairs for query in labelled()]
@@ -129,7 +129,7 @@ def measure_searches(sites: Sequence[Site]) -> None:
     queries, strangers = labelled(), photo_sets.queries("strangers")
     before = [cpu_seconds(site.server) for site in sites]
     whole = interleaved(
-        sites, QUERY_MS, queries, lambda s, q: s.client.search(ready(q), **WHOLE_2KB)
+        sites, QUERY_MS, queries, lambda s, q: s.client.search(q.ready(), **WHOLE_2KB)
     )
     for site, results, earlier in zip(sites, whole, before, strict=True):
         spent = {stage: cpu_seconds(site.server)[stage] - earlier[stage] for stage in STAGES}
@@ -143,7 +143,7 @@ def measure_searches(sites: Sequence[Site]) -> None:
             site.figures[f"Recall at 2 KB, {name or 'all'}, %"] = 100 * share
 
     def answer(site: Site, query: photo_sets.Query) -> str | None:
-        return site.client.search(ready(query)).object
+        return site.client.search(query.ready()).object
 
     known = interleaved(sites, "Query with early stop, median ms", queries, answer)
     unknown = interleaved(sites, "A stranger's query, median ms", strangers, answer)

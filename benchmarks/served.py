@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from benchmarks import photo_sets
-from bestfirst import QueryFeatures
 from tests.support.processes import Server, bestfirst
 
 
@@ -22,10 +21,6 @@ def catalog_of(*sets: str) -> Path:
             raise SystemExit(added.stderr)
         draft.rename(folder)
     return folder
-
-
-def ready(query: photo_sets.Query) -> QueryFeatures:
-    return QueryFeatures([query.size], [query.features])
 
 
 def is_right(query: photo_sets.Query, name: str | None) -> bool:

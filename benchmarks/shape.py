@@ -9,7 +9,7 @@ from benchmarks.pair_sets import Pair, make_pair, pair_models, pair_paths, pairs
 from benchmarks.photo_sets import DATA, cached, make_model, photos_in
 from benchmarks.served import print_table
 from benchmarks.staged_pairs import poster_photos, turned_photos
-from bestfirst_cli.evaluation.memory_catalog import Indexed
+from bestfirst_cli.evaluation.memory_catalog import Indexed, SearchResult
 from bestfirst_common.imaging.photo import Photo
 
 SHAPES = ("solid", "flat", "unknown", "no match")
@@ -45,10 +45,16 @@ def object_or_poster(posters: Sequence[Pair]) -> None:
     for way, models in ways.items():
         prints = {f"{own} poster": model for own, model in zip(pictures, models, strict=True)}
         catalog = Indexed.of(pair_models("stockholm") | prints)
-        real = sum(p.is_right(catalog.search(p.ready()).first) for p in pairs("stockholm"))
-        flat = sum(catalog.search(p.ready()).first == f"{p.own} poster" for p in posters)
-        rows.append([way, f"{real}/{len(pictures)}", f"{flat}/{len(posters)}"])
-    print_table(["Poster added as", "Building ranks first", "Poster ranks first"], rows)
+        real = [(pair.is_right, catalog.search(pair.ready())) for pair in pairs("stockholm")]
+        flat = [(f"{p.own} poster".__eq__, catalog.search(p.ready())) for p in posters]
+        rows += [[way, "building", *_verdicts(real)], [way, "poster", *_verdicts(flat)]]
+    print_table(["Poster added as", "50 pairs of the", "Right", "Ambiguous", "Wrong"], rows)
+
+
+def _verdicts(searched: Sequence[tuple[Callable[[str], bool], SearchResult]]) -> list[int]:
+    matched = [is_right(result.answer) for is_right, result in searched if result.answer]
+    ambiguous = sum(result.ranked.verdict == "ambiguous" for _, result in searched)
+    return [matched.count(True), ambiguous, matched.count(False)]
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import photo_sets
 from benchmarks.large_catalogs import write_catalog
-from benchmarks.served import cpu_seconds, print_table, ready
+from benchmarks.served import cpu_seconds, print_table
 from bestfirst import Client
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.indexing.vocabulary import keep_trained
@@ -19,7 +19,7 @@ PROCESSES = ("ingest", "quantizer", "geometry", "scorer", "redis")
 def cost_of(queries: list[photo_sets.Query], server: Server) -> list[str]:
     before = cpu_seconds(server)
     with Client(server.address) as client:
-        results = [client.search(ready(query)) for query in queries]
+        results = [client.search(query.ready()) for query in queries]
     after = cpu_seconds(server)
     return [
         f"{mean(result.features_sent for result in results):.0f}",

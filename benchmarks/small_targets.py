@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import photo_sets
 from benchmarks.mosaics import MOSAICS, Mosaic, mosaics
 from benchmarks.photo_sets import DATA, Query, cached, make_query, photos_in
-from benchmarks.served import print_table, ready
+from benchmarks.served import print_table
 from bestfirst_cli.evaluation.memory_catalog import Indexed, SearchResult
 from bestfirst_common.features.view import view_features
 from bestfirst_common.imaging.photo import Photo, read_photo
@@ -53,7 +53,7 @@ def _in_mosaics() -> None:
     for budget in (1024, 4096, DEFAULT_BUDGET):
         ranks = []
         for query in photo_sets.queries("stockholm"):
-            found = catalog.search(ready(query), max_bytes=budget, early_stop=False, top=MOSAICS)
+            found = catalog.search(query.ready(), max_bytes=budget, early_stop=False, top=MOSAICS)
             hits = (n for n, name in enumerate(found.ranking, 1) if targets[name] in query.answers)
             ranks.append(next(hits, MOSAICS))
         rows.append([budget, f"{mean(ranks):.2f}", f"{ranks.count(1)}/{len(ranks)}", max(ranks)])
@@ -75,7 +75,7 @@ def _off_centre() -> None:
     for name in PASTED:
         queries = off_centre_queries(name)
         catalog = Indexed.of(photo_sets.models(name) | photo_sets.models("distractors"))
-        rows.append([name, *_tally(queries, [catalog.search(ready(query)) for query in queries])])
+        rows.append([name, *_tally(queries, [catalog.search(query.ready()) for query in queries])])
     print_table(["A tenth of the photo", "Ranked first", "`match`", "Wrong", "Median bytes"], rows)
 
 
@@ -94,19 +94,20 @@ def _off_centre_query(photo_set: str, path: Path, seed: int) -> Query:
     own = f"{photo_set}/{path.parent.name}"
     answers = photo_sets.TWINS if own in photo_sets.TWINS else {own}
     strangers = photos_in(DATA / "strangers")
-    background = read_photo(strangers[seed * 7 % len(strangers)], longest=max(SCENE)).pixels
-    scene = _pasted(read_photo(path).pixels, background, np.random.default_rng(seed))
-    return make_query(own, encode_jpeg(scene), answers, tuning=seed % 2 == 0)
+    background = read_photo(strangers[seed * 7 % len(strangers)], longest=max(SCENE), colour=True)
+    picture = read_photo(path, colour=True).pixels
+    scene = _pasted(picture, background.pixels, np.random.default_rng(seed))
+    return make_query(f"{own}/{path.name}", encode_jpeg(scene), answers, tuning=seed % 2 == 0)
 
 
 def _pasted(picture: Array, background: Array, rng: np.random.Generator) -> Array:
     """`picture` askew in front of `background`, with less contrast, soft and noisy."""
-    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * picture.shape[::-1]
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * picture.shape[1::-1]
     warp = cv2.getPerspectiveTransform(corners.astype(np.float32), _outline(corners, rng))
     faded = cv2.GaussianBlur(picture * rng.uniform(0.6, 0.9) + 15, (0, 0), rng.uniform(0.8, 1.8))
     scene = cv2.resize(background, SCENE, interpolation=cv2.INTER_CUBIC).astype(np.float64)
     cv2.warpPerspective(faded, warp, SCENE, scene, borderMode=cv2.BORDER_TRANSPARENT)
-    return np.clip(scene + rng.normal(0, 3, scene.shape), 0, 255).astype(np.uint8)
+    return np.clip(scene + rng.normal(0, 3, scene.shape[:2])[..., None], 0, 255).astype(np.uint8)
 
 
 def _outline(corners: Array, rng: np.random.Generator) -> Floats:

@@ -14,7 +14,7 @@ import cv2
 import psutil
 
 from benchmarks import photo_sets
-from benchmarks.served import catalog_of, cpu_seconds, is_right, print_table, ready
+from benchmarks.served import catalog_of, cpu_seconds, is_right, print_table
 from benchmarks.set_photos import evenly
 from bestfirst import Catalog, Client
 from bestfirst.query import Query
@@ -35,8 +35,8 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def recall(name: str, client: Client, catalog: Catalog) -> list[object]:
     queries = photo_sets.queries(name)
-    served = [client.search(ready(query), **WHOLE_2KB) for query in queries]
-    local = [catalog.search(ready(query), **WHOLE_2KB) for query in queries]
+    served = [client.search(query.ready(), **WHOLE_2KB) for query in queries]
+    local = [catalog.search(query.ready(), **WHOLE_2KB) for query in queries]
     same = sum(answer_of(a) == answer_of(b) for a, b in zip(served, local, strict=True))
     share = mean(is_right(q, r.ranking[0].object) for q, r in zip(queries, served, strict=True))
     return [name, f"{share:.3f}", f"{same} of {len(queries)}"]
@@ -58,14 +58,14 @@ def server_time(name: str, server: Server) -> list[object]:
             turn = cases[start : start + 10]
             photos = [read_photo(path, longest=320).pixels for path, _ in turn]
             sift_ms += [milliseconds(partial(sift.detectAndCompute, p, None)) for p in photos]
-            packed = [frames_of(Query(ready(query), **WHOLE_2KB)) for _, query in turn]
+            packed = [frames_of(Query(query.ready(), **WHOLE_2KB)) for _, query in turn]
             server_ms += [milliseconds(partial(ask, frames)) for frames in packed]
     ours, theirs = median(server_ms), median(sift_ms)
     return [f"{value:.2f}" for value in (ours, theirs, ours / theirs)]
 
 
 def cpu_cost(name: str, server: Server, client: Client, catalog: Catalog) -> list[object]:
-    queries = [ready(query) for query in photo_sets.queries(name)]
+    queries = [query.ready() for query in photo_sets.queries(name)]
     queries = (queries * CPU_QUERIES)[:CPU_QUERIES]
     spent = dict.fromkeys([client, catalog], 0.0)
     before = cpu_seconds(server)

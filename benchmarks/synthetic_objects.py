@@ -1,6 +1,6 @@
 """As many catalog objects as one likes, whose descriptors are real SIFT of made-up pictures.
 
-A picture is a collage of randomly warped components of distractor photos. Its mirror image, its
+A picture is a collage of randomly warped parts of distractor photos. Its mirror image, its
 negative and the mirrored negative are three more objects, whose SIFT follows from the first's by
 moving bytes. No descriptor is used twice.
 """
@@ -54,8 +54,8 @@ def collage(seed: int) -> Array:
     rng = np.random.default_rng(seed)
     fields = rng.normal(size=(PARTS, 3, 4)).astype(np.float32)
     weights = np.exp(8 * np.array([_smooth(field) for field in fields]))
-    components = np.array([_warped_part(rng) for _ in range(PARTS)])
-    return ((weights * components).sum(axis=0) / weights.sum(axis=0)).astype(np.uint8)
+    parts = np.array([_warped_part(rng) for _ in range(PARTS)])
+    return ((weights * parts).sum(axis=0) / weights.sum(axis=0)).astype(np.uint8)
 
 
 def mirrored(features: Features) -> Features:
@@ -83,9 +83,9 @@ def _warped_part(rng: np.random.Generator) -> Array:
     grid = np.stack(np.meshgrid(np.linspace(-0.5, 0.5, 6), np.linspace(-0.5, 0.5, 5)), axis=-1)
     knots = (grid + rng.normal(0, 0.02, grid.shape)) * (WIDTH, HEIGHT) * stretch @ rotation
     places = _smooth((knots + centre).astype(np.float32))
-    component = cv2.remap(source, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    part = cv2.remap(source, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.5, 0.5))
-    return cv2.LUT(component, tones.astype(np.uint8))
+    return cv2.LUT(part, tones.astype(np.uint8))
 
 
 def _smooth(knots: Array) -> Array:

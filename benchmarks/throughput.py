@@ -11,7 +11,7 @@ from benchmarks import photo_sets
 from benchmarks.colmap_features import OWN_SIFTS, OurSift
 from benchmarks.colmap_settings import Colmap, fastest
 from benchmarks.photo_sets import Query
-from benchmarks.served import catalog_of, is_right, print_table, ready
+from benchmarks.served import catalog_of, is_right, print_table
 from benchmarks.traffic import Traffic
 from bestfirst import AsyncClient
 from bestfirst_cli.evaluation.figures import Share
@@ -45,7 +45,7 @@ def fewest_features(queries: Sequence[Query], address: str, least: float) -> tup
 
 async def streaming_rate(queries: Sequence[Query], address: str) -> tuple[float, float]:
     """Recall and rate under the default options. The clients' own work shares the cores."""
-    waiting = itertools.cycle([(query, ready(query)) for query in queries])
+    waiting = itertools.cycle([(query, query.ready()) for query in queries])
     rights, answers, started = {}, itertools.count(), time.perf_counter()
 
     async def keep_asking(client: AsyncClient) -> None:

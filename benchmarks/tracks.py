@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks import photo_sets
 from benchmarks.photo_sets import DATA, cached, photos_in
-from benchmarks.served import print_table, ready
+from benchmarks.served import print_table
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_common.sfm.object_model import ObjectModel
 
@@ -41,7 +41,7 @@ def megabytes(catalog: Indexed) -> tuple[str, str]:
 
 def right_first(catalog: Indexed, name: str, budget: int) -> int:
     return sum(
-        catalog.search(ready(query), max_bytes=budget, early_stop=False).first in query.answers
+        catalog.search(query.ready(), max_bytes=budget, early_stop=False).first in query.answers
         for query in photo_sets.queries(name)
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from bestfirst_common.features.sift import Detection, detect, shrink
+from bestfirst_common.features.sift import Extraction, detect, shrink
 from bestfirst_proto.arrays import Array, Floats, Ints, Mask
 from bestfirst_proto.codec import root_sift
 from training.disturbance import disturb
@@ -24,7 +24,7 @@ REAL_STRENGTHS = (0.1, 0.4, 0.6)
 
 @dataclass(frozen=True)
 class Example:
-    query: Detection
+    query: Extraction
     view: int
     real: bool
     """Whether the view is another photo than the one that the query was made from."""
@@ -35,7 +35,7 @@ class Example:
 
 
 def make_examples(
-    paths: Sequence[Path], views: Sequence[Detection], pairs: Sequence[PhotoPair], rng: Generator
+    paths: Sequence[Path], views: Sequence[Extraction], pairs: Sequence[PhotoPair], rng: Generator
 ) -> Iterator[Example]:
     for pair in [*pairs, *(PhotoPair(photo, photo, np.eye(3)) for photo in range(len(paths)))]:
         with Image.open(paths[pair.query]) as image:
@@ -74,7 +74,7 @@ def _expected_keypoints(keypoints: Floats, sources: Floats, pair: PhotoPair) -> 
 
 
 def _pair_up(
-    query: Detection, sources: Floats, pair: PhotoPair, view: Detection
+    query: Extraction, sources: Floats, pair: PhotoPair, view: Extraction
 ) -> tuple[Mask, Ints]:
     expected = _expected_keypoints(query.features.keypoints, sources, pair)
     visible = ((expected[:, :2] > 0) & (expected[:, :2] < view.extent)).all(axis=1)

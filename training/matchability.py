@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bestfirst_common.features.selection import predictors
-from bestfirst_common.features.sift import Detection
+from bestfirst_common.features.sift import Extraction
 from bestfirst_proto.arrays import Floats, Ints
 from training.examples import Example
 from training.network import Network, schedule
@@ -22,7 +22,7 @@ RIVALS = 16_384
 
 def train_matchability(
     examples: Sequence[Example],
-    views: Sequence[Detection],
+    views: Sequence[Extraction],
     projection: Projection,
     catalog: Ints,
     rng: Generator,
@@ -48,7 +48,7 @@ def train_matchability(
     }
 
 
-def _targets(example: Example, view: Detection, projection: Projection, rivals: Floats) -> Floats:
+def _targets(example: Example, view: Extraction, projection: Projection, rivals: Floats) -> Floats:
     """From 0 for a feature with no partner, to 1 where it is far nearer than any rival."""
     rows = np.flatnonzero(example.partners >= 0)
     queries = projection.directions(example.query.features.descriptors[rows])[0]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from bestfirst_common.features.selection import strength
-from bestfirst_common.features.sift import Detection
+from bestfirst_common.features.sift import Extraction
 from bestfirst_common.sfm.matching import two_nearest
 from bestfirst_proto.arrays import Floats
 from bestfirst_proto.codec import root_sift
@@ -30,8 +30,8 @@ class PhotoPair:
     view_from_query: Floats
 
 
-def find_pairs(detections: Sequence[Detection]) -> Iterator[PhotoPair]:
-    photos = [_strongest(detection) for detection in detections]
+def find_pairs(extractions: Sequence[Extraction]) -> Iterator[PhotoPair]:
+    photos = [_strongest(extraction) for extraction in extractions]
     for first, second in _similar_pairs([vectors[:SKETCH_FEATURES] for _, vectors in photos]):
         homography = _homography(*photos[first], *photos[second])
         if homography is not None:
@@ -39,8 +39,8 @@ def find_pairs(detections: Sequence[Detection]) -> Iterator[PhotoPair]:
             yield PhotoPair(second, first, np.linalg.inv(homography))
 
 
-def _strongest(detection: Detection) -> tuple[Floats, Floats]:
-    features = detection.features[np.argsort(-strength(detection))[:CHECKED_FEATURES]]
+def _strongest(extraction: Extraction) -> tuple[Floats, Floats]:
+    features = extraction.features[np.argsort(-strength(extraction))[:CHECKED_FEATURES]]
     return features.keypoints, root_sift(features.descriptors) / 255
 
 

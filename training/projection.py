@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bestfirst_common.features.selection import strength
-from bestfirst_common.features.sift import Detection
+from bestfirst_common.features.sift import Extraction
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.codec import HIDDEN_DIVISOR, LENGTH, root_sift
 from training.examples import Example
@@ -53,7 +53,7 @@ class Projection:
 
 
 def train_projection(
-    examples: Sequence[Example], views: Sequence[Detection], rng: Generator
+    examples: Sequence[Example], views: Sequence[Extraction], rng: Generator
 ) -> Projection:
     """Each query descriptor learns to pick its partner out of a batch (the InfoNCE loss)."""
     queries, partners, weights = _pairs(examples, views)
@@ -94,7 +94,7 @@ def codec_constants(projection: Projection, descriptors: Ints) -> dict[str, Any]
     return {**whole, "levels": levels}
 
 
-def _pairs(examples: Sequence[Example], views: Sequence[Detection]) -> tuple[Ints, Ints, Floats]:
+def _pairs(examples: Sequence[Example], views: Sequence[Extraction]) -> tuple[Ints, Ints, Floats]:
     """Matching descriptors, weighted towards those that a query would send early."""
     queries, partners, weights = [], [], []
     for example in examples:

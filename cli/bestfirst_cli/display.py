@@ -11,7 +11,7 @@ from bestfirst_proto.updates import Update
 
 _BAR_CELLS = 30
 _OPEN_SHOWN = 4
-_COLOURS = {"searching": "cyan", "match": "green", "failed": "red"}
+_COLOURS = {"searching": "cyan", "match": "green", "ambiguous": "yellow", "failed": "red"}
 
 Show = Callable[[str, Update], None]
 """Takes a label for the query, and its newest update."""
@@ -21,23 +21,32 @@ def print_json(update: Update, **extra: object) -> None:
     print(json.dumps({**extra, **update.to_dict()}), flush=True)
 
 
-def headline(label: str, update: Update) -> str:
+def outcome(update: Update) -> str:
+    ties = ", ".join(update.ties)
     if update.verdict == "match":
-        outcome = f"match {update.object}"
-        outcome += f" (ties: {', '.join(update.ties)})" if update.ties else ""
-    elif update.verdict == "no_match":
-        outcome = "no_match, not in the catalog"
-    else:
-        outcome = f"{update.verdict}: {update.error}" if update.error else update.verdict
+        return (
+            f"match {update.object}"
+            + f" (ties: {ties})" * bool(ties)
+            + ", mirrored" * update.mirrored
+        )
+    if update.verdict == "ambiguous":
+        return f"ambiguous, one of {ties}"
+    if update.verdict == "no_match":
+        return "no_match, not in the catalog"
+    return f"{update.verdict}: {update.error}" if update.error else update.verdict
+
+
+def headline(label: str, update: Update) -> str:
     cost = f"{update.features_sent} features, {update.bytes_sent:,} B, {update.elapsed_ms:.0f} ms"
-    return printable(f"{label}: {outcome}  [{cost}]")
+    return printable(f"{label}: {outcome(update)}  [{cost}]")
 
 
 def details(update: Update) -> list[str]:
     """The lines that follow a ranking."""
     lines = [f"{name}: {value}" for name, value in update.metadata.items()]
     lines += [f"shape: {update.shape}"] * (update.shape != "unknown")
-    lines += [f"also in view: {found.object}" for found in update.objects[1:]]
+    named = (update.object, *update.ties)
+    lines += [f"also in view: {one.object}" for one in update.objects if one.object not in named]
     return [printable(line) for line in lines]
 
 

@@ -10,7 +10,7 @@ from bestfirst_proto.scope import TITLE
 from bestfirst_proto.updates import Update
 
 COLUMNS = (
-    *("photo", "verdict", "object", "title", "score", "ties", "also_in_view"),
+    *("photo", "verdict", "confidence", "object", "title", "score", "ties", "also_in_view"),
     *("bytes_sent", "metadata", "error"),
 )
 
@@ -40,6 +40,7 @@ class ResultSheet:
         self._write(
             photo=photo,
             verdict=result.verdict,
+            confidence=result.confidence,
             object=result.object,
             title=next((str(metadata[key]) for key in metadata if key.casefold() == TITLE), None),
             score=result.score,

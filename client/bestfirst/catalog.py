@@ -207,7 +207,7 @@ class Catalog(Searcher):
         from bestfirst_common.pipeline import findings
 
         self._live_index.refresh()
-        for scored in query.run_in_process(self._live_index.snapshot):
+        for scored in query.run_in_process(self._live_index.snapshot, self._directory.picture):
             frame = findings(scored, query.options, self._directory)
             frame.update(t="update", query_id=query.id, source=query.source, time=time.time())
             yield from query.receive(frame | query.progress())

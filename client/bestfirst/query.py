@@ -1,8 +1,9 @@
 """The client's side of the protocol in proto/README.md.
 
 A `Query` says what to send, when, and when the search is over. It sends the `Batches` that fit its
-budget. An `Exchange` carries it, or any other `Call`, over a connection and through restarts.
-Nothing here blocks, so `Client`, `AsyncClient` and `Catalog` all run this code.
+budget, and the patches that the server asks for. An `Exchange` carries it, or any other `Call`,
+over a connection and through restarts. Nothing here blocks, so `Client`, `AsyncClient` and
+`Catalog` all run this code.
 """
 
 import math
@@ -25,15 +26,19 @@ from bestfirst_proto.frames import Batch, Frame, encode_batch
 from bestfirst_proto.limits import CHECKPOINTS, DEFAULT_BUDGET, MAX_FEATURES, QUERY_ID_BYTES
 from bestfirst_proto.options import Options
 from bestfirst_proto.packing import POSITION_BYTES, RECORD_BYTES, pack, pack_positions
+from bestfirst_proto.patches import PatchRequest
 from bestfirst_proto.updates import Update
 
 if TYPE_CHECKING:
-    from bestfirst_common.pipeline import Scored
+    from bestfirst_common.pipeline import Scored, StoredPictures
+    from bestfirst_common.scoring.model import Model
 
 WINDOW = 2
 """Unanswered batches. More would save round trips on a slow link, and waste bytes."""
 PATIENCE_SECONDS = 0.04
 """An answer slower than this marks a slow link, where a second batch is worth its bytes."""
+PIXEL_BYTES = 2048
+"""Set aside for patches: a quarter of the budget, up to this. A smaller budget is all features."""
 
 
 class Call:
@@ -95,6 +100,7 @@ class Query(Call):
         photos: Photos,
         *,
         max_bytes: int = DEFAULT_BUDGET,
+        pixels: bool = True,
         focal: float | None = None,
         source: str | None = None,
         query_id: str | None = None,
@@ -107,41 +113,53 @@ class Query(Call):
         super().__init__(frames.CANCEL, "update", query_id=self.id, caller=caller)
         if not isinstance(photos, QueryFeatures):
             photos = QueryFeatures.of(photos, focal=focal)
-        self.options, self.source = Options(photos.sizes, **options), source
+        self._photos, self.source = photos, source
+        self.options = Options(photos.sizes, **options)
+        if pixels and photos.has_pixels and max_bytes >= PIXEL_BYTES:
+            most = max_bytes if self.options.find_all else PIXEL_BYTES
+            self.options = replace(self.options, pixel_bytes=min(max_bytes // 4, most))
         self._opening = frames.opening_values(self.options)
         self._opening.update(query_id=query_id or random_id, source=source, caller=caller)
-        self._batches = Batches(photos, self.options, self._opening, max_bytes)
-        self._attempt = self._answered = self._features_sent = self._bytes_sent = 0
-        self._sent_at = 0.0
+        budget = max_bytes - self.options.pixel_bytes
+        self._batches = Batches(photos, self.options, self._opening, budget)
+        self._attempt = self._bytes_sent = 0
+        self.restart()
 
     def restart(self) -> None:
         if self._sent:
             self._attempt += 1
-        self._sent = self._answered = self._features_sent = 0
+        self._sent = self._answered = self._feature_batches = self._features_sent = 0
+        self._sent_at, self._allowance = 0.0, self.options.pixel_bytes
+        self._request: PatchRequest | None = None
+        self._sent_with_patch = 0
 
     def due_at(self) -> float:
+        if self._request:
+            return 0.0
         unanswered = self._sent - self._answered
-        if unanswered >= WINDOW or not self._batches.exists(self._sent):
+        is_waiting = unanswered >= WINDOW or self._answered < self._sent_with_patch
+        if is_waiting or not self._batches.exists(self._feature_batches):
             return math.inf
         may_be_wasted = unanswered and self.options.stops_early
         return self._sent_at + PATIENCE_SECONDS if may_be_wasted else 0.0
 
     def preparation(self) -> Callable[[], object] | None:
-        is_ready = self._batches.is_ready(self._sent)
-        return None if is_ready else partial(self._batches.get, self._sent)
+        is_ready = self._request or self._batches.is_ready(self._feature_batches)
+        return None if is_ready else partial(self._batches.get, self._feature_batches)
 
     def next_frame(self) -> bytes:
-        batch = self._batches.get(self._sent)
+        if self._request:
+            batch = Batch(self._sent, b"", pixels=self._photos.patch(self._request))
+            self._request, self._sent_with_patch = None, self._sent + 1
+        else:
+            batch = replace(self._batches.get(self._feature_batches), number=self._sent)
+            self._feature_batches += 1
         frame = encode_batch(batch, {**self._opening, "attempt": self._attempt or None})
+        self.last_batch, self._sent_at = batch, time.monotonic()
         self._sent += 1
-        self._sent_at = time.monotonic()
         self._features_sent += self._batches.feature_count(batch)
         self._bytes_sent += len(frame)
         return frame
-
-    @property
-    def last_batch(self) -> Batch:
-        return self._batches.get(self._sent - 1)
 
     def progress(self) -> Frame:
         """What has been sent, as an update counts it."""
@@ -151,14 +169,17 @@ class Query(Call):
             "bytes_sent": self._bytes_sent,
         }
 
-    def run_in_process(self, snapshot: Any) -> Iterator["Scored"]:
+    def run_in_process(
+        self, snapshot: Any, pictures: "StoredPictures", model: "Model | None" = None
+    ) -> Iterator["Scored"]:
         """Be the server too: check the query as ingest does, and score each batch in turn."""
         from bestfirst_common.pipeline import in_a_row
         from bestfirst_proto.requests import Open, parse
 
-        stages = in_a_row(snapshot, cast(Open, parse(self.next_frame())).options())
-        while (scored := stages(self.last_batch)).verdict == "searching":
+        stages = in_a_row(snapshot, cast(Open, parse(self.next_frame())).options(), pictures, model)
+        while (scored := stages(self.last_batch)).ranking.verdict == "searching":
             yield scored
+            self._request = scored.request
             self.next_frame()
         yield scored
 
@@ -172,6 +193,11 @@ class Query(Call):
     def _read(self, frame: Frame) -> list[Update]:
         self._answered = frame["sequence"]
         self.done = frame["verdict"] != "searching"
+        if "patch" in frame:
+            self._request = PatchRequest(**frame["patch"])
+            self._allowance -= self._request.cost
+            if self._allowance < 0:
+                raise errors.BestfirstError("The server asked for more pixels than it was offered.")
         if self.done:
             # Only the client knows what was still on its way when the verdict came.
             frame.update(self.progress(), sequence=self._answered)

@@ -8,19 +8,25 @@ from typing import Any, Self
 
 import numpy as np
 
-from bestfirst_common.features.query import QUERY_PIXELS, query_features
-from bestfirst_common.imaging.photo import PhotoSource, focal_from_35mm, read_photo
+from bestfirst_common.features.query import query_features, read_query_photo
+from bestfirst_common.imaging.patches import cut_patch
+from bestfirst_common.imaging.photo import PhotoSource, focal_from_35mm
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import MAX_PHOTOS
 from bestfirst_proto.options import Size
+from bestfirst_proto.patches import PatchRequest
 
 
 class QueryFeatures:
     """Pass one to `search` in place of the photos, to search again without extracting again."""
 
-    def __init__(self, sizes: Sequence[Size], tiers: Iterable[Features]) -> None:
-        self.sizes = tuple(sizes)
+    def __init__(
+        self, sizes: Sequence[Size], tiers: Iterable[Features], photos: Sequence[PhotoSource] = ()
+    ) -> None:
+        """Without the `photos` that they are of, a search can send no pixels."""
+        self.sizes, self.has_pixels = tuple(sizes), bool(photos)
+        self._photos = list(photos)
         self._tiers = iter(tiers)
         self._features = next(self._tiers, None) or Features.of_one_photo(
             np.empty((0, 4), np.float32), np.empty((0, 128), np.uint8)
@@ -39,17 +45,21 @@ class QueryFeatures:
             raise RequestError("A query needs at least one photo.")
         if len(sources) > MAX_PHOTOS:
             raise LimitError(f"A query may have {MAX_PHOTOS} photos, not {len(sources)}.")
-        read = [read_photo(source, longest=QUERY_PIXELS) for source in sources]
+        read = [read_query_photo(source) for source in sources]
         if focal is not None:
             if not 0 < focal < math.inf:
                 raise RequestError(f"The focal length must be above 0 mm, not {focal}.")
             read = [replace(photo, focal=focal_from_35mm(focal, photo.size)) for photo in read]
         if len(read) == 1:
-            return cls([read[0].size], query_features(read[0]))
+            return cls([read[0].size], query_features(read[0]), read)
         # Only several photos need SciPy, which takes longer to load than a search.
         from bestfirst_common.sfm.structure import multi_view_features
 
-        return cls([photo.size for photo in read], multi_view_features(read))
+        return cls([photo.size for photo in read], multi_view_features(read), read)
+
+    def patch(self, request: PatchRequest) -> bytes:
+        photo = self._photos[request.photo] = read_query_photo(self._photos[request.photo])
+        return cut_patch(photo, request)
 
     def has_ready(self, count: int) -> bool:
         """Whether `first(count)` would return without extracting."""

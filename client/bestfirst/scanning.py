@@ -13,8 +13,8 @@ from typing import Any, Self, Unpack
 import cv2
 import numpy as np
 
-from bestfirst_common.features.query import QUERY_PIXELS
-from bestfirst_common.imaging.photo import Photo, PhotoSource, read_photo
+from bestfirst_common.features.query import read_query_photo
+from bestfirst_common.imaging.photo import Photo, PhotoSource
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.options import SearchOptions
@@ -38,6 +38,9 @@ MISSES_IN_A_NEW_PICTURE = 2
 MISSES_IN_THE_SAME_PICTURE = 4
 RETURN_SECONDS = 1.0  # two objects in view do not take turns faster than this
 
+_InView = str | frozenset[str] | None
+"""An object, or all that an ambiguous one may be."""
+
 
 class ScanOptions(SearchOptions, total=False):
     """The keyword arguments of `scan`. docs/python.md describes them."""
@@ -50,7 +53,7 @@ class ScanOptions(SearchOptions, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Change(Update):
-    """The result of the search that saw an object come (`match`) or go (`no_match`)."""
+    """The result of the search that saw an object come, or go (`no_match`)."""
 
     frame: int
     """The frame's number, from 0."""
@@ -79,8 +82,8 @@ class Scanner:
         self._recent: deque[tuple[float, float]] = deque()  # times and sharpnesses
         self._searched: FrameSignature | None = None
         self._matched: FrameSignature | None = None
-        self._object: str | None = None
-        self._replaced: str | None = None
+        self._object: _InView = None
+        self._replaced: _InView = None
         self._misses = 0
 
     def choose(self, frame: PhotoSource) -> Photo | None:
@@ -98,13 +101,14 @@ class Scanner:
             self._lag += time.monotonic() - self._idle_since
         self._idle_since = time.monotonic()
         before = self._object
-        if result.verdict == "match":
+        if result.verdict in ("match", "ambiguous"):
             self._see(result)
         elif result.verdict == "no_match" and before is not None:
             self._miss()
         if self._object == before:
             return None
-        return Change(**vars(result), frame=self._frame, seconds=round(self._now, 2), left=before)
+        left = before if isinstance(before, str) else None
+        return Change(**vars(result), frame=self._frame, seconds=round(self._now, 2), left=left)
 
     def _is_stale(self, interval: float) -> bool:
         """A camera queues frames while we search. One that makes us wait has none left."""
@@ -118,8 +122,8 @@ class Scanner:
     def _look_at(self, frame: PhotoSource) -> Photo | None:
         if self._is_bgr and isinstance(frame, np.ndarray) and frame.shape[2:] in ((3,), (4,)):
             frame = cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-        photo = read_photo(frame, longest=QUERY_PIXELS, name=f"frame {self._frame}")
-        signature, self._looked_at = FrameSignature.of(photo.pixels), self._now
+        photo = read_query_photo(frame, name=f"frame {self._frame}")
+        signature, self._looked_at = FrameSignature.of(photo.grey), self._now
         if self._is_blurred(signature) or self._now < self._searched_at + self._pause(signature):
             return None
         self._searched, self._searched_at = signature, self._now
@@ -145,13 +149,14 @@ class Scanner:
 
     def _see(self, result: Update) -> None:
         self._matched, self._misses = self._searched, 0
-        if self._object in (result.object, *result.ties):
+        seen = result.object or frozenset(result.ties)
+        if self._object in (seen, *result.ties):
             return
-        if result.object == self._replaced and self._now < self._replaced_at + RETURN_SECONDS:
+        if seen == self._replaced and self._now < self._replaced_at + RETURN_SECONDS:
             self._misses = 1  # so that we look again, even if nothing moves
             return
         self._replaced, self._replaced_at = self._object, self._now
-        self._object = result.object
+        self._object = seen
 
     def _miss(self) -> None:
         self._misses += 1

@@ -1,30 +1,45 @@
-"""The three stages of a query. Each object serves one query, and is called with each batch.
+"""A query, from a batch of features to its result.
 
-The services run one stage each, and `Catalog.search` runs all three in a row.
+1. `Quantizer` finds each feature's matches in the index.
+2. `Geometry` fits the likeliest views at each checkpoint, tests the matches in between against
+   those fits, and reports the evidence for each candidate.
+3. `Scorer` keeps the running scores. Its `Judge` gives the verdict, and may ask for a patch of
+   pixels first. That comes as a batch of its own, which the other two stages pass on.
+4. `findings` puts the outcome in the user's terms: ids, metadata and pixels.
+
+Each stage object serves one query. The services run one stage each, and `Catalog.search` runs them
+`in_a_row`. What differs between search methods is in `methods/`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bestfirst_common.catalog.directory import Directory
-from bestfirst_common.index.matches import MATCH, Matches
+from bestfirst_common.geometry.pixels import Picture
+from bestfirst_common.index.matches import Matches
 from bestfirst_common.methods.auto import AUTO
-from bestfirst_common.methods.method import Method
+from bestfirst_common.methods.method import Method, ObjectScores, Verification
 from bestfirst_common.methods.valle_picard_cord import PAIRWISE, RANSAC, ROTATION, VOTE
 from bestfirst_common.methods.wu_li_flierl import EMBEDDED, RERANK_3D, VISUAL
-from bestfirst_common.scoring.verdict import Detection, Ranking
+from bestfirst_common.scoring.assessment import Assessor
+from bestfirst_common.scoring.model import Model
+from bestfirst_common.scoring.patches import Patches
+from bestfirst_common.scoring.verdict import Detection, Judge, Ranking
 from bestfirst_proto.errors import EmptyCatalogError, RequestError
 from bestfirst_proto.features import Received
 from bestfirst_proto.frames import Batch, Frame
-from bestfirst_proto.limits import CHECKPOINTS
 from bestfirst_proto.options import Options
 from bestfirst_proto.packing import unpack
-from bestfirst_proto.updates import Rows, Verdict
+from bestfirst_proto.patches import PatchRequest
+from bestfirst_proto.scope import unknown_tag
+from bestfirst_proto.updates import Rows
+
+if TYPE_CHECKING:  # geometry's service does without SQLAlchemy
+    from bestfirst_common.catalog.directory import Directory
 
 METHODS: dict[str, Method[Any]] = {
     "auto": AUTO,
@@ -38,31 +53,38 @@ METHODS: dict[str, Method[Any]] = {
 }
 
 
+MIRROR_CHECKPOINTS = (64, 248)
+"""The photo's mirror image is tried at these. Most queries end before the first."""
+
+StoredPictures = Callable[[int, int, int, int], Picture | None]
+"""As `Directory.picture`."""
+_shipped_model = cache(Model.read)
+
+
 @dataclass(frozen=True)
 class Matched:
     matches: Matches
+    mirrored: tuple[Matches, ...]
+    """Those of the mirror image, from the query's first feature up to a checkpoint."""
     change: int
     """The change number of the catalog's snapshot that this query sees."""
     last: bool
+    pixels: bytes = b""
 
 
 @dataclass(frozen=True)
 class Verified:
-    earlier: tuple[Any, ...]
-    """The method's evidence at the checkpoints before the batch's end that are still to test."""
-    latest: Any
-    """The evidence at the batch's end."""
-    may_stop: bool
-    """Whether that end is a checkpoint of a query that stops early."""
+    verification: Verification[Any]
     change: int
     last: bool
+    pixels: bytes = b""
 
 
 @dataclass(frozen=True)
 class Scored:
     ranking: Ranking
-    verdict: Verdict
     change: int
+    request: PatchRequest | None = None
 
 
 def method_named(name: str) -> Method[Any]:
@@ -79,9 +101,10 @@ class Quantizer:
         if not snapshot.object_count:
             raise EmptyCatalogError("The catalog is empty; add photos with `bestfirst add`.")
         if options.tag is not None and not snapshot.counts(options.tag)[0]:
-            raise _unknown_tag(options.tag, snapshot.tags() if options.may_list_tags else ())
-        self._snapshot = snapshot
-        self._options = options
+            raise unknown_tag(options.tag, snapshot.tags() if options.may_list_tags else ())
+        self._snapshot, self._options = snapshot, options
+        self._features: list[Received] = []
+        self._count = 0
 
     def __call__(self, batch: Batch) -> Matched:
         options = self._options
@@ -94,97 +117,117 @@ class Quantizer:
             raise RequestError("A feature names a photo whose size the query did not state.")
         features = unpack(batch.features, options.encoding, batch.positions, batch.photos)
         matches = self._method.match(self._snapshot, features, options)
-        return Matched(matches, self._snapshot.change, batch.last)
+        mirrored = self._match_mirrored(features, batch.last)
+        return Matched(matches, mirrored, self._snapshot.change, batch.last, batch.pixels)
+
+    def _match_mirrored(self, features: Received, is_last: bool) -> tuple[Matches, ...]:
+        method, options, before = self._method, self._options, self._count
+        self._count += len(features)
+        if method.mirror is None or before >= MIRROR_CHECKPOINTS[-1]:
+            return ()
+        self._features.append(features)
+        due = [size for size in MIRROR_CHECKPOINTS if before < size <= self._count]
+        if is_last and self._count < MIRROR_CHECKPOINTS[0]:
+            due = [self._count]
+        mirrored = (method.mirror(Received.join(self._features)[:size], options) for size in due)
+        return tuple(method.match(self._snapshot, features, options) for features in mirrored)
 
 
 class Geometry:
-    """Tests all the matches so far. The checkpoints double, so a feature's work is bounded."""
+    """Keeps a query's fits. The checkpoints double, so all the refits cost twice the last one."""
 
     def __init__(self, options: Options) -> None:
-        self._method = method_named(options.method)
-        self._options = options
-        self._matches: Matches | None = None
+        self._verify = method_named(options.method).verifier(options)
 
     def __call__(self, matched: Matched) -> Verified:
-        before = len(self._matches.features) if self._matches else 0
-        matches = _joined(self._matches, matched.matches) if self._matches else matched.matches
-        self._matches, count = matches, len(matches.features)
-        latest = self._method.verify(matches, self._options)
-        if self._options.stops_early:
-            due = [size for size in CHECKPOINTS if before < size <= count]
-        elif matched.last and self._method.is_unsure(latest):
-            # Weak features can drown a faint object, and more bytes must not lose a verdict.
-            due = [size for size in CHECKPOINTS if size < count]
-        else:
-            due = []
-        parts = (_first(matches, size) for size in due if size < count)
-        earlier = tuple(self._method.verify(part, self._options) for part in parts)
-        return Verified(earlier, latest, count in due, matched.change, matched.last)
+        verification = self._verify(matched.matches, matched.mirrored, matched.last)
+        return Verified(verification, matched.change, matched.last, matched.pixels)
 
 
 class Scorer:
-    """Ranks the objects, and gives the verdict at a checkpoint or at the end."""
+    """Keeps the running scores, and lets the judge go as far as evidence and pixels allow."""
 
-    def __init__(self, options: Options) -> None:
-        self._score = method_named(options.method).score
-        self._options = options
+    def __init__(
+        self, options: Options, pictures: StoredPictures, model: Model | None = None
+    ) -> None:
+        self._method, self._top = method_named(options.method), options.top
+        assessor = Assessor(
+            model or _shipped_model(),
+            lambda key, view, longest: pictures(key, view, longest, self._change),
+            Patches(options),
+        )
+        self._judge = Judge(assessor, options)
+        self._deciding = self._judge.decide()
+        self._running = ObjectScores()
+        self._awaited: PatchRequest | None = None
+        self._result: Scored | None = None
 
     def __call__(self, verified: Verified) -> Scored:
-        for evidence in verified.earlier:
-            ranking = self._score(evidence, self._options, False)
-            if ranking.detections:
-                return Scored(ranking, "match", verified.change)
-        ranking = self._score(verified.latest, self._options, verified.last)
-        if ranking.detections and (verified.may_stop or verified.last):
-            return Scored(ranking, "match", verified.change)
-        verdict: Verdict = "no_match" if verified.last else "searching"
-        return Scored(Ranking(ranking.objects, ranking.scores), verdict, verified.change)
+        if self._result:  # the batch was on its way when the verdict came
+            return self._result
+        if verified.pixels and not self._awaited:
+            raise RequestError("A batch has pixels that the server did not ask for.")
+        self._change, judge = verified.change, self._judge
+        self._running = self._method.score(self._running, verified.verification)
+        judge.evidence += verified.verification.evidence
+        judge.is_complete |= verified.last
+        request = None
+        if verified.pixels or not self._awaited:
+            try:
+                deciding, pixels = self._deciding, verified.pixels
+                request = self._awaited = deciding.send(pixels) if pixels else next(deciding)
+            except StopIteration as end:
+                ranking = end.value if self._method.has_verdict else self._confirmed(end.value)
+                self._result = Scored(ranking, verified.change)
+                return self._result
+        return Scored(self._ranking(judge.confidence), verified.change, request)
+
+    def _ranking(self, confidence: float) -> Ranking:
+        objects, scores = self._running.objects[: self._top], self._running.scores[: self._top]
+        return Ranking(objects.tolist(), scores.tolist(), "searching", confidence)
+
+    def _confirmed(self, witness: Ranking) -> Ranking:
+        """A published method's own ranking, with the verdict on its first object."""
+        own = self._ranking(0.0)
+        answers = (*witness.detections[:1], *witness.ties)
+        if not (first := next((one for one in answers if [one.object] == own.objects[:1]), None)):
+            return replace(own, verdict="no_match")
+        if witness.verdict == "ambiguous":
+            return replace(witness, objects=own.objects, scores=own.scores)
+        ties = tuple(one for one in answers if one is not first)
+        detections = (replace(first, score=own.scores[0]),)
+        return Ranking(own.objects, own.scores, "match", first.confidence, detections, ties)
 
 
-def in_a_row(snapshot: Any, options: Options) -> Callable[[Batch], Scored]:
+def in_a_row(
+    snapshot: Any, options: Options, pictures: StoredPictures, model: Model | None = None
+) -> Callable[[Batch], Scored]:
     """All three stages of one query, in this process."""
-    quantizer, geometry, scorer = Quantizer(snapshot, options), Geometry(options), Scorer(options)
+    quantizer, geometry = Quantizer(snapshot, options), Geometry(options)
+    scorer = Scorer(options, pictures, model)
     return lambda batch: scorer(geometry(quantizer(batch)))
 
 
-def _unknown_tag(tag: str, known: Iterable[str]) -> RequestError:
-    folded = {one.casefold(): one for one in sorted(known)}
-    advice = "check its spelling and its capitals"
-    if nearest := get_close_matches(tag.casefold(), folded, n=1):
-        advice = f"the nearest is {folded[nearest[0]]!r}"
-    return RequestError(f"No object has the tag {tag!r}; {advice}.")
-
-
-def _joined(earlier: Matches, later: Matches) -> Matches:
-    # As bytes: numpy joins records field by field, ten times slower.
-    pairs = np.concatenate([earlier.pairs.view(np.uint8), later.pairs.view(np.uint8)]).view(MATCH)
-    pairs["feature"][len(earlier.pairs) :] += len(earlier.features)
-    return replace(later, features=Received.join([earlier.features, later.features]), pairs=pairs)
-
-
-def _first(matches: Matches, count: int) -> Matches:
-    end = np.searchsorted(matches.pairs["feature"], count)
-    return replace(matches, features=matches.features[:count], pairs=matches.pairs[:end])
-
-
-def findings(scored: Scored, options: Options, directory: Directory) -> Frame:
+def findings(scored: Scored, options: Options, directory: "Directory") -> Frame:
     """The fields of an `Update` that come from the search."""
     ranking, change = scored.ranking, scored.change
     ranked = zip(directory.ids(ranking.objects, change), ranking.scores, strict=True)
     values: Frame = {
-        "verdict": scored.verdict,
+        "verdict": ranking.verdict,
+        "confidence": round(ranking.confidence, 4),
         "ranking": [{"object": name, "score": round(float(score), 3)} for name, score in ranked],
     }
-    if ranking.detections:
-        wanted = ranking.detections if options.find_all else ranking.detections[:1]
-        found = [_found(detection, options, directory, change) for detection in wanted]
-        values |= found[0]
-        values["ties"] = directory.ids(ranking.ties, change)
-        values["objects"] = found if options.find_all else []
+    if ranking.verdict == "match":
+        values |= _found(ranking.detections[0], options, directory, change)
+    if ranking.ties:
+        values["ties"] = directory.ids([one.object for one in ranking.ties], change)
+    choices = ranking.ties if ranking.verdict == "ambiguous" else ()
+    if listed := ranking.detections if options.find_all else choices:
+        values["objects"] = [_found(one, options, directory, change) for one in listed]
     return values
 
 
-def _found(detection: Detection, options: Options, directory: Directory, change: int) -> Frame:
+def _found(detection: Detection, options: Options, directory: "Directory", change: int) -> Frame:
     description = directory.describe(detection.object, change)
     view, (width, height) = description.views[detection.view]
     query_side, view_side = max(options.sizes[detection.photo]), max(width, height)
@@ -199,6 +242,8 @@ def _found(detection: Detection, options: Options, directory: Directory, change:
     found = {
         "object": description.id,
         "score": round(float(detection.score), 3),
+        "confidence": round(detection.confidence, 4),
+        "mirrored": detection.mirrored,
         "metadata": deepcopy(description.metadata),  # the cache keeps the original
         "outline": [_mapped(query_from_view, *corner) for corner in corners],
         "shape": detection.shape,

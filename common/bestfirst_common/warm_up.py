@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bestfirst_common.geometry.pixels import Picture, agreement, align, render
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.pipeline import METHODS, in_a_row
 from bestfirst_common.sfm.object_model import ObjectModel
@@ -29,7 +30,15 @@ def warm_up() -> None:
         for name, method in METHODS.items():
             if method.streams:
                 options = Options(sizes, method=name, early_stop=False, pairs=True, tag="tag")
-                in_a_row(index, options)(batch)
+                in_a_row(index, options, lambda *_: None)(batch)
+        _compare_pixels()
+
+
+def _compare_pixels() -> None:
+    picture = Picture(np.full((16, 16, 4), 255, np.uint8), (0j, 1 + 1j))
+    view_from_patch = np.diag([1 / 8, 1 / 8, 1])
+    patch = render(picture, view_from_patch, 8, 8)
+    agreement(patch, align(picture, view_from_patch, patch), np.zeros((1, 2)))
 
 
 def _planted_object() -> tuple[ObjectModel, Batch]:

@@ -25,6 +25,7 @@ KEYS = {
     "find_all": "l",
     "pairs": "r",
     "tag": "g",
+    "pixel_bytes": "y",
     "source": "s",
     "caller": "u",
     "number": "n",
@@ -32,6 +33,7 @@ KEYS = {
     "positions": "p",
     "photos": "i",
     "last": "e",
+    "pixels": "z",
 }
 
 
@@ -44,6 +46,8 @@ class Batch:
     positions: bytes = b""
     photos: bytes = b""
     last: bool = False
+    pixels: bytes = b""
+    """The patch that the server asked for."""
 
 
 def encode(kind: str, **values: Any) -> bytes:
@@ -57,7 +61,12 @@ def opening_values(options: Options) -> Frame:
     stated = vars(options)
     changed = {f.name: stated[f.name] for f in OPTION_FIELDS if stated[f.name] != f.default}
     sides = [side for size in options.sizes for side in size]
-    return {"version": VERSION, "sides": sides, **changed}
+    return {
+        "version": VERSION,
+        "sides": sides,
+        "pixel_bytes": options.pixel_bytes or None,
+        **changed,
+    }
 
 
 def encode_batch(batch: Batch, opening: Frame) -> bytes:

@@ -11,6 +11,7 @@ DEFAULT_BUDGET = 16 * 1024
 MIN_BUDGET = 64  # the first frame's header and one feature
 MAX_FEATURES = CHECKPOINTS[-1]
 MAX_BATCHES = 256
+MAX_PATCH_BYTES = 4096
 MAX_PHOTOS = 8
 MAX_TOP = 1000
 MAX_TOP_WITHOUT_LISTING = 10  # for a caller who may not list the catalog

@@ -35,6 +35,8 @@ class Options:
     tag: str | None = _option(None, "Search only the objects with this tag.", max_length=MAX_LABEL)
     may_list_tags: bool = True
     """Whether an error may name the catalog's tags. A server says so, never a client."""
+    pixel_bytes: int = 0
+    """What the client sets aside for the patches that the server may ask for."""
 
     @property
     def stops_early(self) -> bool:
@@ -56,6 +58,7 @@ class SearchOptions(TypedDict, total=False):
     tag: str | None
 
     max_bytes: int
+    pixels: bool
     focal: float | None
     source: str | None
     query_id: str | None

@@ -1,5 +1,6 @@
 """Checking the frames that arrive from clients."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import msgpack
@@ -52,6 +53,7 @@ class Open(WithFeatures, StatedOptions):  # type: ignore[misc]
     query_id: QueryId
     attempt: Annotated[int, Field(ge=0)] = 0
     sides: Annotated[tuple[Side, ...], Field(min_length=2, max_length=2 * limits.MAX_PHOTOS)]
+    pixel_bytes: Annotated[int, Field(ge=0)] = 0
     source: Label | None = None
     caller: Label | None = None
 
@@ -73,11 +75,15 @@ class Open(WithFeatures, StatedOptions):  # type: ignore[misc]
         sizes = tuple(zip(self.sides[::2], self.sides[1::2], strict=True))
         stated: frames.Frame = {one.name: getattr(self, one.name) for one in OPTION_FIELDS}
         stated["tag"] = self.tag and composed(self.tag)
-        return Options(sizes, **stated)
+        return Options(sizes, **stated, pixel_bytes=self.pixel_bytes)
 
 
 class More(WithFeatures):
     number: Annotated[int, Field(ge=1, lt=limits.MAX_BATCHES)]
+    pixels: Annotated[bytes, Field(max_length=limits.MAX_PATCH_BYTES)] = b""
+
+    def batch(self, number: int) -> frames.Batch:
+        return replace(super().batch(number), pixels=self.pixels)
 
 
 class Cancel(Request):

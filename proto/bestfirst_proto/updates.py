@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from bestfirst_proto.frames import Frame
 
-Verdict = Literal["searching", "match", "no_match", "cancelled", "failed"]
+Verdict = Literal["searching", "match", "ambiguous", "no_match", "cancelled", "failed"]
 Shape = Literal["solid", "flat", "unknown"]
 Rows = list[list[float]]
 
@@ -22,6 +22,10 @@ class Found:
 
     object: str | None = None
     score: float | None = None
+    confidence: float = 0.0
+    """From 0 to 1: that `object` is right or, without one, the first of the ranking."""
+    mirrored: bool = False
+    """Whether the photo shows the object flipped, as in a mirror."""
     metadata: dict[str, Any] = field(default_factory=dict)
     outline: Rows | None = None
     """The matched view's four corners in the query photo, clockwise from the top left."""
@@ -43,9 +47,9 @@ class Update(Found):
     verdict: Verdict
     ranking: list[Ranked] = field(default_factory=list)
     ties: list[str] = field(default_factory=list)
-    """The other objects that fit as well as `object`."""
+    """Copies of `object`; or, if the verdict is `ambiguous`, all the objects that it may be."""
     objects: list[Found] = field(default_factory=list)
-    """With `find_all`: every known object in view, `object` first."""
+    """With `find_all`: every known object in view. Otherwise an `ambiguous` verdict's `ties`."""
     source: str | None = None
     time: float = 0.0
     sequence: int = 0

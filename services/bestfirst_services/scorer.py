@@ -53,13 +53,15 @@ class ScorerService(StageService):
         self._tally.close()
 
     def open_stage(self, options: Options) -> Callable[[Verified], Frame]:
-        scorer = Scorer(options)
+        scorer = Scorer(options, self._directory.picture)
 
         def score(verified: Verified) -> Frame:
             try:
-                return findings(scorer(verified), options, self._directory)
+                scored = scorer(verified)
+                values = findings(scored, options, self._directory)
             except CatalogError:
                 raise BusyError("The catalog cannot be read just now; try again.") from None
+            return values | {"patch": vars(scored.request)} if scored.request else values
 
         return score
 
@@ -108,11 +110,12 @@ class ScorerService(StageService):
             values = {"verdict": "cancelled"}
         else:
             values = {"verdict": "failed", "error": body.message}
+        asked = {"patch": values.pop("patch")} if "patch" in values else {}  # for the client alone
         publication = self._record(opening, progress, values)
         if publication.final:
             self._ended_tickets.add(opening.ticket)
         if values["verdict"] != "failed":
-            frame = {"t": "update", "attempt": opening.attempt, **publication.update}
+            frame = {"t": "update", "attempt": opening.attempt, **publication.update, **asked}
             envelope.body = Answer(msgpack.packb(frame), publication.final)
         return [publication]
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _SEARCH_OPTIONS = SearchOptions.__annotations__
 """A flag with one of these names is passed on to the search."""
+_Pixels = Annotated[bool, Option(help="Send the few pixels that the server asks to see.")]
 
 
 def search(
@@ -39,6 +40,7 @@ def search(
         int, Option(min=MIN_BUDGET, metavar="N", help="A query's budget.")
     ] = DEFAULT_BUDGET,
     early_stop: Annotated[bool, Option(help="Stop sending once the answer is sure.")] = True,
+    pixels: _Pixels = True,
     top: Annotated[
         int, Option(min=1, max=MAX_TOP, metavar="N", help="Objects to rank.")
     ] = Options.top,
@@ -149,6 +151,7 @@ def scan(
     max_bytes: Annotated[
         int | None, Option(min=MIN_BUDGET, metavar="N", help="The budget for one frame.")
     ] = None,
+    pixels: _Pixels = True,
     source: Annotated[str | None, Option(metavar="NAME", help="A label for subscribers.")] = None,
     json: JsonOption = False,
 ) -> None:
@@ -166,6 +169,7 @@ def scan(
             live=frames.is_live,
             tag=tag,
             max_bytes=max_bytes or SCAN_BUDGET,
+            pixels=pixels,
             source=source,
         ):
             if json:
@@ -177,8 +181,10 @@ def scan(
 
 
 def _line(change: "Change") -> str:
+    from bestfirst_cli.display import outcome
+
     minutes, tenths = divmod(round(10 * change.seconds), 600)
-    news = f"{change.left} left" if change.object is None else f"match {change.object}"
+    news = f"{change.left or 'it'} left" if change.verdict == "no_match" else outcome(change)
     return printable(f"{minutes}:{tenths / 10:04.1f}  {news}")
 
 

@@ -14,12 +14,10 @@ from rich.progress import track
 
 from bestfirst.query_features import QueryFeatures
 from bestfirst_cli.evaluation.labelled_set import LabelledSet, Question
-from bestfirst_cli.evaluation.memory_catalog import Indexed
+from bestfirst_cli.evaluation.memory_catalog import Indexed, StoredObject
 from bestfirst_cli.evaluation.trial import INDEXES, Plan, Trial, run_trial
-from bestfirst_common.catalog.editor import model_of
 from bestfirst_common.catalog.workers import Workers
-from bestfirst_common.features.query import QUERY_PIXELS
-from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.features.query import read_query_photo
 from bestfirst_common.imaging.stored_photo import shrink_for_storing
 from bestfirst_common.sfm.matching import DescribedPhoto
 from bestfirst_common.sfm.object_model import ObjectModel
@@ -62,7 +60,7 @@ class Evaluation:
             except PhotoError as error:
                 self.labelled.errors.append(str(error))
                 paths.remove(path)
-        return model_of(stored, self.plan.detail) if stored else None
+        return StoredObject.of(stored, self.plan.detail) if stored else None
 
     def _answerable(self, catalog: Indexed) -> Iterable[Question]:
         known = frozenset(catalog.names)
@@ -86,7 +84,7 @@ class Evaluation:
 
     def _view(self, path: Path) -> DescribedPhoto | None:
         try:
-            photo = read_photo(path, longest=QUERY_PIXELS)
+            photo = read_query_photo(path)
         except PhotoError as error:
             self.labelled.errors.append(str(error))
             return None
@@ -95,7 +93,9 @@ class Evaluation:
 
 def _as_one_query(views: Sequence[DescribedPhoto]) -> QueryFeatures:
     features = in_sending_order(find_structure(views)) if len(views) > 1 else views[0].features
-    return QueryFeatures([view.photo.size for view in views], [features])
+    return QueryFeatures(
+        [view.photo.size for view in views], [features], [view.photo for view in views]
+    )
 
 
 def _sharing_photos(questions: Iterable[Question]) -> list[list[Question]]:

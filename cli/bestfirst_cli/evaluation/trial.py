@@ -61,7 +61,7 @@ def choose_methods(named: Sequence[str], index: str, labelled: LabelledSet) -> l
     return [name for name in METHODS if name not in obstacles]
 
 
-_UNANSWERED = SearchResult(Ranking([], []), [], None, 0)
+_UNANSWERED = SearchResult(Ranking([], []), [], None, [], 0)
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Integer, bindparam, select
 
 from bestfirst_common.catalog.database import Database, mark_of
-from bestfirst_common.catalog.schema import objects, tombstones, views
+from bestfirst_common.catalog.schema import objects, photos, tombstones, views
 from bestfirst_proto.options import Size
+
+if TYPE_CHECKING:
+    from bestfirst_common.geometry.pixels import Picture
 
 CACHED_IDS = 200_000  # about 150 bytes each
 CACHED_DESCRIPTIONS = 1024  # each may hold the largest metadata
+CACHED_PICTURES = 512  # most are 80 KB
+CACHED_PICTURE_PIXELS = 320  # larger ones are for close-ups, and seldom needed twice
 
 _KEYS = bindparam("keys", type_=Integer, expanding=True, literal_execute=True)
 _IDS = (
@@ -23,9 +28,12 @@ _IDS = (
 _OBJECT = select(objects.c.key, objects.c.metadata).where(objects.c.id == bindparam("id"))
 _RETIRED_VIEWS = select(tombstones.c.views).where(tombstones.c.key == bindparam("key"))
 _VIEWS = (
-    select(views.c.name, views.c.width, views.c.height)
+    select(views.c.name, views.c.width, views.c.height, views.c.digest)
     .where(views.c.object == bindparam("id"))
     .order_by(views.c.number)
+)
+_JPEG = select(photos.c.jpeg).where(
+    photos.c.object == bindparam("id"), photos.c.digest == bindparam("digest")
 )
 
 
@@ -36,6 +44,8 @@ class Description:
     """Empty once the object is removed. It is shared with the cache: copy it to change it."""
     views: list[tuple[str, Size]]
     """The name, and the size of the upright source, of each view in the key's model."""
+    digests: dict[str, str]
+    """Those of the photos that the object has now, by their views' names."""
 
 
 class Directory:
@@ -45,6 +55,7 @@ class Directory:
         self._database = database
         self._ids_at: tuple[int, dict[int, str]] = (-1, {})
         self._described = lru_cache(CACHED_DESCRIPTIONS)(self._read_description)
+        self._pictures = lru_cache(CACHED_PICTURES)(self._read_picture)
 
     def ids(self, keys: Sequence[int], change: int) -> list[str]:
         """The ids of some keys in the query's snapshot `change`."""
@@ -64,12 +75,26 @@ class Directory:
         [id] = self.ids([key], change)
         return self._described(int(key), id, change)
 
+    def picture(self, key: int, view: int, longest: int, change: int) -> "Picture | None":
+        """A view of the key's model, decoded at `longest` pixels. None if it has been removed."""
+        described = self.describe(key, change)
+        digest = described.digests.get(described.views[view][0])
+        read = self._pictures if longest <= CACHED_PICTURE_PIXELS else self._read_picture
+        return read(described.id, digest, longest) if digest else None
+
+    def _read_picture(self, id: str, digest: str, longest: int) -> "Picture | None":
+        from bestfirst_common.geometry.pixels import Picture  # numba, which listing does without
+
+        with self._database.reading(urgent=True) as connection:
+            jpeg = connection.scalar(_JPEG, {"id": id, "digest": digest})
+        return Picture.decode(jpeg, longest) if jpeg else None
+
     def _read_description(self, key: int, id: str, change: int) -> Description:
         with self._database.reading(change, urgent=True) as connection:
             now = connection.execute(_OBJECT, {"id": id}).first()
-            if now and now.key == key:
-                listed = connection.execute(_VIEWS, {"id": id}).all()
-            else:
+            listed = connection.execute(_VIEWS, {"id": id}).all()
+            digests = {view.name: view.digest for view in listed}
+            if not (now and now.key == key):
                 listed = connection.execute(_RETIRED_VIEWS, {"key": key}).scalar_one()
-        sized = [(name, (width, height)) for name, width, height in listed]
-        return Description(id, now.metadata if now else {}, sized)
+        sized = [(name, (width, height)) for name, width, height, *_ in listed]
+        return Description(id, now.metadata if now else {}, sized, digests)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Text, bindparam, exists, or_, select, union_a
 from bestfirst_common.catalog.records import ViewRecord, read_jpeg
 from bestfirst_common.catalog.revision import Revision
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, tags, views
-from bestfirst_common.imaging.fingerprint import is_copy, miniature
+from bestfirst_common.imaging.fingerprint import is_copy
 
 FEWEST_FEATURES = 120  # views with fewer are mostly missed; a higher bar would flag usable ones
 SUSPECTS_A_BAND = 32  # bounds the work in a catalog of thousands of look-alike coins
@@ -65,6 +65,6 @@ def _find_twin(
         if differing > MOST_DIFFERING_BITS:
             continue
         other = read_jpeg(connection, id, digest)
-        if other and is_copy(miniature(revision.jpegs[one.view.digest]), miniature(other)):
+        if other and is_copy(revision.jpegs[one.view.digest], other):
             return id, name
     return None

@@ -7,7 +7,7 @@ import numpy as np
 
 from bestfirst_common.features import selection
 from bestfirst_common.features.sift import detect, shrink
-from bestfirst_common.imaging.photo import Photo
+from bestfirst_common.imaging.photo import Photo, PhotoSource, read_photo
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import MAX_FEATURES
 
@@ -42,6 +42,11 @@ SMALL, LARGE = Scale(234, 1.3, most=400), Scale(480, 1.2)
 TIERS = (Tier(SMALL, 120, 1.0, 0.5), Tier(SMALL, 248, 0.3, 0.5), Tier(LARGE, MAX_FEATURES, 0, 0.8))
 
 
+def read_query_photo(source: PhotoSource, name: str | None = None) -> Photo:
+    """In colour, for the patches that a server may ask for."""
+    return read_photo(source, longest=QUERY_PIXELS, colour=True, name=name)
+
+
 def query_features(photo: Photo) -> Iterator[Features]:
     """A query's features in tiers, none empty, each extracted only when it is asked for."""
     sent = np.empty((0, 4), np.float32)
@@ -49,13 +54,13 @@ def query_features(photo: Photo) -> Iterator[Features]:
     for tier in TIERS:
         if tier.scale != scale:
             scale = tier.scale
-            detection = detect(shrink(photo.pixels, scale.pixels), scale.blur, scale.most)
-            scores = selection.demote_second_angles(detection, selection.matchability(detection))
-        centred = scores + tier.centring * selection.centrality(detection)
-        order = selection.best_first(detection, centred, tier.crowding)[: tier.end + len(sent)]
-        repeated = selection.repeats(detection.features.keypoints[order], sent)
+            extraction = detect(shrink(photo.grey, scale.pixels), scale.blur, scale.most)
+            scores = selection.demote_second_angles(extraction, selection.matchability(extraction))
+        centred = scores + tier.centring * selection.centrality(extraction)
+        order = selection.best_first(extraction, centred, tier.crowding)[: tier.end + len(sent)]
+        repeated = selection.repeats(extraction.features.keypoints[order], sent)
         order = order[~repeated][: tier.end - len(sent)]
         if len(order):
-            features = detection.features[order]
+            features = extraction.features[order]
             sent = np.vstack([sent, features.keypoints])
             yield features

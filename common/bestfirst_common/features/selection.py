@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bestfirst_common.features.sift import Detection
+from bestfirst_common.features.sift import Extraction
 from bestfirst_proto.arrays import Floats, Ints, Mask
 from bestfirst_proto.codec import root_sift
 
@@ -31,41 +31,41 @@ _HIDDEN_WEIGHTS, _HIDDEN_BIASES, _WEIGHTS, _BIASES = (
 )
 
 
-def best_first(detection: Detection, scores: Floats, crowding: float) -> Ints:
-    """The rows of `detection` in order. The higher `crowding`, the more evenly they spread."""
-    points = detection.features.keypoints[:, :2] * detection.side
+def best_first(extraction: Extraction, scores: Floats, crowding: float) -> Ints:
+    """The rows of `extraction` in order. The higher `crowding`, the more evenly they spread."""
+    points = extraction.features.keypoints[:, :2] * extraction.side
     scores = scores - crowding * np.log1p(_ranks_in_groups(points // CELL_PIXELS, scores))
     return np.argsort(-scores, kind="stable")
 
 
-def strength(detection: Detection) -> Floats:
+def strength(extraction: Extraction) -> Floats:
     """How surely a smaller or worse photo of the same thing has each feature too."""
-    return np.log(np.minimum(detection.pixel_sizes, LARGEST_USEFUL_SIZE) * detection.responses)
+    return np.log(np.minimum(extraction.pixel_sizes, LARGEST_USEFUL_SIZE) * extraction.responses)
 
 
-def matchability(detection: Detection) -> Floats:
+def matchability(extraction: Extraction) -> Floats:
     """The log of the learned chance that each feature is matched rightly, and stands out.
 
     After Hartmann, Havlena and Schindler, "Predicting matchability" (2014).
     """
-    inputs = predictors(detection)
+    inputs = predictors(extraction)
     hidden = np.maximum(_product(inputs, _HIDDEN_WEIGHTS) + _HIDDEN_BIASES, 0)
     odds = _product(np.hstack([inputs, hidden]), _WEIGHTS) + _BIASES
     return np.asarray(-np.logaddexp(0, -odds[:, 0]))
 
 
-def predictors(detection: Detection) -> Floats:
+def predictors(extraction: Extraction) -> Floats:
     """float32 (n, 133): the inputs of `matchability`, each of about unit spread."""
-    keypoints = detection.features.keypoints
+    keypoints = extraction.features.keypoints
     points, sizes = keypoints[:, :2], keypoints[:, 2]
-    contrast = 2 * np.log(detection.responses / 0.03)
+    contrast = 2 * np.log(extraction.responses / 0.03)
     _, place, angles = np.unique(
         points[:, 0] + 1j * points[:, 1], return_inverse=True, return_counts=True
     )
-    margin = np.minimum(points, detection.extent - points).min(axis=1) / sizes
+    margin = np.minimum(points, extraction.extent - points).min(axis=1) / sizes
     columns = [
-        root_sift(detection.features.descriptors) / 20 - 1,
-        2 * np.log(detection.pixel_sizes / 5),
+        root_sift(extraction.features.descriptors) / 20 - 1,
+        2 * np.log(extraction.pixel_sizes / 5),
         contrast,
         contrast - contrast.sum() / max(len(contrast), 1),
         angles[place] - 1,
@@ -74,16 +74,16 @@ def predictors(detection: Detection) -> Floats:
     return np.column_stack(columns).astype(np.float32)
 
 
-def centrality(detection: Detection) -> Floats:
+def centrality(extraction: Extraction) -> Floats:
     """A score for lying near the centre: the logarithm of a Gaussian."""
-    offsets = (detection.features.keypoints[:, :2] / detection.extent - 0.5) / CENTRE_SPREAD
+    offsets = (extraction.features.keypoints[:, :2] / extraction.extent - 0.5) / CENTRE_SPREAD
     return np.asarray(-0.5 * (offsets**2).sum(axis=1))
 
 
-def demote_second_angles(detection: Detection, scores: Floats) -> Floats:
+def demote_second_angles(extraction: Extraction, scores: Floats) -> Floats:
     """`scores`, lowered for all but the best angle of each point."""
     return scores - SECOND_ANGLE_COST * _ranks_in_groups(
-        detection.features.keypoints[:, :2], scores
+        extraction.features.keypoints[:, :2], scores
     )
 
 

@@ -24,7 +24,7 @@ _DOUBLED = cv2.KeyPoint(0, 0, 2, 0, 0, 1 << 8 | 0xFF)
 
 
 @dataclass(frozen=True)
-class Detection:
+class Extraction:
     """All the features of one image, in no useful order."""
 
     features: Features
@@ -56,13 +56,13 @@ def shrink(pixels: Array, longest: int, squeeze: tuple[float, float] = (1, 1)) -
     return cv2.resize(pixels, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
 
 
-def detect(pixels: Array, blur: float = USUAL_BLUR, most: int | None = None) -> Detection:
+def detect(pixels: Array, blur: float = USUAL_BLUR, most: int | None = None) -> Extraction:
     """Every feature, or the `most` that have the highest contrast."""
     sift = _sift_for(pixels, blur, most)
     return _detection(sift, pixels, *sift.detectAndCompute(pixels, None))
 
 
-def detect_chosen(pixels: Array, choose: Callable[[Detection], Ints]) -> Detection:
+def detect_chosen(pixels: Array, choose: Callable[[Extraction], Ints]) -> Extraction:
     """The rows that `choose` picks by their keypoints. Describing takes half of SIFT's time."""
     sift = _sift_for(pixels, USUAL_BLUR, None)
     found = sift.detect(pixels)
@@ -78,7 +78,7 @@ def _sift_for(pixels: Array, blur: float, most: int | None) -> cv2.SIFT:
 
 def _detection(
     sift: cv2.SIFT, pixels: Array, found: Sequence[cv2.KeyPoint], descriptors: Array | None
-) -> Detection:
+) -> Extraction:
     rows = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
     rows = rows.reshape(-1, 5)
     keypoints = rows[:, :4].copy()
@@ -90,7 +90,7 @@ def _detection(
         descriptors = np.zeros((len(rows), 128), np.uint8)
     features = Features.of_one_photo(keypoints, descriptors.astype(np.uint8))
     responses = rows[:, 4] * np.float32(CONTRAST_THRESHOLD / sift.getContrastThreshold())
-    return Detection(features, responses, pixels.shape, sift.getSigma())
+    return Extraction(features, responses, pixels.shape, sift.getSigma())
 
 
 def keep_freed_memory() -> None:

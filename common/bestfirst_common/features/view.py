@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bestfirst_common.features.selection import best_first, matchability, strength
-from bestfirst_common.features.sift import Detection, detect, detect_chosen, shrink
+from bestfirst_common.features.sift import Extraction, detect, detect_chosen, shrink
 from bestfirst_common.imaging.photo import Photo
 from bestfirst_common.imaging.stored_photo import Detail, is_detailed, view_pixels
 from bestfirst_proto.arrays import Array
@@ -33,15 +33,15 @@ def view_features(photo: Photo, detail: Detail) -> Features:
     pixels = shrink(photo.pixels, view_pixels(photo.size, detail))
     if is_detailed(photo.size, detail):
         # Matchability keeps the fine features that a small target is made of.
-        detection = detect(pixels)
-        order = best_first(detection, matchability(detection), HIGH_DETAIL_CROWDING)
-        own = detection.features[order[: max(VIEW_FEATURES, pixels.size // PIXELS_PER_FEATURE)]]
+        extraction = detect(pixels)
+        order = best_first(extraction, matchability(extraction), HIGH_DETAIL_CROWDING)
+        own = extraction.features[order[: max(VIEW_FEATURES, pixels.size // PIXELS_PER_FEATURE)]]
     else:
         own = _strongest(pixels, VIEW_FEATURES).features
     return Features.join([own, *(_tilted_features(pixels, squeeze) for squeeze in TILTS)])
 
 
-def _strongest(pixels: Array, count: int) -> Detection:
+def _strongest(pixels: Array, count: int) -> Extraction:
     return detect_chosen(
         pixels, lambda every: best_first(every, strength(every), VIEW_CROWDING)[:count]
     )
@@ -49,9 +49,9 @@ def _strongest(pixels: Array, count: int) -> Detection:
 
 def _tilted_features(pixels: Array, squeeze: tuple[float, float]) -> Features:
     """Features of a squeezed copy, with their keypoints carried back to the view."""
-    detection = _strongest(shrink(pixels, TILT_PIXELS, squeeze), TILT_FEATURES)
-    features = detection.features
-    wider, higher = np.divide(pixels.shape[::-1], max(pixels.shape)) / detection.extent
+    extraction = _strongest(shrink(pixels, TILT_PIXELS, squeeze), TILT_FEATURES)
+    features = extraction.features
+    wider, higher = np.divide(pixels.shape[::-1], max(pixels.shape)) / extraction.extent
     x, y, size, angle = features.keypoints.T
     # The angle is that of a gradient, which flattens along the direction that is stretched.
     angle = np.arctan2(np.sin(angle) / higher, np.cos(angle) / wider) % (2 * np.pi)

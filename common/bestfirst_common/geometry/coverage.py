@@ -8,17 +8,8 @@ from numba import njit
 from bestfirst_common.geometry.primitives import adjugate, project
 from bestfirst_proto.arrays import Floats, Ints, Records
 
-# All are measured in the overlap: the part of the view that the query photo shows.
-COVERAGE_PREDICTORS = (
-    "beyond_band",  # log of the llrs outside the best band, across or down
-    "inner",  # log of the llrs away from the margins
-    "beyond_mark",  # the least of those two and of the llrs outside the best block
-    "agreeing",  # log of the share of the query's features that are inliers
-    "unexplained",  # the share of them in cells that earn nothing
-)
-
-# The overlap is cut into GRID × GRID bins. The shapes that a mark may have are given in bins:
-# larger ones refuse larger marks, and more objects that are slim or small in their photos.
+# The part of the view that the photo shows is cut into GRID × GRID bins. The shapes that a mark
+# may have are given in bins.
 GRID = 12
 BAND = 4
 BLOCK = 6
@@ -27,42 +18,32 @@ CELL = 3
 
 
 @njit(cache=True, error_model="numpy")
-def coverage_predictors(
-    query_from_view: Floats,
-    view_extent: Floats,
-    photo_extent: Floats,
-    correspondences: Records,
-    inliers: Records,
-    llrs: Floats,
-    keypoints: Floats,
-    photos: Ints,
-    photo: int,
-) -> tuple[float, ...]:
-    """One fit's COVERAGE_PREDICTORS. `keypoints` are all the query's; `photo` is the fit's."""
-    view_from_query = adjugate(query_from_view)
-    low, span = _overlap(view_from_query, view_extent, photo_extent)
+def measure_coverage(
+    candidate: np.void, photo_extent: Floats, inliers: Records, keypoints: Floats, photos: Ints
+) -> None:
+    """Fill in a CANDIDATE's coverage, from its EVIDENCE_INLIER rows and the query's keypoints."""
+    view_from_query = adjugate(candidate["query_from_view"])
+    low, span = _overlap(view_from_query, candidate["view_extent"], photo_extent)
     grid, cells = np.zeros((GRID, GRID), np.float64), np.zeros((GRID, GRID), np.float64)
     agreeing = shown = unexplained = 0.0
-    for row in range(len(correspondences)):
-        x, y = _bin(correspondences[row]["view"], low, span)
+    for inlier in inliers:
+        x, y = _bin(inlier["view"], low, span)
         x, y = min(max(x, 0), GRID - 1), min(max(y, 0), GRID - 1)
-        grid[y, x] += llrs[row]
-        cells[y // CELL, x // CELL] += llrs[row]
-        agreeing += inliers[row]["trust"]
+        grid[y, x] += inlier["llr"]
+        cells[y // CELL, x // CELL] += inlier["llr"]
+        agreeing += inlier["trust"]
     for row in range(len(keypoints)):
         point = project(view_from_query, complex(keypoints[row, 0], keypoints[row, 1]))
         x, y = _bin(point, low, span)
-        if photos[row] == photo and 0 <= x < GRID and 0 <= y < GRID:
+        if photos[row] == candidate["photo"] and 0 <= x < GRID and 0 <= y < GRID:
             shown += 1
             unexplained += 1 / (1 + cells[y // CELL, x // CELL] ** 2)
+
     beyond_band, inner, beyond_block = _beyond_marks(grid)
-    return (
-        math.log(1 + beyond_band),
-        math.log(1 + inner),
-        math.log(1 + min(beyond_band, inner, beyond_block)),
-        math.log((agreeing + 0.5) / (shown + 4)),
-        (unexplained + 1) / (shown + 2),
-    )
+    candidate["shown_from"], candidate["shown_to"] = low, low + span
+    candidate["inner"], candidate["beyond_mark"] = inner, min(beyond_band, inner, beyond_block)
+    candidate["agreeing"] = (agreeing + 0.5) / (shown + 4)
+    candidate["unexplained"] = (unexplained + 1) / (shown + 2)
 
 
 @njit(cache=True)

@@ -1,268 +1,270 @@
-"""What the geometry stage of `auto` hands to the scorer: a few numbers for each likely object."""
+"""What geometry reports to the scorer: named evidence for each candidate, and no judgement."""
 
 import math
 from dataclasses import dataclass
-from operator import mul
 
 import numpy as np
 from numba import njit
 
-from bestfirst_common.geometry.coverage import COVERAGE_PREDICTORS, coverage_predictors
-from bestfirst_common.geometry.fits import FIT_PREDICTORS, Fits, log_features_of, tally
-from bestfirst_common.geometry.match_weights import Calibration, Weighed
-from bestfirst_common.geometry.primitives import adjugate, project, strongest
+from bestfirst_common.geometry.calibration import Calibration
+from bestfirst_common.geometry.coverage import measure_coverage
+from bestfirst_common.geometry.fits import Fits, fit_views, tally
+from bestfirst_common.geometry.homography import PARALLAX
+from bestfirst_common.geometry.match_weights import Weighed, extents, weigh_matches
+from bestfirst_common.geometry.planarity import measure_shapes
+from bestfirst_common.geometry.primitives import adjugate, project, squared, strongest
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints, Records
 from bestfirst_proto.options import Options
 
+LEAST_LLR = 1.0
+LEAST_INLIERS = 3
+"""A candidate below either is only ranked. Lower lets pixels vouch for fainter ones, at a cost."""
 SAME_PLACE = 0.3
 """An object is not a further one in view if a better one's features bring this share of it."""
+LEAST_DEPTH = 0.25
+"""No corner of a view is drawn nearer than this share of its inliers' distance."""
 
-
-@dataclass(frozen=True)
-class Place:
-    """Where a sure object lies. Coordinates are in longer sides."""
-
-    rank: int
-    """Its row in the `Evidence`."""
-    view: int
-    photo: int
-    query_from_view: Floats
-    """(3, 3)."""
-    off_centre: float
-    """From the photo's centre to the view's, or 0 if the view covers the photo's centre."""
-    leader: int
-    """The rank of the best object that explains the same features, which may be its own."""
-    pairs: Floats | None
-    """As in `Detection`."""
+# An object, by its best fit. Points are complex numbers, in units of a photo's longer side.
+CANDIDATE = np.dtype(
+    [
+        ("object", np.int32),
+        ("view", np.int32),
+        ("photo", np.int32),
+        ("place", np.int32),  # the first candidate that explains the same features, or -1 if faint
+        ("first_inlier", np.int32),
+        ("inliers", np.int32),
+        ("prior", np.float64),  # log odds from its votes and its pose
+        ("llr", np.float64),  # of the inliers of all its fits
+        ("votes", np.float64),
+        ("upright", np.float64),
+        ("same_place", np.float64),
+        ("query_from_view", np.float64, (3, 3)),
+        ("view_extent", np.float64, (2,)),
+        ("centroid", np.complex128),  # of its inliers, in the query
+        ("off_centre", np.float64),  # from the photo's centre to the view's, or 0 if it covers it
+        # Means over the best fit's inliers.
+        ("contrast", np.float64),
+        ("distinctness", np.float64),  # how much nearer they are than any other object's features
+        ("residual", np.float64),
+        ("triangulated", np.float64),  # the share that have a 3D point in the catalog
+        # From coverage.py.
+        ("shown_from", np.complex128),  # the box around the part of the view that the photo shows
+        ("shown_to", np.complex128),
+        ("inner", np.float64),  # the llr away from the box's margins
+        ("beyond_mark", np.float64),  # the least llr left without a band, a block or the margins
+        ("agreeing", np.float64),  # the share of the query's features in the box that are inliers
+        ("unexplained", np.float64),  # the share of them in cells that have no inliers
+        # From planarity.py.
+        ("llr_3d", np.float64),
+        ("seen_shape", np.int32),
+        ("seen_points", np.int32),
+        ("depth", np.int32),  # in the catalog: 2 if solid, 1 if it may be, or else 0
+    ],
+    align=True,
+)
+EVIDENCE_INLIER = np.dtype(
+    [
+        ("query", np.complex64),
+        ("view", np.complex64),
+        ("llr", np.float32),
+        ("trust", np.float32),
+        ("is_close", np.bool_),  # on the homography, and not just within a solid's parallax
+    ],
+    align=True,
+)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Every array has a row for each of k objects, best first by the 2D score."""
+    """The fits at one checkpoint."""
 
-    objects: Ints
-    scores: Floats
-    """In nats."""
-    preferences: Floats
-    """Added to the score to choose between objects, but no reason to be sure of any."""
-    shapes: Ints
-    """0 for unknown, 1 for solid and 2 for flat."""
-    places: tuple[Place, ...]
-    """Of the objects that are sure."""
+    candidates: Records
+    """CANDIDATE (k,), best first by the 2D evidence."""
+    inliers: Records
+    """EVIDENCE_INLIER (i,)."""
     feature_count: int
-    undecided: bool = False
-    """Later features may still change the answer, so do not stop early."""
+    object_count: int
+    brings_positions: bool = False
+    """Whether later features may have 3D positions too."""
+    unmirrored_llr: float = -1.0
+    """If these fits are of the photo's mirror image: the best llr of the photo as it is."""
+
+    @property
+    def mirrored(self) -> bool:
+        return self.unmirrored_llr >= 0
+
+    def inliers_of(self, row: int) -> Records:
+        first, count = self.candidates[["first_inlier", "inliers"]][row].tolist()
+        return self.inliers[first : first + count]
 
 
-def gather_evidence(
-    matches: Matches, weighed: Weighed, fits: Fits, options: Options, calibration: Calibration
-) -> Evidence:
-    count = len(matches.features)
-    best_fits, scores = tally(
+def gather_evidence(matches: Matches, options: Options, calibration: Calibration) -> Evidence:
+    """Fit the likeliest views afresh, on all of `matches`."""
+    weighed = weigh_matches(matches, options, calibration)
+    fits = fit_views(matches, weighed, options, calibration)
+    features, count = matches.features, len(matches.features)
+    best, scores = tally(
         fits.objects, fits.priors, fits.correspondences, fits.llrs, fits.bounds, count
     )
-    objects = fits.objects[best_fits]
-    if len(objects) < min(options.top, matches.object_count) and len(objects):
-        objects, scores = _with_unfitted(objects, scores, matches, weighed, options, calibration)
-    places, undecided = _sure_places(matches, fits, best_fits, scores, options, calibration)
-    zeros = np.zeros(len(objects))
-    return Evidence(objects, scores, zeros, zeros.astype(np.int8), places, count, undecided)
+    candidates = _candidates(fits, best, scores)
+    inliers = _describe(
+        candidates,
+        best,
+        fits.bounds,
+        fits.correspondences,
+        fits.inliers,
+        fits.llrs,
+        matches.pairs,
+        extents(options),
+        features.keypoints,
+        features.photos,
+    )
+    measure_shapes(candidates, matches, weighed.weights, fits.correspondences["row"])
+    if 0 < len(candidates) < min(options.top, matches.object_count):
+        candidates = _with_unfitted(candidates, matches, weighed, options.top, calibration)
+    brings_positions = bool(count) and math.isfinite(features.positions[-1, 0])
+    return Evidence(candidates, inliers, count, matches.object_count, brings_positions)
 
 
-def _sure_places(
-    matches: Matches,
-    fits: Fits,
-    best_fits: Ints,
-    scores: Floats,
-    options: Options,
-    calibration: Calibration,
-) -> tuple[tuple[Place, ...], bool]:
-    """The places of the sure objects, and whether it is too early to believe the first."""
-    places: dict[int, Place] = {}
-    ranks = worth_a_test(best_fits, scores, fits.priors, fits.bounds).tolist()
-    if not ranks:
-        return (), False
-    explainers, votes = np.full(len(matches.features), -1), fits.predictors[best_fits, 0].tolist()
-    most_votes, undecided, any_central = 1.0, False, False
-    for rank in ranks:
-        fit = int(best_fits[rank])
-        predictors = verdict_predictors(matches, fits, fit, scores[rank], most_votes)
-        rows = fits.rows(fit)
-        leader = _claim(rank, fits.correspondences[rows], fits.llrs[rows], explainers)
-        # A worse explanation of the same features cannot stand in for a doubtful better one.
-        if not (
-            (leader == rank or leader in places) and passes(predictors, calibration.not_chance)
-        ):
+@njit(cache=True, error_model="numpy")
+def new_inliers(
+    candidates: Records, pairs: Records, keypoints: Floats, photos: Ints
+) -> tuple[Ints, Floats]:
+    """Test new matches against kept fits. Gives each inlier's object, and its fit's mean llr."""
+    objects, llrs, count = np.empty(len(pairs), np.int32), np.empty(len(pairs), np.float64), 0
+    for candidate in candidates:
+        if candidate["place"] < 0:
             continue
-        place = _place(rank, leader, fits, fit, options)
-        any_central |= place.off_centre == 0
-        if passes(predictors, calibration.not_mark):
-            undecided = undecided or (not places and is_premature(predictors, len(explainers)))
-            places[rank], votes[rank] = place, 0
-            most_votes = max(votes)
-    # The user may be aiming at the doubtful object, so one beside it is no answer.
-    if any_central and all(place.off_centre for place in places.values()) and not options.find_all:
-        return (), False
-    return tuple(places.values()), undecided
+        counted = -1
+        for pair in pairs:
+            feature, there = pair["feature"], pair["keypoint"]
+            if pair["object"] != candidate["object"] or pair["view"] != candidate["view"]:
+                continue
+            predicted = project(candidate["query_from_view"], complex(there[0], there[1]))
+            offset = complex(keypoints[feature, 0], keypoints[feature, 1]) - predicted
+            is_near = photos[feature] == candidate["photo"] and squared(offset) < PARALLAX**2
+            if is_near and feature != counted:
+                objects[count], llrs[count] = (
+                    pair["object"],
+                    candidate["llr"] / candidate["inliers"],
+                )
+                counted, count = feature, count + 1
+    return objects[:count], llrs[:count]
+
+
+def _candidates(fits: Fits, best: Ints, scores: Floats) -> Records:
+    candidates, poses = np.zeros(len(best), CANDIDATE), fits.predictors[best]
+    for name, values in (
+        ("object", fits.objects),
+        ("view", fits.views),
+        ("photo", fits.photos),
+        ("prior", fits.priors),
+        ("votes", fits.votes),
+        ("query_from_view", fits.query_from_view),
+        ("view_extent", fits.view_extents),
+    ):
+        candidates[name] = values[best]
+    candidates["llr"] = scores - candidates["prior"]
+    candidates["upright"], candidates["same_place"] = poses["upright"], poses["same_place"]
+    return candidates
 
 
 def _with_unfitted(
-    objects: Ints,
-    scores: Floats,
-    matches: Matches,
-    weighed: Weighed,
-    options: Options,
-    calibration: Calibration,
-) -> tuple[Ints, Floats]:
+    candidates: Records, matches: Matches, weighed: Weighed, top: int, calibration: Calibration
+) -> Records:
     """Fill a long ranking with the objects that only have votes."""
-    votes = weighed.votes * (calibration.fit[0] / weighed.votes.max())
-    keys = np.empty(len(votes), np.int64)
+    priors = weighed.votes * (calibration.fit[0] / weighed.votes.max())
+    keys = np.empty(len(priors), np.int64)
     keys[weighed.objects] = matches.pairs["object"]
-    order = strongest(votes, options.top)
-    order = order[(keys[order, None] != objects).all(axis=1)][: options.top - len(objects)]
-    shrink = min(scores[-1] / (votes[order].max(initial=0) + 0.01), 1.0)
-    return np.concatenate([objects, keys[order]]), np.concatenate([scores, votes[order] * shrink])
-
-
-@njit(cache=True)
-def _claim(rank: int, correspondences: Records, llrs: Floats, explainers: Ints) -> int:
-    """The object's `Place.leader`. `explainers` has each feature's, or -1, and is kept current."""
-    claims, total = np.zeros(rank + 1, np.float64), 0.0
-    for row in range(len(correspondences)):
-        explainer, total = explainers[correspondences[row]["feature"]], total + llrs[row]
-        if explainer >= 0:
-            claims[explainer] += llrs[row]
-    best = strongest(claims, 1)[0]
-    leader = int(best) if claims[best] > SAME_PLACE * total else rank
-    for row in range(len(correspondences)):
-        explainers[correspondences[row]["feature"]] = leader
-    return leader
-
-
-def _place(rank: int, leader: int, fits: Fits, fit: int, options: Options) -> Place:
-    rows = fits.rows(fit)
-    correspondences, inliers, llrs = fits.correspondences[rows], fits.inliers[rows], fits.llrs[rows]
-    query_from_view, off_centre = placed(
-        fits.query_from_view[fit],
-        correspondences,
-        llrs,
-        fits.view_extents[fit],
-        fits.photo_extents[fit],
-    )
-    pairs = None
-    if options.pairs:
-        close = correspondences[inliers["misalignment"] < 9 * inliers["variance"]]
-        pairs = np.stack([close["query"], close["view"]], axis=1).view(np.float64)
-    view, photo = int(fits.views[fit]), int(fits.photos[fit])
-    return Place(rank, view, photo, query_from_view, off_centre, leader, pairs)
-
-
-VERDICT_PREDICTORS = (
-    "constant",
-    "log_features",
-    "log_objects",
-    "earned",  # log of what the inliers of all the object's fits earn
-    *FIT_PREDICTORS,
-    *COVERAGE_PREDICTORS,
-)
-
-LEAST_EARNED = 3.0
-LEAST_INLIERS = 4
-"""Below either of these there is no `match`, whatever the predictors."""
-
-CONFINED = 1.0
-CONFINED_PATIENCE = 248
-"""With less than CONFINED nats beyond a mark, wait this many features: a logo's come first."""
-
-Predictors = tuple[float, ...]
-
-
-def passes(predictors: Predictors, test: Floats) -> bool:
-    """`test` is the calibration's `not_chance` or `not_mark`."""
-    return bool(sum(map(mul, predictors, test.tolist())) > 0)
-
-
-def is_premature(predictors: Predictors, feature_count: int) -> bool:
-    """Whether too few features have come to tell a small object from a mark."""
-    is_confined = predictors[VERDICT_PREDICTORS.index("beyond_mark")] < math.log1p(CONFINED)
-    return is_confined and feature_count < CONFINED_PATIENCE
-
-
-@njit(cache=True)
-def worth_a_test(best_fits: Ints, scores: Floats, priors: Floats, bounds: Ints) -> Ints:
-    """The ranks of the objects that have earned enough, from enough inliers."""
-    ranks, count = np.empty(len(best_fits), np.int64), 0
-    for rank, fit in enumerate(best_fits):
-        earned, inliers = scores[rank] - priors[fit], bounds[fit + 1] - bounds[fit]
-        if earned >= LEAST_EARNED and inliers >= LEAST_INLIERS:
-            ranks[count], count = rank, count + 1
-    return ranks[:count]
-
-
-def verdict_predictors(
-    matches: Matches, fits: Fits, fit: int, score: float, most_votes: float = 1.0
-) -> Predictors:
-    """The VERDICT_PREDICTORS of an object that is worth a test, and whose best fit is `fit`.
-
-    `most_votes` is the largest share of the votes among the objects not yet recognised.
-    """
-    earned, rows, features = score - fits.priors[fit], fits.rows(fit), matches.features
-    votes, *pose = fits.predictors[fit].tolist()
-    return (
-        1.0,
-        log_features_of(matches),
-        math.log(matches.object_count),
-        math.log(earned),
-        votes / max(most_votes, 1e-9),
-        *pose,
-        *coverage_predictors(
-            fits.query_from_view[fit],
-            fits.view_extents[fit],
-            fits.photo_extents[fit],
-            fits.correspondences[rows],
-            fits.inliers[rows],
-            fits.llrs[rows],
-            features.keypoints,
-            features.photos,
-            fits.photos[fit],
-        ),
-    )
-
-
-LEAST_DEPTH = 0.25
-"""No corner of a view is drawn nearer than this share of its inliers' distance."""
+    order = strongest(priors, top)
+    order = order[(keys[order, None] != candidates["object"]).all(axis=1)][: top - len(candidates)]
+    lowest = candidates["prior"][-1] + candidates["llr"][-1]
+    ranked = np.zeros(len(candidates) + len(order), CANDIDATE)
+    ranked[: len(candidates)] = candidates
+    unfitted = ranked[len(candidates) :]
+    unfitted["object"], unfitted["place"] = keys[order], -1
+    unfitted["prior"] = priors[order] * min(lowest / (priors[order].max(initial=0) + 0.01), 1.0)
+    return ranked
 
 
 @njit(cache=True, error_model="numpy")
-def placed(
-    fit: Floats, correspondences: Records, llrs: Floats, view_extent: Floats, photo_extent: Floats
-) -> tuple[Floats, float]:
-    """A `query_from_view` with all four corners before the camera, and `Place.off_centre`."""
-    anchor, total = 0j, 0.0
-    for row in range(len(correspondences)):
-        anchor, total = anchor + llrs[row] * correspondences[row]["view"], total + llrs[row]
-    query_from_view = _eased(fit, anchor * (1 / total), view_extent)
+def _describe(
+    candidates: Records,
+    best: Ints,
+    bounds: Ints,
+    correspondences: Records,
+    tested: Records,
+    llrs: Floats,
+    pairs: Records,
+    photo_extents: Floats,
+    keypoints: Floats,
+    photos: Ints,
+) -> Records:
+    """Fill in each candidate that is not faint, and give their EVIDENCE_INLIER rows."""
+    inliers, count = np.zeros(len(correspondences), EVIDENCE_INLIER), 0
+    explainers = np.full(len(keypoints), -1)
+    for row in range(len(candidates)):
+        candidate, start, end = candidates[row], bounds[best[row]], bounds[best[row] + 1]
+        candidate["place"] = -1
+        if candidate["llr"] < LEAST_LLR or end - start < LEAST_INLIERS:
+            continue
+        candidate["first_inlier"], candidate["inliers"] = count, end - start
+        candidate["place"] = _claim(row, correspondences[start:end], llrs[start:end], explainers)
+        total, anchor = llrs[start:end].sum(), 0j
+        for source in range(start, end):
+            one, test, share = correspondences[source], tested[source], llrs[source] / total
+            inlier, count = inliers[count], count + 1
+            inlier["query"], inlier["view"] = one["query"], one["view"]
+            inlier["llr"], inlier["trust"] = llrs[source], test["trust"]
+            inlier["is_close"] = test["misalignment"] < 9 * test["variance"]
+            anchor += share * one["view"]
+            candidate["centroid"] += share * one["query"]
+            candidate["contrast"] += share * one["contrast"]
+            candidate["distinctness"] += share * one["lead"]
+            candidate["residual"] += share * math.sqrt(test["misalignment"])
+            candidate["triangulated"] += share * (pairs[one["row"]]["component"] >= 0)
+        extent, own = photo_extents[candidate["photo"]], inliers[candidate["first_inlier"] : count]
+        measure_coverage(candidate, extent, own, keypoints, photos)
+        _place(candidate, anchor, extent)
+    return inliers[:count]
+
+
+@njit(cache=True)
+def _claim(row: int, correspondences: Records, llrs: Floats, explainers: Ints) -> int:
+    """The candidate's place. `explainers` has each feature's, or -1, and is kept current."""
+    claims = np.zeros(row + 1, np.float64)
+    for inlier in range(len(correspondences)):
+        explainer = explainers[correspondences[inlier]["feature"]]
+        if explainer >= 0:
+            claims[explainer] += llrs[inlier]
+    best = strongest(claims, 1)[0]
+    place = int(best) if claims[best] > SAME_PLACE * llrs.sum() else row
+    for correspondence in correspondences:
+        explainers[correspondence["feature"]] = place
+    return place
+
+
+@njit(cache=True, error_model="numpy")
+def _place(candidate: np.void, anchor: complex, photo_extent: Floats) -> None:
+    """Put all four corners of the view before the camera, and measure how central it is."""
+    query_from_view, (width, height) = candidate["query_from_view"], candidate["view_extent"]
+    _ease(query_from_view, anchor, candidate["view_extent"])
     centre = complex(photo_extent[0] / 2, photo_extent[1] / 2)
     seen = project(adjugate(query_from_view), centre)
-    if 0 <= seen.real <= view_extent[0] and 0 <= seen.imag <= view_extent[1]:
-        return query_from_view, 0.0
-    offset = project(query_from_view, complex(view_extent[0] / 2, view_extent[1] / 2)) - centre
-    return query_from_view, math.hypot(offset.real, offset.imag)
+    if not (0 <= seen.real <= width and 0 <= seen.imag <= height):
+        candidate["off_centre"] = abs(project(query_from_view, complex(width, height) / 2) - centre)
 
 
 @njit(cache=True, error_model="numpy")
-def _eased(fit: Floats, anchor: complex, extent: Floats) -> Floats:
-    """The same map at `anchor`, with as much of its perspective as the corners allow."""
+def _ease(fit: Floats, anchor: complex, extent: Floats) -> None:
+    """Keep the map at `anchor`, with as much of its perspective as the view's corners allow."""
     depth = fit[2, 0] * anchor.real + fit[2, 1] * anchor.imag + fit[2, 2]
     nearest = fit[2, 2] + min(fit[2, 0], 0.0) * extent[0] + min(fit[2, 1], 0.0) * extent[1]
     dropped = 1 - min((1 - LEAST_DEPTH) * depth / max(depth - nearest, 1e-9), 1.0)
     slope = (fit[2, 0], fit[2, 1], fit[2, 2] - depth)
     target = project(fit, anchor)
-    image = (target.real, target.imag, 1.0)
-    result = np.empty((3, 3), np.float64)
+    image, scale = (target.real, target.imag, 1.0), 1 / (fit[2, 2] - dropped * slope[2])
     for i in range(3):
         for j in range(3):
-            eased = fit[i, j] - dropped * image[i] * slope[j]
-            result[i, j] = eased / (fit[2, 2] - dropped * slope[2])
-    return result
+            fit[i, j] = (fit[i, j] - dropped * image[i] * slope[j]) * scale

@@ -1,4 +1,4 @@
-"""The 2D fits of `auto`: shortlist, seed, refit, and what each fit earns."""
+"""The 2D fits of `auto`, and the log-likelihood ratio (llr) of each inlier and each object."""
 
 import cmath
 import math
@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from bestfirst_common.geometry.calibration import FIT_PREDICTORS, INLIER_PREDICTORS, Calibration
 from bestfirst_common.geometry.homography import refit
 from bestfirst_common.geometry.hypotheses import best_seeds, shortlist
 from bestfirst_common.geometry.match_weights import (
-    Calibration,
     Weighed,
     extents,
     framing,
@@ -27,6 +27,19 @@ STRONG_SUPPORT = 2.0
 """So does any with this much weight behind its seed: a copy, or another object in view."""
 
 
+USUAL_FEATURES = 64
+USUAL_WEIGHT = 0.1
+USUAL_VARIANCE = 0.02**2
+CROWD_RADIUS = 0.1
+"""In longer sides. Inliers this close in both photos are far from independent."""
+_NEIGHBOURS = 48
+"""An inlier's crowd is counted among this many others, which keeps the work linear."""
+
+
+FURTHER_FIT_COST = 5.0
+"""Taken from the llr of an object's second and later fits, since each is another try at luck."""
+
+
 @dataclass(frozen=True)
 class Fits:
     """f homographies from a view to a query photo, and their i inliers."""
@@ -39,18 +52,21 @@ class Fits:
     view_extents: Floats
     """(f, 2)."""
     photo_extents: Floats
-    predictors: Floats
+    votes: Floats
+    """(f,): those of each fit's object."""
+    predictors: Records
+    """FIT_PREDICTORS (f,)."""
     priors: Floats
-    """(f,): what the object's votes and the pose earn, in nats."""
+    """(f,): the log odds that the object's votes and the pose give."""
     bounds: Ints
     """(f + 1,): fit n has the inliers from bounds[n] to bounds[n + 1]."""
     correspondences: Records
     """CORRESPONDENCE (i,)."""
     inliers: Records
     """INLIER (i,)."""
-    inlier_predictors: Floats
+    inlier_predictors: Records
     llrs: Floats
-    """(i,): what each inlier earns, in nats."""
+    """(i,)."""
 
     def rows(self, fit: int) -> slice:
         """The inliers of one fit."""
@@ -63,12 +79,12 @@ def fit_views(
     pairs, features = matches.pairs, matches.features
     correspondences, starts = shortlist(pairs, features.keypoints, features.photos, weighed)
     seeds, supports = best_seeds(correspondences, starts)
-    chosen, votes = _worth_refitting(correspondences, seeds, supports, weighed)
+    chosen, votes, most_votes = _worth_refitting(correspondences, seeds, supports, weighed)
     transforms, inliers, bounds = refit(correspondences, starts, seeds, chosen)
     objects, views, photos, view_extents, photo_extents = _sides(
         pairs, features.photos, extents(options), correspondences, seeds[chosen]
     )
-    predictors = fit_predictors(votes[chosen], transforms, view_extents, photo_extents)
+    predictors = fit_predictors(votes / most_votes, transforms, view_extents, photo_extents)
     of_inliers = inlier_predictors(
         correspondences, inliers, bounds, log_tracks_of(matches), log_features_of(matches)
     )
@@ -79,6 +95,7 @@ def fit_views(
         query_from_view=transforms,
         view_extents=view_extents,
         photo_extents=photo_extents,
+        votes=votes,
         predictors=predictors,
         priors=combine(predictors, calibration.fit),
         bounds=bounds,
@@ -96,19 +113,19 @@ def log_features_of(matches: Matches) -> float:
 @njit(cache=True, error_model="numpy")
 def _worth_refitting(
     correspondences: Records, seeds: Ints, supports: Floats, weighed: Weighed
-) -> tuple[Ints, Floats]:
-    """The most promising candidates, and for every one its object's share of the most votes."""
+) -> tuple[Ints, Floats, float]:
+    """The best candidates by votes and support, their objects' votes, and the most votes."""
     most_votes, most_support, strong = 1e-9, 1e-9, 0
     for its_votes in weighed.votes:
         most_votes = max(most_votes, its_votes)
     for support in supports:
         most_support, strong = max(most_support, support), strong + (support >= STRONG_SUPPORT)
-    votes, promise = np.empty(len(seeds), np.float64), np.empty(len(seeds), np.float64)
+    votes, merits = np.empty(len(seeds), np.float64), np.empty(len(seeds), np.float64)
     for candidate, seed in enumerate(seeds):
-        votes[candidate] = weighed.votes[weighed.objects[correspondences[seed]["row"]]] / most_votes
-        promise[candidate] = votes[candidate] + supports[candidate] / most_support
-    chosen = strongest(promise, max(REFITS, strong))
-    return chosen, votes
+        votes[candidate] = weighed.votes[weighed.objects[correspondences[seed]["row"]]]
+        merits[candidate] = votes[candidate] / most_votes + supports[candidate] / most_support
+    chosen = strongest(merits, max(REFITS, strong))
+    return chosen, votes[chosen], most_votes
 
 
 @njit(cache=True)
@@ -127,71 +144,38 @@ def _sides(
     return keys[0], keys[1], keys[2], sizes[0], sizes[1]
 
 
-INLIER_PREDICTORS = (
-    "constant",
-    "log_tracks",
-    "log_features",  # more features give chance more tries
-    "contrast",
-    "log_weight",
-    "misalignment",
-    "uncertainty",  # a loose fit is easy to agree with
-    "scale_error",
-    "shared_patch",  # with other inliers' patches, which then show the same thing twice
-    "crowding",  # inliers nearby, as in one logo or one window
-)
-FIT_PREDICTORS = ("votes", "upright", "same_place")
-
-USUAL_FEATURES = 64
-USUAL_WEIGHT = 0.1
-USUAL_VARIANCE = 0.02**2
-CROWD_RADIUS = 0.1
-"""In longer sides. Inliers this close in both photos are far from independent."""
-_NEIGHBOURS = 48
-"""An inlier's crowd is counted among this many others, which keeps the work linear."""
-
-
 @njit(cache=True, error_model="numpy")
 def inlier_predictors(
     correspondences: Records, inliers: Records, bounds: Ints, log_tracks: float, log_features: float
-) -> Floats:
-    predictors = np.empty((len(inliers), len(INLIER_PREDICTORS)), np.float64)
+) -> Records:
+    predictors = np.empty(len(inliers), INLIER_PREDICTORS)
     for fit in range(len(bounds) - 1):
         start, end = bounds[fit], bounds[fit + 1]
         step = (end - start) // _NEIGHBOURS + 1
         for row in range(start, end):
-            inlier = inliers[row]
-            correspondence, overlap, crowding = correspondences[inlier["correspondence"]], 0.0, 0.0
+            inlier, own = inliers[row], predictors[row]
+            one, overlap, crowding = correspondences[inlier["correspondence"]], 0.0, 0.0
             for other in range(start, end, step):
                 if other != row:
-                    neighbour, trust = (
-                        correspondences[inliers[other]["correspondence"]],
-                        inliers[other]["trust"],
-                    )
-                    apart = squared(correspondence["query"] - neighbour["query"])
-                    widest = max(apart, squared(correspondence["view"] - neighbour["view"]))
+                    neighbour = correspondences[inliers[other]["correspondence"]]
+                    apart = squared(one["query"] - neighbour["query"])
+                    widest = max(apart, squared(one["view"] - neighbour["view"]))
+                    trust = inliers[other]["trust"]
                     share = 2 * step * trust / (trust + inlier["trust"])
-                    overlap += (
-                        share / (1 + apart / (correspondence["size"] * neighbour["size"])) ** 2
-                    )
+                    overlap += share / (1 + apart / (one["size"] * neighbour["size"])) ** 2
                     crowding += share / (1 + widest / CROWD_RADIUS**2) ** 2
-            predictors[row, 0], predictors[row, 1], predictors[row, 2] = (
-                1.0,
-                log_tracks,
-                log_features,
-            )
-            predictors[row, 3], predictors[row, 4] = (
-                correspondence["contrast"],
-                math.log(correspondence["weight"] / USUAL_WEIGHT),
-            )
-            predictors[row, 5] = math.log(1 + inlier["misalignment"] / (4 * inlier["variance"]))
-            predictors[row, 6] = math.log(inlier["variance"] / USUAL_VARIANCE)
-            predictors[row, 7] = abs(inlier["scale"])
-            predictors[row, 8], predictors[row, 9] = math.log(1 + overlap), math.log(1 + crowding)
+            own["constant"], own["log_tracks"], own["log_features"] = 1.0, log_tracks, log_features
+            own["contrast"] = one["contrast"]
+            own["log_weight"] = math.log(one["weight"] / USUAL_WEIGHT)
+            own["misalignment"] = math.log(1 + inlier["misalignment"] / (4 * inlier["variance"]))
+            own["uncertainty"] = math.log(inlier["variance"] / USUAL_VARIANCE)
+            own["scale_error"] = abs(inlier["scale"])
+            own["shared_patch"], own["crowding"] = math.log(1 + overlap), math.log(1 + crowding)
     return predictors
 
 
 @njit(cache=True)
-def llrs_of(predictors: Floats, coefficients: Floats) -> Floats:
+def llrs_of(predictors: Records, coefficients: Floats) -> Floats:
     llrs = combine(predictors, coefficients)
     for row in range(len(llrs)):
         llrs[row] = softplus(llrs[row])
@@ -201,21 +185,18 @@ def llrs_of(predictors: Floats, coefficients: Floats) -> Floats:
 @njit(cache=True, error_model="numpy")
 def fit_predictors(
     votes: Floats, transforms: Floats, view_extents: Floats, extents: Floats
-) -> Floats:
+) -> Records:
     """`votes` are each fit's object's share of the most, and `extents` those of its query photo."""
-    predictors = np.empty((len(votes), len(FIT_PREDICTORS)), np.float64)
+    predictors = np.empty(len(votes), FIT_PREDICTORS)
     for fit in range(len(votes)):
         middle = complex(view_extents[fit, 0] / 2, view_extents[fit, 1] / 2)
         centre = project(transforms[fit], middle)
         across = (project(transforms[fit], middle + 0.01) - centre) * 100
         shift = centre - complex(extents[fit, 0] / 2, extents[fit, 1] / 2)
         upright, _, place = framing(cmath.phase(across), abs(across), shift)
-        predictors[fit, 0], predictors[fit, 1], predictors[fit, 2] = votes[fit], upright, place
+        own = predictors[fit]
+        own["votes"], own["upright"], own["same_place"] = votes[fit], upright, place
     return predictors
-
-
-FURTHER_FIT_COST = 5.0
-"""What an object's second and later fits pay first, in nats, since each is another try at luck."""
 
 
 @njit(cache=True)
@@ -235,7 +216,7 @@ def tally(
             totals[fit] += llrs[row]
     order = strongest(totals, len(totals))
     leaders, scores, count = np.empty(len(order), np.int64), np.empty(len(order), np.float64), 0
-    earned, earners = np.zeros(feature_count, np.float64), np.zeros(feature_count, np.int32)
+    counted, owners = np.zeros(feature_count, np.float64), np.zeros(feature_count, np.int32)
     done = np.zeros(len(order), np.int32)
     for leader in order:
         if done[leader]:
@@ -248,9 +229,9 @@ def tally(
             done[fit], fresh = 1, 0.0
             for row in range(bounds[fit], bounds[fit + 1]):
                 feature = correspondences[row]["feature"]
-                before = earned[feature] if earners[feature] == count else 0.0
+                before = counted[feature] if owners[feature] == count else 0.0
                 fresh += max(llrs[row] - before, 0.0)
-                earned[feature], earners[feature] = max(llrs[row], before), count
+                counted[feature], owners[feature] = max(llrs[row], before), count
             score += fresh if fit == leader else max(fresh - FURTHER_FIT_COST, 0.0)
         leaders[count - 1], scores[count - 1] = leader, score
     ranking = strongest(scores[:count], count)

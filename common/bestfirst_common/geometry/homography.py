@@ -32,7 +32,7 @@ ROUNDS = 2
 # A keypoint's position error in longer sides, and more for a large keypoint.
 NOISE = 0.004
 NOISE_PER_SIZE = 0.15
-RELIEF = 0.05
+PARALLAX = 0.05
 """How far a solid object's points may lie off the homography, where it fills the photo."""
 # Standard deviations of a right match's angle and log size.
 ROTATION_NOISE = 0.2
@@ -41,6 +41,16 @@ SURE_WEIGHT = 0.3
 """A match of this weight has half the trust of a perfect one."""
 
 _MAX_ROTATION = 1.0
+
+
+# The prior's standard deviations. Larger ones follow steeper views, and chance matches too.
+STRETCH = 0.2
+SHIFT = 0.3
+PERSPECTIVE = 0.3
+
+_IDENTITY = np.array([1.0, 0, 0, 0, 1, 0, 0, 0])
+_PRECISIONS = np.array([STRETCH, STRETCH, SHIFT] * 2 + [PERSPECTIVE] * 2) ** -2.0
+_LEAST_DEPTH = 0.05
 
 
 @njit(cache=True, error_model="numpy")
@@ -57,9 +67,8 @@ def refit(
         seed = correspondences[seeds[chosen[place]]]
         factor = linear_part(seed)
         for row in range(start, end):
-            trust = agreement(correspondences[row], seed, factor) * _confidence(
-                correspondences[row]
-            )
+            one = correspondences[row]
+            trust = agreement(one, seed, factor) * _confidence(one)
             trials[row]["correspondence"], trials[row]["trust"] = row, trust / 8
         _keep_one_to_one(correspondences, trials, start, end, owners)
         for _ in range(ROUNDS):
@@ -67,9 +76,8 @@ def refit(
             for row in range(start, end):
                 if trials[row]["trust"] > 0:
                     source, target = _about(correspondences[row], seed, factor)
-                    add_point(
-                        fit, source, target, trials[row]["trust"] / _noise(correspondences[row])
-                    )
+                    precision = trials[row]["trust"] / _noise(correspondences[row])
+                    add_point(fit, source, target, precision)
             solve(fit)
             for row in range(start, end):
                 _test(correspondences[row], trials[row], seed, factor, fit)
@@ -111,14 +119,14 @@ def _test(
     source, target = _about(correspondence, seed, factor)
     predicted, nearness = transfer(fit, source)
     misalignment = squared(target - predicted)
-    relief = RELIEF * min(seed["scale"], 1.0)
-    if misalignment > relief**2 + 0.1 * squared(target):
+    parallax = PARALLAX * min(seed["scale"], 1.0)
+    if misalignment > parallax**2 + 0.1 * squared(target):
         return
     unsure = fit_variance(fit, source, target)
     left_out = 1 / max(1 - precision * unsure, 1e-4)  # the usual identity for a linear fit
     misalignment *= left_out**2
     variance = _noise(correspondence) + unsure * left_out
-    if not misalignment < relief**2 + 9 * variance:
+    if not misalignment < parallax**2 + 9 * variance:
         return
     turns, stretches = derivative(fit, predicted, nearness)
     area = squared(turns) - squared(stretches)
@@ -172,16 +180,6 @@ def _compose(fit: Floats, seed: np.void, factor: complex, query_from_view: Float
         query_from_view[0, column] = across + seed["query"].real * depth
         query_from_view[1, column] = down + seed["query"].imag * depth
         query_from_view[2, column] = depth
-
-
-# The prior's standard deviations. Larger ones follow steeper views, and chance matches too.
-STRETCH = 0.2
-SHIFT = 0.3
-PERSPECTIVE = 0.3
-
-_IDENTITY = np.array([1.0, 0, 0, 0, 1, 0, 0, 0])
-_PRECISIONS = np.array([STRETCH, STRETCH, SHIFT] * 2 + [PERSPECTIVE] * 2) ** -2.0
-_LEAST_DEPTH = 0.05
 
 
 @njit(cache=True, error_model="numpy")

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba import njit
 
-from bestfirst_common.geometry.match_weights import CONTRAST, LEAST_SIZE, Weighed
+from bestfirst_common.geometry.match_weights import LEAST_SIZE, Weighed
 from bestfirst_common.geometry.primitives import number, squared, strongest, wrap
 from bestfirst_proto.arrays import Floats, Ints, Records
 
@@ -17,6 +17,19 @@ SHORTLIST = 64
 """Pairs of a query photo and a view whose geometry is tried. It also bounds `ties`."""
 LEAST_WEIGHT = 0.002
 """A fainter match is not tested. In a small catalog that is most of them."""
+
+TRAINING_MATCHES = 12
+"""A candidate's strongest matches, each tried as the transform. More find fainter objects."""
+
+# Loose enough for a change of viewpoint; looser lets in more chance matches.
+MAX_ROTATION = 0.5
+MAX_SCALE = 1.7
+SLACK = 0.01
+SLACK_PER_DISTANCE = 0.3
+
+TRACK_SLOTS = 8192
+"""The size of the tables that count a track once. A view has no more features than this."""
+
 
 # A match as a correspondence between two photos. Points are complex numbers, x + iy.
 CORRESPONDENCE = np.dtype(
@@ -26,6 +39,7 @@ CORRESPONDENCE = np.dtype(
         ("track", np.int32),
         ("weight", np.float64),
         ("contrast", np.float64),
+        ("lead", np.float64),
         ("query", np.complex128),
         ("view", np.complex128),
         ("size", np.float64),  # of the query's keypoint
@@ -57,60 +71,34 @@ def shortlist(
             totals[groups[row]] += weight
             sizes[groups[row]] += 1
     chosen = strongest(totals, min(SHORTLIST, tested))
-    return _correspondence(pairs, keypoints, weighed, groups, sizes, chosen)
+    return _gather(pairs, keypoints, weighed, groups, sizes, chosen)
 
 
 @njit(cache=True, error_model="numpy")
-def _correspondence(
+def _gather(
     pairs: Records, keypoints: Floats, weighed: Weighed, groups: Ints, sizes: Ints, chosen: Ints
 ) -> tuple[Records, Ints]:
-    weights, predictors, places = (
-        weighed.weights,
-        weighed.predictors,
-        np.zeros(len(sizes), np.int32),
-    )
-    starts = np.zeros(len(chosen) + 1, np.int64)
+    weights, predictors = weighed.weights, weighed.predictors
+    cursors, starts = np.zeros(len(sizes), np.int32), np.zeros(len(chosen) + 1, np.int64)
     for candidate in range(len(chosen)):
-        places[chosen[candidate]] = starts[candidate] + 1  # so that 0 marks the others
+        cursors[chosen[candidate]] = starts[candidate] + 1  # so that 0 marks the others
         starts[candidate + 1] = starts[candidate] + sizes[chosen[candidate]]
     correspondences = np.empty(starts[-1], CORRESPONDENCE)
     for row in range(len(pairs)):
-        if not (places[groups[row]] and weights[row] >= LEAST_WEIGHT):
+        if not (cursors[groups[row]] and weights[row] >= LEAST_WEIGHT):
             continue
-        correspondence, pair = correspondences[places[groups[row]] - 1], pairs[row]
-        places[groups[row]] += 1
+        new, pair = correspondences[cursors[groups[row]] - 1], pairs[row]
+        cursors[groups[row]] += 1
         feature, there = pair["feature"], pair["keypoint"]
-        correspondence["row"], correspondence["feature"], correspondence["track"] = (
-            row,
-            feature,
-            pair["track"],
-        )
-        correspondence["weight"], correspondence["contrast"] = (
-            weights[row],
-            predictors[row, CONTRAST],
-        )
-        correspondence["query"] = complex(keypoints[feature, 0], keypoints[feature, 1])
-        correspondence["view"] = complex(there[0], there[1])
-        correspondence["size"], correspondence["angle"] = (
-            max(keypoints[feature, 2], LEAST_SIZE),
-            keypoints[feature, 3],
-        )
-        correspondence["scale"] = correspondence["size"] / max(there[2], LEAST_SIZE)
-        correspondence["rotation"] = wrap(keypoints[feature, 3] - there[3])
+        new["row"], new["feature"], new["track"] = row, feature, pair["track"]
+        new["weight"] = weights[row]
+        new["contrast"], new["lead"] = predictors[row]["contrast"], predictors[row]["lead"]
+        new["query"] = complex(keypoints[feature, 0], keypoints[feature, 1])
+        new["view"] = complex(there[0], there[1])
+        new["size"], new["angle"] = max(keypoints[feature, 2], LEAST_SIZE), keypoints[feature, 3]
+        new["scale"] = new["size"] / max(there[2], LEAST_SIZE)
+        new["rotation"] = wrap(keypoints[feature, 3] - there[3])
     return correspondences, starts
-
-
-TRAINING_MATCHES = 12
-"""A candidate's strongest matches, each tried as the transform. More find fainter objects."""
-
-# Loose enough for a change of viewpoint; looser lets in more chance matches.
-MAX_ROTATION = 0.5
-MAX_SCALE = 1.7
-SLACK = 0.01
-SLACK_PER_DISTANCE = 0.3
-
-TRACK_SLOTS = 8192
-"""The size of the tables that count a track once. A view has no more features than this."""
 
 
 @njit(cache=True, error_model="numpy")

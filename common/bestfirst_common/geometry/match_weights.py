@@ -4,15 +4,13 @@ A match in a burst weighs less, after Jégou, Douze and Schmid, "On the burstine
 elements" (2009).
 """
 
-import json
 import math
-from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
+from bestfirst_common.geometry.calibration import MATCH_PREDICTORS, Calibration
 from bestfirst_common.geometry.primitives import (
     combine,
     number,
@@ -23,44 +21,6 @@ from bestfirst_common.geometry.primitives import (
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints, Records
 from bestfirst_proto.options import Options
-
-CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """A coefficient for each name in a `*_PREDICTORS` tuple. The last two are the verdict's."""
-
-    reference: Floats
-    match: Floats
-    inlier: Floats
-    fit: Floats
-    not_chance: Floats
-    not_mark: Floats
-
-
-CALIBRATION = Calibration(
-    **{
-        name: np.array(list(coefficients.values()), np.float64)
-        for name, coefficients in json.loads(CALIBRATION_FILE.read_bytes()).items()
-    }
-)
-
-
-REFERENCE_PREDICTORS = ("constant", "log_tracks")
-MATCH_PREDICTORS = (
-    "constant",
-    "log_tracks",  # of the catalog: the nearest of many is a rarer thing than the nearest of few
-    "contrast",  # how much nearer than the feature's farthest neighbour
-    "lead",  # how much nearer than any other object
-    "feature_burst",  # log of the feature's matches in this object, each by its contrast
-    "track_burst",  # the same for the features that match this keypoint
-    "upright",  # the last four say how far the two photos are framed alike, from 0 to 1
-    "same_size",
-    "same_place",
-    "same_framing",
-)
-CONTRAST = MATCH_PREDICTORS.index("contrast")
 
 USUAL_TRACKS = 100_000
 MOST_TRACKS = 3_000_000
@@ -87,13 +47,14 @@ _WEIGHT_SCALE = 0.1
 class Weighed(NamedTuple):
     """All but `votes` have one row for each row of `Matches.pairs`."""
 
-    predictors: Floats
+    predictors: Records
+    """MATCH_PREDICTORS."""
     objects: Ints
     """The matched objects, numbered from 0 as they appear."""
     weights: Floats
     """From 0 to about 1, and flatter than the votes, so that geometry can vouch for faint ones."""
     votes: Floats
-    """For each object by its number, in nats."""
+    """For each object by its number, as log odds."""
 
 
 def weigh_matches(matches: Matches, options: Options, calibration: Calibration) -> Weighed:
@@ -121,9 +82,9 @@ def _weigh(
     log_tracks: float,
     reference: Floats,
     coefficients: Floats,
-) -> tuple[Floats, Ints, Floats, Floats]:
+) -> tuple[Records, Ints, Floats, Floats]:
     objects, catalog_keypoints, object_count = _owners(pairs)
-    predictors = np.empty((len(pairs), len(MATCH_PREDICTORS)), np.float64)
+    predictors = np.empty(len(pairs), MATCH_PREDICTORS)
     _appearance(pairs, log_tracks, reference, predictors)
     _bursts(pairs, objects, catalog_keypoints, predictors)
     _framing(pairs, keypoints, photos, photo_extents, predictors)
@@ -148,7 +109,7 @@ def _owners(pairs: Records) -> tuple[Ints, Ints, int]:
 
 
 @njit(cache=True, error_model="numpy")
-def _appearance(pairs: Records, log_tracks: float, reference: Floats, predictors: Floats) -> None:
+def _appearance(pairs: Records, log_tracks: float, reference: Floats, predictors: Records) -> None:
     """Copies of an object count as one, though they may leave no other neighbour to compare with.
 
     So the farthest neighbour is taken to be at least as far as it usually is.
@@ -171,12 +132,9 @@ def _appearance(pairs: Records, log_tracks: float, reference: Floats, predictors
         farthest = max(pairs[end - 1]["distance"], usual)
         for row in range(start, end):
             distance = pairs[row]["distance"]
-            predictors[row, 0], predictors[row, 1], predictors[row, 2] = (
-                1.0,
-                log_distinct,
-                1 - distance / farthest,
-            )
-            predictors[row, 3] = max(min(rival, farthest) - distance, 0.0) / farthest
+            predictors[row]["constant"], predictors[row]["log_tracks"] = 1.0, log_distinct
+            predictors[row]["contrast"] = 1 - distance / farthest
+            predictors[row]["lead"] = max(min(rival, farthest) - distance, 0.0) / farthest
         start = end
 
 
@@ -189,12 +147,12 @@ def _is_copy(pair: np.void, first: np.void) -> bool:
 
 
 @njit(cache=True, error_model="numpy")
-def _bursts(pairs: Records, objects: Ints, keypoints: Ints, predictors: Floats) -> None:
+def _bursts(pairs: Records, objects: Ints, keypoints: Ints, predictors: Records) -> None:
     """A match that stands out from the others of its feature or keypoint is no part of a burst."""
     claims = np.empty(len(pairs), np.float64)
     in_object, at_keypoint = np.zeros(len(pairs), np.float64), np.zeros(len(pairs), np.float64)
     for row in range(len(pairs)):
-        claims[row] = math.exp(BURST_SHARPNESS * predictors[row, CONTRAST])
+        claims[row] = math.exp(BURST_SHARPNESS * predictors[row]["contrast"])
         at_keypoint[keypoints[row]] += claims[row]
     start = 0
     while start < len(pairs):
@@ -203,8 +161,8 @@ def _bursts(pairs: Records, objects: Ints, keypoints: Ints, predictors: Floats) 
             in_object[objects[end]] += claims[end]
             end += 1
         for row in range(start, end):
-            predictors[row, 4] = _log(in_object[objects[row]] / claims[row])
-            predictors[row, 5] = _log(at_keypoint[keypoints[row]] / claims[row])
+            predictors[row]["feature_burst"] = _log(in_object[objects[row]] / claims[row])
+            predictors[row]["track_burst"] = _log(at_keypoint[keypoints[row]] / claims[row])
         for row in range(start, end):
             in_object[objects[row]] = 0.0
         start = end
@@ -218,9 +176,9 @@ def _log(count: float) -> float:
 
 @njit(cache=True, error_model="numpy")
 def _framing(
-    pairs: Records, keypoints: Floats, photos: Ints, photo_extents: Floats, predictors: Floats
+    pairs: Records, keypoints: Floats, photos: Ints, photo_extents: Floats, predictors: Records
 ) -> None:
-    """People tend to frame an object as its catalog photo does. That earns a bounded bonus."""
+    """People tend to frame an object as its catalog photo does. That brings a bounded bonus."""
     for row in range(len(pairs)):
         feature, there, extent = pairs[row]["feature"], pairs[row]["keypoint"], pairs[row]["extent"]
         photo = photos[feature]
@@ -230,8 +188,9 @@ def _framing(
         )
         scale = max(keypoints[feature, 2], LEAST_SIZE) / max(there[2], LEAST_SIZE)
         upright, size, place = framing(wrap(keypoints[feature, 3] - there[3]), scale, shift)
-        predictors[row, 6], predictors[row, 7], predictors[row, 8] = upright, size, place
-        predictors[row, 9] = upright * size * place
+        own = predictors[row]
+        own["upright"], own["same_size"], own["same_place"] = upright, size, place
+        own["same_framing"] = upright * size * place
 
 
 @njit(cache=True, error_model="numpy")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from bestfirst_proto.arrays import Floats, Ints
+from bestfirst_proto.arrays import Floats, Ints, Records
 
 
 @njit(cache=True)
@@ -44,12 +44,12 @@ def strongest(values: Floats, count: int) -> Ints:
 
 
 @njit(cache=True)
-def combine(predictors: Floats, coefficients: Floats) -> Floats:
-    """`predictors @ coefficients`, without BLAS's threads and varying order of addition."""
-    sums = np.zeros(len(predictors), np.float64)
+def combine(predictors: Records, coefficients: Floats) -> Floats:
+    """Each record's fields times the coefficients, without BLAS's varying order of addition."""
+    sums, values = np.zeros(len(predictors), np.float64), predictors.view(np.float64)
     for row in range(len(predictors)):
         for column in range(len(coefficients)):
-            sums[row] += predictors[row, column] * coefficients[column]
+            sums[row] += values[row * len(coefficients) + column] * coefficients[column]
     return sums
 
 

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import cv2
@@ -53,6 +54,11 @@ class Photo:
     """Width and height of the upright original."""
     focal: float | None = None
     """The focal length in units of the longer side, where it is known."""
+
+    @cached_property
+    def grey(self) -> Array:
+        is_grey = self.pixels.ndim == 2
+        return self.pixels if is_grey else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
 
 
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image | Array | Photo

@@ -1,33 +1,121 @@
 """What a search method is made of."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
 
-from bestfirst_common.index.matches import Matches
-from bestfirst_common.scoring.verdict import Ranking
+import numpy as np
+
+from bestfirst_common.geometry.evidence import Evidence
+from bestfirst_common.index.matches import MATCH, Matches
+from bestfirst_proto.arrays import Array, Floats, Ints
 from bestfirst_proto.features import Received
+from bestfirst_proto.limits import CHECKPOINTS
 from bestfirst_proto.options import Options
 
-Evidence = TypeVar("Evidence")
+Own = TypeVar("Own")
 
 
 @dataclass(frozen=True)
-class Method(Generic[Evidence]):
-    """Three pure functions, one for each stage.
+class ObjectScores:
+    """Objects and their scores, best first."""
 
-    The evidence crosses a socket, so it is a frozen dataclass whose fields are arrays, plain
-    values or other such dataclasses.
-    """
+    objects: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    scores: Floats = field(default_factory=lambda: np.empty(0))
+    terms: Floats | None = None
+    """How many each score is the sum of. Among equal scores, the one with more leads."""
+
+    def plus(self, objects: Ints, amounts: Array) -> Self:
+        """The amounts are added in order, so the sums do not depend on how they are batched."""
+        keys, owners = np.unique(np.concatenate([self.objects, objects]), return_inverse=True)
+        scores = np.bincount(owners, np.concatenate([self.scores, amounts])).astype(float)
+        terms = np.ones(len(owners))
+        if self.terms is not None:
+            terms[: len(self.terms)] = self.terms
+        terms = np.bincount(owners, terms).astype(float)
+        order = np.lexsort((-terms, -scores))
+        return type(self)(keys[order], scores[order], terms[order])
+
+
+@dataclass(frozen=True)
+class Verification(Generic[Own]):
+    """What geometry makes of one batch. It crosses a socket, so it holds only plain records."""
+
+    own: Own
+    """What the method's `score` needs."""
+    evidence: tuple[Evidence, ...] = ()
+    """For the verdict: the fits at each checkpoint that the batch reached."""
+
+
+Verifier = Callable[[Matches, Sequence[Matches], bool], Verification[Own]]
+"""Keeps one query's fits. It is called with each batch's matches, those of the photo's mirror
+image, and whether the batch is the last."""
+
+
+@dataclass(frozen=True)
+class Method(Generic[Own]):
+    """A step for each stage."""
 
     match: Callable[[Any, Received, Options], Matches]
     """A batch's matches in a snapshot of the index. A feature's do not depend on its batch."""
-    verify: Callable[[Matches, Options], Evidence]
-    """The geometric test, on all the matches so far."""
-    score: Callable[[Evidence, Options, bool], Ranking]
-    """The ranking and the verdict. The flag says that no more features will come."""
-    is_unsure: Callable[[Evidence], bool] = lambda _: False
-    """Whether a query that never stopped early might have been recognised at a checkpoint."""
+    verifier: Callable[[Options], Verifier[Own]]
+    score: Callable[[ObjectScores, Verification[Own]], ObjectScores]
+    """The running scores after one more batch."""
+    mirror: Callable[[Received, Options], Received] | None = None
+    """The features of a photo's mirror image, if the method looks for that too."""
+    has_verdict: bool = True
+    """False for one that only ranks. Its verdict comes at the end, for its first object."""
     needs_3d: bool = False
     streams: bool = True
     """False for a method that runs only in `Catalog.search`."""
+
+
+class History:
+    """A query's matches. They are joined only at checkpoints, so small batches cost little."""
+
+    def __init__(self, checkpoints: Sequence[int] = CHECKPOINTS) -> None:
+        self._checkpoints = checkpoints
+        self._batches: list[Matches] = []
+        self.count = 0
+        """Of the features so far."""
+        self.reached = -1
+        """The features at the last checkpoint."""
+
+    def add(self, matches: Matches, is_last: bool) -> list[Matches]:
+        """All the matches up to each checkpoint that these reach. The query's end is one too."""
+        self._batches.append(matches)
+        self.count += len(matches.features)
+        due = [size for size in self._checkpoints if self.reached < size <= self.count]
+        if is_last and self.count not in (self.reached, *due):
+            due.append(self.count)
+        if not due:
+            return []
+        self._batches, self.reached = [joined(self._batches)], due[-1]
+        return [between(self._batches[0], 0, size) for size in due]
+
+    def since_checkpoint(self, matches: Matches) -> Matches:
+        """The part of the latest batch, `matches`, that came after the last checkpoint."""
+        count = len(matches.features)
+        return between(matches, max(count - self.count + self.reached, 0), count)
+
+
+def between(matches: Matches, start: int, end: int) -> Matches:
+    """As if the query had only those features."""
+    if (start, end) == (0, len(matches.features)):
+        return matches
+    pairs = matches.pairs[slice(*np.searchsorted(matches.pairs["feature"], (start, end)))]
+    if start:
+        pairs = pairs.view(np.uint8).copy().view(MATCH)
+        pairs["feature"] -= start
+    return replace(matches, features=matches.features[start:end], pairs=pairs)
+
+
+def joined(batches: list[Matches]) -> Matches:
+    if len(batches) == 1:
+        return batches[0]
+    # As bytes: numpy joins records field by field, ten times slower.
+    pairs = np.concatenate([one.pairs.view(np.uint8) for one in batches]).view(MATCH)
+    starts = np.cumsum([0, *(len(one.features) for one in batches[:-1])], dtype=np.int32)
+    pairs["feature"] += np.repeat(starts, [len(one.pairs) for one in batches])
+    features = Received.join([one.features for one in batches])
+    return replace(batches[-1], features=features, pairs=pairs)

@@ -11,7 +11,8 @@ import numpy as np
 
 from bestfirst_common.index.matches import Index, Matches
 from bestfirst_common.index.pairwise import Filed, match_each_view
-from bestfirst_common.methods.published import ObjectScores, already_scored, published
+from bestfirst_common.methods.method import ObjectScores
+from bestfirst_common.methods.published import ranked_at_checkpoints
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.features import Received
 from bestfirst_proto.options import Options
@@ -125,7 +126,7 @@ def match_pairwise(index: Filed, features: Received, options: Options) -> Matche
     return match_each_view(index, features, options.tag)
 
 
-VOTE = published(match_nearest, brute_vote, already_scored)
-ROTATION = published(match_nearest, rotation_vote, already_scored)
-RANSAC = published(match_nearest, ransac_vote, already_scored)
-PAIRWISE = published(match_pairwise, brute_vote, already_scored, streams=False)
+VOTE = ranked_at_checkpoints(match_nearest, brute_vote)
+ROTATION = ranked_at_checkpoints(match_nearest, rotation_vote)
+RANSAC = ranked_at_checkpoints(match_nearest, ransac_vote)
+PAIRWISE = ranked_at_checkpoints(match_pairwise, brute_vote, streams=False)

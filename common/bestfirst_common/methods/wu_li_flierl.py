@@ -7,8 +7,8 @@ import numpy as np
 
 from bestfirst_common.geometry.helmert import helmert_inliers
 from bestfirst_common.index.matches import Matches, WordIndex
-from bestfirst_common.methods.method import Method
-from bestfirst_common.methods.published import ObjectScores, already_scored, published, shared_words
+from bestfirst_common.methods.method import Method, ObjectScores, joined
+from bestfirst_common.methods.published import published, ranked_at_checkpoints, shared_words
 from bestfirst_proto.arrays import Floats, Ints, Mask
 from bestfirst_proto.features import Received
 from bestfirst_proto.options import Options
@@ -70,19 +70,6 @@ def _medians(values: Floats, groups: Ints) -> Floats:
     return np.asarray((ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2)
 
 
-@dataclass(frozen=True)
-class GatedMatches:
-    """A query's m visual matches, and the gates that its training sequence gave."""
-
-    features: Ints
-    objects: Ints
-    errors: Floats
-    """(m, 3), NaN where either side has no position."""
-    gates: Gates
-    object_count: int
-    """K."""
-
-
 def within_gates(objects: Ints, errors: Floats, gates: Gates) -> Mask:
     """Eq. 8. An object with no gate fails it; a match with no error to test cannot."""
     passes = np.isnan(errors[:, 0])
@@ -93,11 +80,44 @@ def within_gates(objects: Ints, errors: Floats, gates: Gates) -> Mask:
     return np.asarray(passes)
 
 
-def embedded_score(matches: GatedMatches) -> ObjectScores:
+@dataclass(frozen=True)
+class Passed:
+    """The m matches of a batch that are within their gates."""
+
+    features: Ints
+    objects: Ints
+    object_count: int
+    """K."""
+
+
+class GateKeeper:
+    """Runs Algorithm 1 once, when the training sequence is whole, and then tests each batch."""
+
+    def __init__(self, training: Training) -> None:
+        self._training = training
+        self._waiting: list[Matches] = []
+        self._gates: Gates | None = None
+
+    def __call__(self, matches: Matches, is_last: bool) -> Passed | None:
+        if self._gates is None:
+            self._waiting.append(matches)
+            matches = joined(self._waiting)
+        features, objects = matches.pairs["feature"], matches.pairs["object"]
+        errors = misalignments(matches)
+        if self._gates is None:
+            if len(matches.features) < self._training.length and not is_last:
+                return None
+            self._gates = estimate_gates(features, objects, errors, self._training)
+        passes = within_gates(objects, errors, self._gates)
+        return Passed(features[passes], objects[passes], matches.object_count)
+
+
+def embedded_score(running: ObjectScores, passed: Passed | None) -> ObjectScores:
     """Eq. 11, where f̃ is 1 if any of an object's matches with a feature passes, or else 0."""
-    passes = within_gates(matches.objects, matches.errors, matches.gates)
-    objects, _, holders = shared_words(matches.features[passes], matches.objects[passes])
-    return ObjectScores.summed(objects, np.log2(matches.object_count / holders))
+    if passed is None:
+        return running
+    objects, _, holders = shared_words(passed.features, passed.objects)
+    return running.plus(objects, np.log2(passed.object_count / holders))
 
 
 SHORTLIST = 10
@@ -115,7 +135,7 @@ def visual_score(matches: Matches) -> ObjectScores:
     keys, rows = np.unique(pairs["object"], return_index=True)
     norms = pairs["norm"][rows][np.searchsorted(keys, objects)]
     idf = np.log(matches.object_count / holders)
-    return ObjectScores.summed(objects, idf * frequencies * idf / np.maximum(norms, 1e-9))
+    return ObjectScores().plus(objects, idf * frequencies * idf / np.maximum(norms, 1e-9))
 
 
 def reranked_in_3d(matches: Matches) -> ObjectScores:
@@ -128,7 +148,7 @@ def reranked_in_3d(matches: Matches) -> ObjectScores:
         weights = 1 / np.bincount(pairs["feature"][rows])[pairs["feature"][rows]]
         inliers = len(helmert_inliers(matches, rows, weights, tries=RANSAC_TRIES))
         scores[place] += inliers if inliers >= LEAST_INLIERS else 0
-    return ObjectScores.summed(visual.objects, scores)
+    return ObjectScores().plus(visual.objects, scores)
 
 
 def match_words(index: WordIndex, features: Received, options: Options) -> Matches:
@@ -136,15 +156,9 @@ def match_words(index: WordIndex, features: Received, options: Options) -> Match
 
 
 def embedded(training: Training) -> Method[Any]:
-    def train(matches: Matches) -> GatedMatches:
-        features, objects = matches.pairs["feature"], matches.pairs["object"]
-        errors = misalignments(matches)
-        gates = estimate_gates(features, objects, errors, training)
-        return GatedMatches(features, objects, errors, gates, matches.object_count)
-
-    return published(match_words, train, embedded_score, needs_3d=True)
+    return published(match_words, lambda: GateKeeper(training), embedded_score, needs_3d=True)
 
 
 EMBEDDED = embedded(Training())
-VISUAL = published(match_words, visual_score, already_scored)
-RERANK_3D = published(match_words, reranked_in_3d, already_scored, needs_3d=True)
+VISUAL = ranked_at_checkpoints(match_words, visual_score)
+RERANK_3D = ranked_at_checkpoints(match_words, reranked_in_3d, needs_3d=True)

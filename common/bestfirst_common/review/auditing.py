@@ -14,7 +14,7 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.records import find_record, read_jpeg
 from bestfirst_common.catalog.workers import Workers
-from bestfirst_common.imaging.fingerprint import is_copy, miniature
+from bestfirst_common.imaging.fingerprint import is_copy
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.errors import NotFoundError
@@ -65,8 +65,7 @@ class Auditor:
         step = max(1, -(-len(jpegs) // MOST_VIEWS))
         results = [search(as_visitors_photo(jpeg)) for jpeg in jpegs[::step]]
         rivals = {rival for result in results for rival in _rivals(result, id)}
-        own = [miniature(jpeg) for jpeg in jpegs] if rivals else []
-        copies = {rival for rival in rivals if self._has_copy(rival, own)}
+        copies = {rival for rival in rivals if self._has_copy(rival, jpegs)}
         groups: dict[Kind, set[str]] = {"duplicate": copies, "confusable": rivals - copies}
         findings = [Finding(kind, tuple(sorted({id, *ids}))) for kind, ids in groups.items() if ids]
         if results and not rivals and not any(_is_sure_of(result, id) for result in results):
@@ -79,9 +78,8 @@ class Auditor:
             return [jpeg for one in views if (jpeg := read_jpeg(connection, id, one.view.digest))]
         return []
 
-    def _has_copy(self, id: str, miniatures: list[Array]) -> bool:
-        theirs = map(miniature, self._photos_of(id))
-        return any(is_copy(one, other) for one in theirs for other in miniatures)
+    def _has_copy(self, id: str, jpegs: list[bytes]) -> bool:
+        return any(is_copy(one, other) for one in self._photos_of(id) for other in jpegs)
 
 
 def as_visitors_photo(jpeg: bytes) -> Array:

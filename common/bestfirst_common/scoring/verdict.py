@@ -1,26 +1,42 @@
-"""The ranking and the verdict of `auto`."""
+"""When a query ends, and how: the model's threshold, and the choice among objects in view."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from bestfirst_common.geometry.evidence import Evidence, Place
+import numpy as np
+
+from bestfirst_common.geometry.evidence import Evidence
+from bestfirst_common.geometry.planarity import FLAT, SHAPES, SOLID, UNKNOWN
+from bestfirst_common.scoring.assessment import WORTH_A_LOOK, Assessment, Assessor
+from bestfirst_common.scoring.editions import tell_apart
+from bestfirst_common.scoring.patches import Asking
 from bestfirst_proto.arrays import Floats
 from bestfirst_proto.options import Options
+from bestfirst_proto.updates import Shape, Verdict
+
+PATIENCE = 248
+"""The features to wait for when more may show a more central object, its shape, or its edition."""
+PLAUSIBLE = 0.3
+"""A candidate of this confidence is no answer, but another cannot be preferred to it."""
+SURELY_FLAT = 30
+"""With fewer matched points, a plane may be just the best-lit face of a box."""
 
 
 @dataclass(frozen=True)
 class Detection:
-    """A recognised object and where it is. Coordinates are in units of a photo's longer side."""
+    """An object and where it is. Coordinates are in units of a photo's longer side."""
 
     object: int
     score: float
+    confidence: float
     view: int
     photo: int
     """The query photo that `query_from_view` leads to."""
     query_from_view: Floats
     """(3, 3)."""
-    shape: Literal["solid", "flat", "unknown"] = "unknown"
-    pairs: Floats | None = None
+    mirrored: bool
+    shape: Shape
+    pairs: Floats | None
     """(k, 4), on request: x and y in the query, then x and y in the view."""
 
 
@@ -29,65 +45,194 @@ class Ranking:
     objects: list[int]
     """The keys of at most `Options.top` objects, best first."""
     scores: list[float]
+    verdict: Verdict = "searching"
+    confidence: float = 0.0
+    """That the answer is right or, with no answer, the first of `objects`."""
     detections: tuple[Detection, ...] = ()
-    """Empty until the verdict is `match`. The first is the answer."""
-    ties: tuple[int, ...] = ()
-    """The other objects that fit as well as the answer."""
+    """The objects in view, most central first. The first is the answer of a `match`."""
+    ties: tuple[Detection, ...] = ()
+    """Copies of the answer; or, if the verdict is `ambiguous`, all that it may be."""
 
 
-TIE_SHARE = 0.85
-"""An object that explains the answer's features with this share of its score is a tie."""
-RIVAL_SHARE = 0.6
-"""While another object has this share of the answer's score, ask for more features."""
-COPY_SHARE = 0.999
-"""But no feature will tell apart two objects that score this much alike."""
-PATIENCE = 248
-"""The features to wait for while the answer has a rival or lies off centre."""
+@dataclass(frozen=True)
+class _Place:
+    """What the photo shows in one place: one of `choices`, if the first is confident enough."""
 
-_SHAPES: tuple[Literal["unknown", "solid", "flat"], ...] = ("unknown", "solid", "flat")
+    row: int
+    choices: Sequence[Assessment]
+    is_ambiguous: bool = False
+    shape: int = UNKNOWN
 
 
-def judge(evidence: Evidence, options: Options, final: bool) -> Ranking:
-    objects, scores = evidence.objects.tolist(), (evidence.scores + evidence.preferences).tolist()
-    order = sorted(range(len(objects)), key=lambda rank: -scores[rank])[: options.top]
-    ranking = [objects[rank] for rank in order], [scores[rank] for rank in order]
-    groups = _by_place(evidence.places, scores)
-    if not groups or not (final or _is_settled(evidence, groups, scores)):
-        return Ranking(*ranking)
-    detections = tuple(
-        Detection(
-            objects[place.rank],
-            scores[place.rank],
-            place.view,
-            place.photo,
-            place.query_from_view,
-            _SHAPES[evidence.shapes[place.rank]],
-            place.pairs,
+class Judge:
+    """Decides one query. It reads `evidence` in order, so batching cannot change its verdict."""
+
+    def __init__(self, assessor: Assessor, options: Options) -> None:
+        self._assessor, self._model, self._options = assessor, assessor.model, options
+        self.evidence: list[Evidence] = []
+        self.is_complete = False
+        self.confidence = 0.0
+        """In the first candidate, at the latest checkpoint that has been judged."""
+
+    def decide(self) -> Asking[Ranking]:
+        if self._options.stops_early:
+            return (yield from self.first_verdict())
+        while not self.is_complete:
+            yield None
+        last = yield from self._last_verdict()
+        if last.verdict == "no_match":
+            # Weak features can drown a faint object, and more bytes must not lose a verdict.
+            first = yield from self.first_verdict()
+            return last if first.verdict == "no_match" else first
+        return last
+
+    def first_verdict(self) -> Asking[Ranking]:
+        judged = 0
+        while judged < len(self.evidence) or not self.is_complete:
+            if judged == len(self.evidence):
+                yield None
+                continue
+            evidence, judged = self.evidence[judged], judged + 1
+            ranking = yield from self._judge(evidence, evidence.feature_count >= PATIENCE)
+            if ranking.verdict != "searching":
+                return ranking
+        return (yield from self._last_verdict())
+
+    def _last_verdict(self) -> Asking[Ranking]:
+        latest = [
+            one for one in self.evidence if one.feature_count == self.evidence[-1].feature_count
+        ]
+        mirrored = [one for one in self.evidence if one.mirrored][-1:]
+        rankings = []
+        for evidence in (latest[0], *mirrored):
+            rankings.append((yield from self._judge(evidence, is_due=True)))
+            if rankings[-1].verdict in ("match", "ambiguous"):
+                return rankings[-1]
+        return replace(rankings[0], verdict="no_match")
+
+    def _judge(self, evidence: Evidence, is_due: bool) -> Asking[Ranking]:
+        """People aim at what they ask about, so the answer is the most central object."""
+        candidates, find_all = evidence.candidates, self._options.find_all
+        screened = self._assessor.screen(evidence)
+        confidences = {one.row: one.confidence for one in screened}
+        likely = [row for row, confidence in confidences.items() if confidence >= WORTH_A_LOOK]
+        accepted: list[_Place] = []
+        is_centre_in_doubt = False
+        for row in sorted(likely, key=lambda row: candidates[row]["off_centre"]):
+            is_central = candidates[row]["off_centre"] == 0
+            if not (find_all or is_central or (is_due and not is_centre_in_doubt)):
+                break
+            place = yield from self._examine(evidence, row)
+            confidences[row] = place.choices[0].confidence
+            if confidences[row] >= self._model.threshold:
+                accepted.append(place)
+                if not find_all:
+                    break
+            is_centre_in_doubt |= is_central and confidences[row] >= PLAUSIBLE
+
+        if not evidence.mirrored:
+            self.confidence = confidences.get(0, 0.0)
+        if accepted and (is_due or _is_settled(evidence, accepted[0])):
+            return self._answer(evidence, accepted)
+        bar = self._model.hopeless.get(evidence.feature_count, 0.0)
+        is_hopeless = max(confidences.values(), default=0.0) < bar
+        verdict: Verdict = "no_match" if is_hopeless else "searching"
+        return Ranking(
+            *self._ranked(evidence, scores_of(evidence)), verdict, confidences.get(0, 0.0)
         )
-        for place, *_ in groups
-    )
-    answer, *alike = groups[0]
-    ties = [p.rank for p in alike if scores[p.rank] >= TIE_SHARE * scores[answer.rank]]
-    return Ranking(*ranking, detections, tuple(objects[rank] for rank in ties))
+
+    def _examine(self, evidence: Evidence, place: int) -> Asking[_Place]:
+        rows = np.flatnonzero(evidence.candidates["place"] == place).tolist()
+        seen = evidence.candidates["seen_shape"][rows].tolist()
+        shape = next((shape for shape in (SOLID, FLAT) if shape in seen), UNKNOWN)
+        if by_shape := (yield from self._object_or_picture(evidence, rows, shape)):
+            return by_shape
+        assessed = yield from self._assessor.assess(evidence, rows)
+        best = assessed[0]
+        editions = [one for one in assessed if one is best or one.row in best.editions]
+        if len(editions) == 1 or best.confidence < self._model.threshold:
+            return _Place(place, [best], shape=shape)
+        left, are_copies = yield from tell_apart(self._assessor, evidence, editions)
+        if are_copies:
+            left.sort(key=lambda one: evidence.candidates[one.row]["object"])
+        choices = [replace(one, confidence=best.confidence) for one in left]
+        return _Place(place, choices, not are_copies, shape)
+
+    def _object_or_picture(
+        self, evidence: Evidence, rows: list[int], shape: int
+    ) -> Asking[_Place | None]:
+        """A building and its poster match the same features. Only the shape tells them apart."""
+        candidates = evidence.candidates
+        depths = candidates["depth"][rows].tolist()
+        solids = [row for row, depth in zip(rows, depths, strict=True) if depth == max(depths) > 0]
+        flats = [row for row in rows if row not in solids]
+        if not (solids and flats):
+            return None
+        solid, *_ = yield from self._assessor.assess(evidence, solids, flats)
+        flat, *_ = yield from self._assessor.assess(evidence, flats, solids)
+        if min(solid.confidence, flat.confidence) < PLAUSIBLE:
+            return None
+        choices = sorted([solid, flat], key=lambda one: one.row)
+        if shape == SOLID or _is_surely_flat(evidence, rows[0]):
+            choices = [solid if shape == SOLID else flat]
+        confidence = max(solid.confidence, flat.confidence)
+        choices = [replace(one, confidence=confidence) for one in choices]
+        return _Place(rows[0], choices, len(choices) > 1, shape)
+
+    def _answer(self, evidence: Evidence, accepted: list[_Place]) -> Ranking:
+        candidates, scores = evidence.candidates, scores_of(evidence)
+        for place in accepted:
+            # What the pixels or the shape ruled out ranks behind what they chose.
+            chosen = [one.row for one in place.choices]
+            is_beaten = candidates["place"] == place.row
+            is_beaten[chosen] = False
+            scores[is_beaten] *= min(
+                0.9 * scores[chosen].min() / scores[is_beaten].max(initial=1e-9), 1
+            )
+
+        def detection(place: _Place, choice: Assessment) -> Detection:
+            one, inliers = candidates[choice.row], evidence.inliers_of(choice.row)
+            close = inliers[inliers["is_close"]] if self._options.pairs else None
+            return Detection(
+                int(one["object"]),
+                float(scores[choice.row]),
+                choice.confidence / (len(place.choices) if place.is_ambiguous else 1),
+                int(one["view"]),
+                int(one["photo"]),
+                one["query_from_view"].copy(),
+                evidence.mirrored,
+                SHAPES[place.shape],
+                None
+                if close is None
+                else np.stack([close["query"], close["view"]], 1).view(np.float32),
+            )
+
+        first = accepted[0]
+        choices = [detection(first, choice) for choice in first.choices]
+        return Ranking(
+            *self._ranked(evidence, scores),
+            "ambiguous" if first.is_ambiguous else "match",
+            choices[0].confidence,
+            tuple(detection(one, one.choices[0]) for one in accepted if not one.is_ambiguous),
+            tuple(choices if first.is_ambiguous else choices[1:]),
+        )
+
+    def _ranked(self, evidence: Evidence, scores: Floats) -> tuple[list[int], list[float]]:
+        order = np.argsort(-scores, kind="stable")[: self._options.top]
+        return evidence.candidates["object"][order].tolist(), scores[order].tolist()
 
 
-def _by_place(places: tuple[Place, ...], scores: list[float]) -> list[list[Place]]:
-    """The sure objects, grouped by the features they explain: most central group first."""
-    groups: dict[int, list[Place]] = {}
-    for place in places:
-        groups.setdefault(place.leader, []).append(place)
-    for group in groups.values():
-        group.sort(key=lambda place: -scores[place.rank])
-    return sorted(groups.values(), key=lambda group: (group[0].off_centre, -scores[group[0].rank]))
+def scores_of(evidence: Evidence) -> Floats:
+    candidates = evidence.candidates
+    return np.asarray(candidates["prior"] + candidates["llr"] + candidates["llr_3d"])
 
 
-def _is_settled(evidence: Evidence, groups: list[list[Place]], scores: list[float]) -> bool:
-    """Whether more features are unlikely to change which object is the answer."""
-    answer = groups[0][0]
-    if evidence.undecided:
-        return False
-    if evidence.feature_count >= PATIENCE:
-        return True
-    shares = (score / scores[answer.rank] for score in scores)
-    has_rival = any(s > RIVAL_SHARE and not COPY_SHARE < s < 1 / COPY_SHARE for s in shares)
-    return not has_rival and answer.off_centre == 0
+def _is_settled(evidence: Evidence, place: _Place) -> bool:
+    """Whether more features are unlikely to add anything to this answer."""
+    shows_shape = place.shape == SOLID or _is_surely_flat(evidence, place.row)
+    return not place.is_ambiguous and (shows_shape or not evidence.brings_positions)
+
+
+def _is_surely_flat(evidence: Evidence, row: int) -> bool:
+    candidate = evidence.candidates[row]
+    return bool(candidate["seen_shape"] == FLAT and candidate["seen_points"] >= SURELY_FLAT)

@@ -12,8 +12,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from bestfirst.query_features import QueryFeatures
-from bestfirst_common.features.query import QUERY_PIXELS
-from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.features.query import QUERY_PIXELS, read_query_photo
 from bestfirst_common.imaging.stored_photo import THUMBNAIL_PIXELS, thumbnail_of
 from bestfirst_common.review import misses
 from bestfirst_common.review.misses import shrink_for_keeping
@@ -39,7 +38,9 @@ class SearchFields(StatedOptions):  # type: ignore[misc]
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     max_bytes: Annotated[int, Field(ge=limits.MIN_BUDGET)] = limits.DEFAULT_BUDGET
-    """The budget for the features that the gateway sends on."""
+    """The budget for the features and pixels that the gateway sends on."""
+    pixels: bool = True
+    """Compare a few of the photo's pixels with the catalog's, as well as its features."""
     focal: float | None = None
     """The 35 mm equivalent focal length, in place of the photo's own."""
     source: Label | None = None
@@ -164,5 +165,5 @@ async def _try_to_keep(*arguments: Any) -> None:
 
 
 def _extract(uploads: list[Upload], focal: float | None) -> QueryFeatures:
-    photos = [read_photo(data, longest=QUERY_PIXELS, name=name) for name, data in uploads]
+    photos = [read_query_photo(data, name) for name, data in uploads]
     return QueryFeatures.of(photos, focal=focal)

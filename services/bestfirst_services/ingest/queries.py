@@ -58,10 +58,13 @@ class Session:
     def accept(self, batch: Batch, frame_bytes: int) -> None:
         """Queue the next batch. A repeated or late one changes nothing."""
         progress = self.progress
-        if self.is_complete or batch.number < progress.batches:
+        may_follow = bool(batch.pixels) and not self.stop  # a patch may come after the last batch
+        if (self.is_complete and not may_follow) or batch.number < progress.batches:
             return
         if batch.number > progress.batches:
             raise RequestError(f"Batch {batch.number} came before batch {progress.batches}.")
+        if batch.pixels and (batch.features or batch.last):
+            raise RequestError("A batch with pixels has no features, and is never the last.")
         count = len(batch.features) // RECORD_BYTES[self.opening.options.encoding]
         if progress.features + count > MAX_FEATURES:
             raise LimitError(f"A query may have {MAX_FEATURES} features at most.")
@@ -71,7 +74,7 @@ class Session:
             progress.batches + 1, progress.features + count, progress.bytes + frame_bytes
         )
         self.waiting.append((self.progress, batch))
-        self.is_complete, self.heard_at = batch.last, time.monotonic()
+        self.is_complete, self.heard_at = self.is_complete or batch.last, time.monotonic()
 
 
 class Queries:

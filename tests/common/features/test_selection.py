@@ -2,27 +2,27 @@ import numpy as np
 import pytest
 
 from bestfirst_common.features.selection import _product, best_first, demote_second_angles, repeats
-from bestfirst_common.features.sift import Detection
+from bestfirst_common.features.sift import Extraction
 from bestfirst_proto.features import Features
 
 
 def detection_at(*points):
     keypoints = np.array([(x, y, 0.01, 0) for x, y in points], np.float32)
     features = Features.of_one_photo(keypoints, np.zeros((len(points), 128), np.uint8))
-    return Detection(features, np.ones(len(points), np.float32), (480, 480))
+    return Extraction(features, np.ones(len(points), np.float32), (480, 480))
 
 
 def test_a_second_angle_of_one_point_waits_for_other_points():
-    detection = detection_at((0.5, 0.5), (0.5, 0.5), (0.51, 0.5))
-    scores = demote_second_angles(detection, np.array([2.0, 1.9, 1.5]))
-    assert best_first(detection, scores, crowding=0).tolist() == [0, 2, 1]
+    extraction = detection_at((0.5, 0.5), (0.5, 0.5), (0.51, 0.5))
+    scores = demote_second_angles(extraction, np.array([2.0, 1.9, 1.5]))
+    assert best_first(extraction, scores, crowding=0).tolist() == [0, 2, 1]
 
 
 def test_crowding_lets_a_weaker_feature_elsewhere_go_first():
-    detection = detection_at((0.51, 0.51), (0.52, 0.52), (0.9, 0.1))
+    extraction = detection_at((0.51, 0.51), (0.52, 0.52), (0.9, 0.1))
     scores = np.array([2.0, 1.9, 1.7])
-    assert best_first(detection, scores, crowding=0).tolist() == [0, 1, 2]
-    assert best_first(detection, scores, crowding=0.5).tolist() == [0, 2, 1]
+    assert best_first(extraction, scores, crowding=0).tolist() == [0, 1, 2]
+    assert best_first(extraction, scores, crowding=0.5).tolist() == [0, 2, 1]
 
 
 def test_a_repeat_agrees_in_place_size_and_angle():

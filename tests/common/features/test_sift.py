@@ -13,8 +13,8 @@ def scene():
 def test_a_keypoint_is_measured_from_the_corner_in_longer_sides():
     y, x = np.indices((120, 200)) + 0.5
     blob = 255 * np.exp(-((x - 130) ** 2 + (y - 50) ** 2) / (2 * 4**2))
-    detection = detect(blob.astype(np.uint8))
-    x, y, size, _ = detection.features.keypoints[detection.responses.argmax()] * 200
+    extraction = detect(blob.astype(np.uint8))
+    x, y, size, _ = extraction.features.keypoints[extraction.responses.argmax()] * 200
     assert (x, y) == pytest.approx((130, 50), abs=0.1)
     assert size == pytest.approx(2 * 4, rel=0.15)
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.methods.auto import AUTO
+from bestfirst_common.pipeline import Geometry, Matched, Scorer
 from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.codec import project
 from bestfirst_proto.features import Received
@@ -58,12 +59,14 @@ def index_of(*views):
     return TreeIndex.of([(key, _model(features), ()) for key, features in enumerate(views)])
 
 
-def evidence_of(index, query, options=SQUARE):
-    return AUTO.verify(AUTO.match(index, query, options), options)
-
-
-def ranking_of(index, query, options=SQUARE, final=True):
-    return AUTO.score(evidence_of(index, query, options), options, final)
+def ranking_of(index, query, options=SQUARE, final=True, ends=()):
+    """From features alone. The query is cut into batches at `ends`."""
+    geometry, scorer = Geometry(options), Scorer(options, lambda *_: None)
+    ends = (*ends, len(query))
+    for number, (start, end) in enumerate(zip((0, *ends), ends, strict=False), 1):
+        matches = AUTO.match(index, query[start:end], options)
+        scored = scorer(geometry(Matched(matches, (), 0, last=final and number == len(ends))))
+    return scored.ranking
 
 
 def _features(keypoints, vectors, photo=0):

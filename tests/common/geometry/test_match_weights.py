@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bestfirst_common.geometry.match_weights import CALIBRATION, weigh_matches
+from bestfirst_common.geometry.match_weights import weigh_matches
+from bestfirst_common.methods.auto import CALIBRATION
 from bestfirst_proto.features import Received
 from tests.common.geometry.scenes import SQUARE, index_of, seen, view
 

@@ -15,8 +15,9 @@ def coin(seed):
 
 
 def test_a_resized_copy_is_told_from_a_sibling_shot_on_the_same_stand():
-    original = miniature(saved(coin(1)))
-    copy = miniature(saved(coin(1).resize((400, 300)), quality=70))
+    original = saved(coin(1))
+    copy = saved(coin(1).resize((400, 300)), quality=70)
     assert is_copy(original, copy)
-    assert any(a == b for a, b in zip(fingerprint(original), fingerprint(copy), strict=True))
-    assert not is_copy(original, miniature(saved(coin(2))))
+    bands = [fingerprint(miniature(jpeg)) for jpeg in (original, copy)]
+    assert any(a == b for a, b in zip(*bands, strict=True))
+    assert not is_copy(original, saved(coin(2)))

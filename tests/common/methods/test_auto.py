@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from bestfirst_common.methods.auto import AUTO
 from bestfirst_proto.features import Received
 from tests.common.geometry.scenes import (
     CORNERS,
@@ -149,7 +148,7 @@ def test_degenerate_keypoints_give_finite_results(keypoints, size, also_in_catal
     query = replace(VIEWS[0][:40], keypoints=keypoints)
     index = index_of(query if also_in_catalog else VIEWS[0], VIEWS[1])
     options = replace(SQUARE, sizes=(size,), pairs=True)
-    evidence = AUTO.verify(AUTO.match(index, query, options), options)
-    assert np.isfinite(evidence.scores).all()
-    for detection in AUTO.score(evidence, options, True).detections:
+    ranking = ranking_of(index, query, options)
+    assert np.isfinite([*ranking.scores, ranking.confidence]).all()
+    for detection in ranking.detections:
         assert (np.c_[CORNERS, np.ones(4)] @ detection.query_from_view[2] > 0).all()

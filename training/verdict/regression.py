@@ -1,11 +1,10 @@
-"""The two regressions that calibrate `auto`."""
+"""Multinomial logistic regression over the candidates of a query."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from bestfirst_proto.arrays import Floats, Ints, Mask
 
@@ -50,23 +49,6 @@ def fit_contests(contests: Sequence[Contest], start: Floats, bounds: Bounds) -> 
 
     spreads = np.concatenate([rows[::7].std(axis=0), predictors.std(axis=0)])
     return _minimise(loss, start, bounds, spreads, steps=120)
-
-
-def fit_logistic(predictors: Floats, right: Mask, weights: Floats, bounds: Bounds) -> Floats:
-    """The first predictor is the constant."""
-    signs, means = np.where(right, 1.0, -1.0), np.average(predictors, axis=0, weights=weights)
-    means[0] = 0
-    centred = predictors - means  # or a predictor that hardly varies competes with the constant
-
-    def loss(coefficients: Floats) -> tuple[float, Floats]:
-        margins = signs * (centred @ coefficients)
-        return weights @ np.logaddexp(0, -margins), -(weights * signs * expit(-margins)) @ centred
-
-    found = _minimise(
-        loss, np.zeros(predictors.shape[1]), bounds, predictors.std(axis=0), steps=3000
-    )
-    found[0] -= found @ means
-    return found
 
 
 def _minimise(

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from bestfirst_common.geometry.evidence import placed
-from bestfirst_common.geometry.hypotheses import CORRESPONDENCE
+from bestfirst_common.geometry.evidence import CANDIDATE, _place
 from tests.common.geometry.scenes import CORNERS, SLANTED, mapped, similarity
 
 
 def place(transform, inlier=0.1 + 0.1j):
-    correspondences = np.zeros(1, CORRESPONDENCE)
-    correspondences["view"] = inlier
-    return placed(transform, correspondences, np.ones(1), np.ones(2), np.ones(2))
+    candidates = np.zeros(1, CANDIDATE)
+    candidates["query_from_view"], candidates["view_extent"] = transform, 1
+    _place(candidates[0], inlier, np.ones(2))
+    return candidates["query_from_view"][0], candidates["off_centre"][0]
 
 
 def test_an_ordinary_fit_is_kept():

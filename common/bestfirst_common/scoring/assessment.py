@@ -1,0 +1,220 @@
+"""From the evidence at a checkpoint to the model's confidence in each likely candidate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bestfirst_common.geometry.evidence import Evidence
+from bestfirst_common.geometry.pixels import (
+    Agreement,
+    Patch,
+    Rendering,
+    agreement,
+    align,
+    correlation,
+    render,
+    weakest_point,
+)
+from bestfirst_common.scoring.model import Model, predictors_of
+from bestfirst_common.scoring.patches import (
+    PICTURE_PIXELS,
+    Asking,
+    Patches,
+    Pictures,
+    Window,
+    pixels_needed,
+)
+from bestfirst_proto.arrays import Floats, Mask, Records
+
+WORTH_A_LOOK = 0.03
+"""Below this confidence from features alone, pixels seldom change the answer, and none are asked
+for. Above it they always can: features cannot see colour, or what lies between them."""
+PATCH_CELLS = 48
+"""The size of the patch of a whole object: 454 bytes."""
+CERTAIN = 0.98
+"""Below this confidence after that patch, the place where it agrees least is seen from closer."""
+CLOSE_UP_CELLS, CLOSE_UP_SIDE = 25, 0.36
+"""A close-up has 246 bytes, and this share of the first patch's side."""
+CONTENDER_SHARE = 0.4
+"""A candidate with this share of the llr of the best in its place is compared too."""
+CONTENDERS = 4
+"""How many of them, apart from editions. Each costs about as much as a batch."""
+EDITION_CORRELATION = 0.75
+"""Two views whose detail agrees this well are editions of one design, or copies."""
+
+
+@dataclass(frozen=True)
+class Assessment:
+    row: int
+    """In `Evidence.candidates`."""
+    confidence: float
+    """That the photo shows this candidate, or one of its `editions`."""
+    editions: tuple[int, ...]
+    """The other rows whose views are nearly the same picture. They are not its rivals."""
+    view_from_query: Floats
+    """(3, 3), refined on the pixels where there are any."""
+    predictors: Records
+    """PREDICTORS (1,)."""
+
+
+@dataclass(frozen=True)
+class Assessor:
+    model: Model
+    pictures: Pictures
+    patches: Patches
+
+    def screen(self, evidence: Evidence) -> list[Assessment]:
+        """The first candidate of each place, by its features, as if it were alone there."""
+        places = evidence.candidates["place"]
+        rows = np.flatnonzero(places == np.arange(len(places)))
+        predictors = predictors_of(evidence, rows, places == rows[:, None])
+        return [
+            Assessment(row, confidence, (), np.eye(3), predictors[number : number + 1])
+            for number, (row, confidence) in enumerate(
+                zip(rows.tolist(), self.model(predictors).tolist(), strict=True)
+            )
+        ]
+
+    def assess(
+        self, evidence: Evidence, rows: Sequence[int], exempt: Sequence[int] = ()
+    ) -> Asking[list[Assessment]]:
+        """The contenders among `rows`, which share a place, most confident first."""
+        candidates = evidence.candidates
+        first = candidates[rows[0]]
+        rows = [
+            row
+            for row in rows
+            if candidates[row]["llr"] >= CONTENDER_SHARE * first["llr"]
+            and candidates[row]["photo"] == first["photo"]
+        ]
+        window, patch = self._window(first), None
+        if seen := (yield from self.patches.at(window)):
+            window, patch = seen
+        renderings = self._renderings(candidates, rows, window, patch)
+        rows = [*renderings] or rows[:1]
+
+        is_edition = np.zeros((len(rows), len(candidates)), np.bool_)
+        for number, (row, one) in enumerate(renderings.items()):
+            is_edition[number, rows] = [
+                other != row and _is_edition(one, renderings[other]) for other in rows
+            ]
+        is_exempt = is_edition.copy()
+        is_exempt[:, exempt] = True
+        predictors = predictors_of(evidence, np.array(rows), is_exempt)
+        if patch and renderings:
+            found = [
+                agreement(patch, one, _view_points(evidence, row))
+                for row, one in renderings.items()
+            ]
+            _add_pixels(predictors, found, ~is_edition[:, rows])
+
+        patch_from_query = np.linalg.inv(window.query_from_patch)
+        assessments = [
+            Assessment(
+                row,
+                float(confidence),
+                tuple(np.flatnonzero(is_edition[number]).tolist()),
+                renderings[row].view_from_patch @ patch_from_query if renderings else np.eye(3),
+                predictors[number : number + 1],
+            )
+            for number, (row, confidence) in enumerate(
+                zip(rows, self.model(predictors), strict=True)
+            )
+        ]
+        best = max(assessments, key=lambda one: one.confidence)
+        is_unsure = WORTH_A_LOOK <= best.confidence < max(CERTAIN, self.model.threshold)
+        if patch and renderings and is_unsure:
+            centre = weakest_point(patch, renderings[best.row], CLOSE_UP_SIDE)
+            if closer := (yield from self.patches.at(_close_up(window, centre))):
+                assessments = [self._closer(evidence, one, *closer) for one in assessments]
+        return sorted(assessments, key=lambda one: -one.confidence)
+
+    def _closer(
+        self, evidence: Evidence, first: Assessment, window: Window, patch: Patch
+    ) -> Assessment:
+        """Fine print can mislead the first alignment, so the features' own fit is tried too."""
+        one, size = evidence.candidates[first.row], (window.width, window.height)
+        fits = first.view_from_query, np.linalg.inv(one["query_from_view"])
+        starts = [fit @ window.query_from_patch for fit in fits]
+        picture = self.pictures(one["object"], one["view"], pixels_needed(starts[0], *size))
+        if picture is None or first.confidence < WORTH_A_LOOK:
+            return first
+        view = max(
+            (align(picture, start, patch) for start in starts),
+            key=lambda view: correlation(patch.detail, view.detail, patch.weights * view.weights),
+        )
+        found, predictors = (
+            agreement(patch, view, _view_points(evidence, first.row)),
+            first.predictors.copy(),
+        )
+        for name in ("grey", "detail", "local", "texture", "colour_error"):
+            predictors[f"close_{name}"] = getattr(found, name)
+        predictors["close_contrast"] = patch.detail.std() / (view.detail.std() + 0.01)
+        predictors["close_brightness"] = patch.luma.mean() - view.luma.mean()
+        return replace(first, confidence=float(self.model(predictors)[0]), predictors=predictors)
+
+    def _window(self, candidate: np.void) -> Window:
+        """What the photo shows of the candidate's object, without the view's plain backdrop."""
+        low, high = candidate["shown_from"], candidate["shown_to"]
+        if picture := self.pictures(candidate["object"], candidate["view"], PICTURE_PIXELS):
+            start, end = picture.box
+            start = complex(max(low.real, start.real), max(low.imag, start.imag))
+            end = complex(min(high.real, end.real), min(high.imag, end.imag))
+            if min(end.real - start.real, end.imag - start.imag) > 0.05 * abs(high - low):
+                low, high = start, end
+        photo = int(candidate["photo"])
+        return Window.on(photo, candidate["query_from_view"], low, high, PATCH_CELLS)
+
+    def _renderings(
+        self, candidates: Records, rows: list[int], window: Window, patch: Patch | None
+    ) -> dict[int, Rendering]:
+        """The contenders' views, aligned with the patch or else with the first of them."""
+        renderings: dict[int, Rendering] = {}
+        size, designs, target = (window.width, window.height), 0, patch
+        for row in rows if patch or len(rows) > 1 else ():
+            one = candidates[row]
+            view_from_patch = np.linalg.solve(one["query_from_view"], window.query_from_patch)
+            picture = self.pictures(
+                one["object"], one["view"], pixels_needed(view_from_patch, *size)
+            )
+            if picture is None:
+                continue
+            if target is None:
+                target = rendering = render(picture, view_from_patch, *size)
+            else:
+                rendering = align(picture, view_from_patch, target)
+            designs += not any(_is_edition(rendering, other) for other in renderings.values())
+            renderings[row] = rendering
+            if designs == CONTENDERS:
+                break
+        return renderings
+
+
+def _close_up(window: Window, centre: complex) -> Window:
+    reach = CLOSE_UP_SIDE * math.sqrt(window.width * window.height) * (0.5 + 0.5j)
+    low, high = centre - reach, centre + reach
+    return Window.on(window.photo, window.query_from_patch, low, high, CLOSE_UP_CELLS)
+
+
+def _is_edition(one: Rendering, other: Rendering) -> bool:
+    weights = np.maximum(one.weights, other.weights)
+    return correlation(one.detail, other.detail, weights) >= EDITION_CORRELATION
+
+
+def _view_points(evidence: Evidence, row: int) -> Floats:
+    return evidence.inliers_of(row)["view"].astype(np.complex128)[:, None].view(np.float64)
+
+
+def _add_pixels(predictors: Records, found: list[Agreement], may_rival: Mask) -> None:
+    """`may_rival[n, m]` says whether the m-th is a rival of the n-th, unless they are one."""
+    columns = dict(zip(Agreement._fields, np.array(found).T, strict=True))
+    for name, values in columns.items():
+        predictors[name] = values
+    is_rival = may_rival & ~np.eye(len(found), dtype=bool)
+    for name, values in (
+        ("detail_lead", columns["detail"]),
+        ("colour_lead", -columns["colour_error"]),
+    ):
+        predictors[name] = values - np.fmax.reduce(np.where(is_rival, values, np.nan), axis=1)

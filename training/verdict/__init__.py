@@ -1,0 +1,1 @@
+"""Learning what `auto` ranks and decides by. `python -m training.verdict` runs it all."""

@@ -1,0 +1,106 @@
+"""python -m training.verdict.model [--report]: learn model.json under the shipped calibration."""
+
+import argparse
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from benchmarks.photo_sets import REAL_SETS
+from benchmarks.served import print_table
+from benchmarks.trials import Trial, on_all_cores
+from bestfirst_common.geometry.evidence import Evidence
+from bestfirst_common.scoring.model import DIRECTIONS, FROM_CLOSE_UP, FROM_PIXELS, MODEL_FILE, Model
+from bestfirst_proto.arrays import Floats, Records
+from training.verdict import trees
+from training.verdict.streams import evidence_of, rows_of
+from training.verdict.trees import Table
+from training.verdict.tuning_half import training_trials
+
+FIGURES = ("Right", "Wrong", "Absent accepted")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--report", action="store_true", help="also leave out each set and input")
+    is_reported = parser.parse_args().report
+    table = table_of(training_trials())
+    confidences = trees.cross_validated(table)
+    write(table, confidences)
+    if is_reported:
+        report_unseen_sets(table, confidences)
+        report_inputs(table)
+
+
+def table_of(trials: Sequence[Trial]) -> Table:
+    """Which candidates get a look depends on the model, so a first one is learned without any."""
+    never_looks = _unbounded([-math.inf])
+
+    def screened(trial: Trial) -> tuple[list[Evidence], Records]:
+        evidence = evidence_of(trial, catalog := trial.catalog())
+        return evidence, rows_of(trial, catalog, evidence, never_looks, pixels=False)
+
+    found = on_all_cores(screened, trials)
+    evidence = {id(trial): its for trial, (its, _) in zip(trials, found, strict=True)}
+    table = Table.of(trials, [[rows] for _, rows in found])
+    first = _unbounded(trees.stored(trees.boost(table, np.ones(len(table.rows), np.bool_))))
+
+    def streams(trial: Trial) -> list[Records]:
+        catalog = trial.catalog()
+        return [
+            rows_of(trial, catalog, evidence[id(trial)], first, pixels=p) for p in (False, True)
+        ]
+
+    return Table.of(trials, on_all_cores(streams, trials))
+
+
+def write(table: Table, confidences: Floats) -> None:
+    """The bars are set on `confidences`, which come from trees that never saw their rows."""
+    threshold = trees.threshold_of(table, confidences)
+    stored = {
+        "threshold": threshold,
+        "hopeless": trees.hopeless_bars(table, confidences, threshold),
+        "trees": trees.stored(trees.boost(table, np.ones(len(table.rows), np.bool_))),
+    }
+    MODEL_FILE.write_text(json.dumps(stored, separators=(",", ":")) + "\n")
+    print(f"Wrote {MODEL_FILE}, with the threshold {threshold}", flush=True)
+
+
+def report_unseen_sets(table: Table, confidences: Floats) -> None:
+    threshold = trees.threshold_of(table, confidences)
+    seen = trees.real_rates(table, trees.accepted_rows(table, confidences, threshold))
+    rows = []
+    for number, name in enumerate(REAL_SETS):
+        is_own = table.where([trial.photo_set == name for trial in table.trials])
+        unseen = np.zeros(len(is_own))
+        unseen[is_own] = trees.boost(table, ~is_own).predict(table.matrix[is_own], num_threads=1)
+        rates = trees.real_rates(table, trees.accepted_rows(table, unseen, threshold))[number]
+        rows.append([name, *(f"{rate:.3f}" for rate in (*seen[number], *rates))])
+    print_table(["Set", *FIGURES, *(f"{name}, set unseen" for name in FIGURES)], rows)
+
+
+def report_inputs(table: Table) -> None:
+    """Each input's worth is what the trees lose when they are fitted without it."""
+    is_held_out = trees.folds_of(table) % 2 == 0
+    held_out = table.part(is_held_out)
+    omissions = {
+        "nothing": [],
+        "all pixels": [*FROM_PIXELS, *FROM_CLOSE_UP],
+        "the close-up": [*FROM_CLOSE_UP],
+    } | {name: [name] for name in DIRECTIONS}
+    rows = []
+    for label, names in omissions.items():
+        boosted = trees.boost(table, ~is_held_out, names)
+        confidences = np.asarray(boosted.predict(held_out.matrix, num_threads=1))
+        rows.append([label, *(f"{trees.log_loss(held_out, confidences, p):.4f}" for p in (1, 0))])
+    print_table(["Left out", "Log loss", "Log loss, `--no-pixels`"], rows)
+
+
+def _unbounded(stored_trees: list[Any]) -> Model:
+    return Model.of({"trees": stored_trees, "threshold": math.inf, "hopeless": {}})
+
+
+if __name__ == "__main__":
+    main()
