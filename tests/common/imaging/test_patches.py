@@ -24,4 +24,4 @@ def test_the_published_vectors_hold(case):
     request = PatchRequest(**case["request"])
     cut, published = cut_patch(photo, request), bytes.fromhex(case["pixels"])
     for own, other in zip(*(unpack_patch(data, request) for data in (cut, published)), strict=True):
-        assert own == pytest.approx(other, abs=np.ptp(other) / 15 + 2)
+        assert own == pytest.approx(other, abs=float(np.ptp(other)) / 15 + 2)

@@ -71,7 +71,7 @@ def test_an_object_and_a_poster_of_it_are_told_apart(scanned):
 @pytest.mark.parametrize("names", [("box", "poster", "other"), ("box",)])
 def test_a_published_method_matches_only_at_the_end(method, names):
     catalog = Indexed.of({name: models()[name] for name in names})
-    outcome = catalog.search(pair_of(BOX), method=method, max_bytes=3000)
+    outcome = catalog.search(pair_of(BOX), method=method, max_bytes=3000, pixels=False)
     assert outcome.answer == "box"
     assert outcome.bytes_sent > 2900
 

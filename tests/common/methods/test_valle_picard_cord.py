@@ -7,6 +7,7 @@ import pytest
 
 from bestfirst import Catalog, Client, RequestError
 from bestfirst_common.index.tree_index import TreeIndex
+from bestfirst_common.methods.method import ObjectScores
 from bestfirst_common.methods.valle_picard_cord import NEIGHBOURS
 from bestfirst_common.pipeline import METHODS
 from bestfirst_proto.options import Options
@@ -27,9 +28,9 @@ def holding(rows, keypoints):
 def ranking(name, target, decoy):
     index = TreeIndex.exhaustive([(TARGET, target, ()), (DECOY, decoy, ())])
     method, options = METHODS[name], Options(((640, 480),))
-    evidence = method.verify(method.match(index, QUERY, options), options)
-    ranking = method.score(evidence, options, True)
-    return list(zip(ranking.objects, ranking.scores, strict=True))
+    verified = method.verifier(options)(method.match(index, QUERY, options), (), True)
+    ranked = method.score(ObjectScores(), verified)
+    return list(zip(ranked.objects, ranked.scores, strict=True))
 
 
 def test_rotation_sees_through_votes_at_any_angle():
