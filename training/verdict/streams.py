@@ -22,8 +22,6 @@ from bestfirst_proto.packing import pack
 
 FEATURES = CHECKPOINTS[-2]
 """The last checkpoint that the default budget reaches."""
-PLAIN_LLR = 60.0
-"""Once the right object has this, a query has long ended, and later rows teach nothing."""
 SCREENED_ROWS = 2
 
 ROW = np.dtype(
@@ -38,17 +36,10 @@ ROW = np.dtype(
 
 
 def evidence_of(trial: Trial, catalog: Indexed) -> list[Evidence]:
+    """At every checkpoint. Ending the easy queries early would make late evidence look doubtful."""
     options = Options((trial.query.size,))
     batch = Batch(0, pack(trial.query.features[:FEATURES], "compact"), last=True)
-    verified = Geometry(options)(Quantizer(catalog.index, options)(batch))
-    evidence = []
-    for one in verified.verification.evidence:
-        evidence.append(one)
-        first = one.candidates[:1]
-        is_right = any(catalog.names[key] in trial.query.answers for key in first["object"])
-        if is_right and first["llr"][0] > PLAIN_LLR and first["off_centre"][0] == 0:
-            break
-    return evidence
+    return list(Geometry(options)(Quantizer(catalog.index, options)(batch)).verification.evidence)
 
 
 def rows_of(

@@ -25,11 +25,11 @@ ROUNDS = 300
 SETTINGS = {
     "objective": "binary",
     "learning_rate": 0.06,
-    "max_depth": 4,
-    "num_leaves": 16,
+    "max_depth": 5,
+    "num_leaves": 24,
     "min_data_in_leaf": 150,
     "lambda_l2": 20,
-    "feature_fraction": 0.4,  # so that no one predictor is relied on
+    "feature_fraction": 0.5,  # so that no one predictor is relied on
     "max_bin": 63,
     "deterministic": True,
     "force_row_wise": True,
@@ -72,11 +72,11 @@ class Table:
         return type(self)(self.trials, *(column[is_kept] for column in columns))
 
     def weights(self) -> Floats:
-        """A trial counts for more in a small group, and a row for less in a long stream."""
+        """A trial counts for more in a small group, and a row at an early checkpoint."""
         sizes = Counter(trial.group for trial in self.trials)
         of_trials = np.array([math.sqrt(1000 / sizes[trial.group]) for trial in self.trials])
-        streams = 2 * self.trial_of + self.has_pixels
-        return np.asarray(of_trials[self.trial_of] * 2 / np.sqrt(np.bincount(streams)[streams]))
+        features = np.maximum(self.rows["predictors"]["features"], CHECKPOINTS[0])
+        return np.asarray(of_trials[self.trial_of] * (CHECKPOINTS[0] / features) ** 0.25)
 
     def where(self, is_wanted: Sequence[bool]) -> Mask:
         return np.array(is_wanted)[self.trial_of]

@@ -18,6 +18,8 @@ PATIENCE = 248
 """The features to wait for when more may show a more central object, its shape, or its edition."""
 PLAUSIBLE = 0.3
 """A candidate of this confidence is no answer, but another cannot be preferred to it."""
+PICTURE_SHARE = 0.15
+"""An object and a picture of it each have at least this share of the other's llr."""
 SURELY_FLAT = 30
 """With fewer matched points, a plane may be just the best-lit face of a box."""
 
@@ -163,6 +165,8 @@ class Judge:
     ) -> Asking[_Place | None]:
         """A building and its poster match the same features. Only the shape tells them apart."""
         candidates = evidence.candidates
+        llrs = candidates["llr"]
+        rows = [row for row in rows if llrs[row] >= PICTURE_SHARE * llrs[rows].max()]
         depths = candidates["depth"][rows].tolist()
         solids = [row for row, depth in zip(rows, depths, strict=True) if depth == max(depths) > 0]
         flats = [row for row in rows if row not in solids]
