@@ -22,6 +22,7 @@ from tests.common.geometry.scenes import (
 
 VIEWS = [view(seed) for seed in range(30)]
 STRANGER = view(99)
+WHOLE = replace(SQUARE, early_stop=False)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def answers(ranking):
 @pytest.mark.parametrize("transform", [SLANTED, similarity(0.6, 2.5), similarity(0.25, -1.2)])
 def test_a_planted_transform_is_recovered_among_outliers(index, transform):
     query = shuffled(seen(VIEWS[7][:40], transform), STRANGER[:80])
-    ranking = ranking_of(index, query, replace(SQUARE, pairs=True))
+    ranking = ranking_of(index, query, replace(WHOLE, pairs=True))
     assert ranking.objects[0] == 7
     (detection,) = ranking.detections
     outline = mapped(detection.query_from_view, CORNERS)
@@ -81,20 +82,9 @@ def test_a_shared_mark_is_no_match(is_mark, objects):
         assert not ranking.detections
 
 
-@pytest.mark.parametrize("others", [0, 10])
-def test_twenty_copies_are_a_match_and_ties_names_them(others):
-    index = index_of(*[VIEWS[0]] * 20, *VIEWS[1 : 1 + others])
-    ranking = ranking_of(index, seen(VIEWS[0][:32]), final=False)
-    assert answers(ranking) == [0]
-    assert ranking.ties == tuple(range(1, 20))
-
-
-def test_an_edition_that_differs_in_part_makes_the_verdict_wait():
+def test_an_edition_that_differs_in_part_is_not_the_answer():
     index = index_of(Received.join([STRANGER[:100], VIEWS[0][100:]]), VIEWS[0])
-    query = seen(shuffled(VIEWS[0]))
-    assert not ranking_of(index, query[:32], final=False).detections
-    ranking = ranking_of(index, query[:248], final=False)
-    assert answers(ranking) == [1]
+    assert answers(ranking_of(index, seen(shuffled(VIEWS[0])))) == [1]
 
 
 def test_of_several_objects_the_most_central_is_the_answer(index):
@@ -104,7 +94,8 @@ def test_of_several_objects_the_most_central_is_the_answer(index):
         for key, count in ((4, 120), (5, 50), (6, 80))
     ]
     assert not ranking_of(index, components[0], final=False).detections
-    ranking = ranking_of(index, shuffled(*components))
+    assert answers(ranking_of(index, shuffled(*components))) == [5]
+    ranking = ranking_of(index, shuffled(*components), replace(SQUARE, find_all=True))
     assert (ranking.objects[0], answers(ranking), ranking.ties) == (4, [5, 4, 6], ())
 
 
@@ -120,7 +111,7 @@ def test_an_object_beside_a_doubtful_central_one_is_no_answer(index):
 
 def test_each_photo_has_its_own_fit_and_they_add_up(index):
     first, second = seen(VIEWS[2][:20]), seen(VIEWS[2][20:60], similarity(0.7, 1.0), photo=1)
-    options = replace(SQUARE, sizes=SQUARE.sizes * 2)
+    options = replace(WHOLE, sizes=SQUARE.sizes * 2)
     both, alone = (ranking_of(index, q, options) for q in (shuffled(first, second), second))
     assert both.scores[0] > 1.2 * alone.scores[0]
     assert both.detections[0].photo == 1
