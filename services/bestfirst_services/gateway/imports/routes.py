@@ -74,8 +74,12 @@ async def list_imports(request: Request) -> list[Progress]:
 
 
 @router.put("/v1/imports/{id}/files", status_code=204)
-async def upload_file(request: Request, id: ImportId, path: FilePath) -> None:
-    """The body is one of the wanted files, or another spreadsheet."""
+async def upload_files(
+    request: Request,
+    id: ImportId,
+    path: Annotated[list[InnerPath], Query(description="Repeat it for each file in the body.")],
+) -> None:
+    """The body is some of the wanted files, one after another, or else another spreadsheet."""
     staging = _found(request, id).staging
     async with received_bytes(request, limits.MAX_UPLOAD_BYTES) as data:
         await run_in_threadpool(staging.receive, path, data)

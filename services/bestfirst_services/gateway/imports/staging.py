@@ -1,6 +1,7 @@
 """An import's files on the gateway's disk, laid out as they were on the curator's."""
 
 import hashlib
+import io
 import mimetypes
 import secrets
 import shutil
@@ -76,17 +77,20 @@ class Staging:
         for path in absent - self.missing:
             self._write(path, b"")
 
-    def receive(self, path: str, data: bytes) -> None:
-        """A listed file or, at any time, a spreadsheet."""
-        if _is_sheet(path):
-            if path not in self.sheets and len(self.sheets) >= MOST_SHEETS:
+    def receive(self, paths: list[str], data: bytes) -> None:
+        """Listed files, one after another; or, at any time, one spreadsheet."""
+        if len(paths) == 1 and _is_sheet(sheet := paths[0]):
+            if sheet not in self.sheets and len(self.sheets) >= MOST_SHEETS:
                 raise LimitError(f"An import takes {MOST_SHEETS} spreadsheets at most.")
-        elif self.sizes.get(path) != len(data):
-            raise RequestError(f"{path} is not as it was listed: choose the files again.")
-        self._write(path, data)
-        self.missing.discard(path)
-        if _is_sheet(path) and path not in self.sheets:
-            self.sheets.append(path)
+            self._write(sheet, data)
+            self.sheets += [sheet] * (sheet not in self.sheets)
+            return
+        sizes = [self.sizes.get(path, -1) for path in paths]
+        if min(sizes) < 0 or sum(sizes) != len(data):
+            raise RequestError("These files are not as they were listed: choose them again.")
+        stream = io.BytesIO(data)
+        for path, size in zip(paths, sizes, strict=True):
+            self._write(path, stream.read(size))
 
     def read(self, path: str) -> bytes:
         if path in self.sizes:
@@ -102,6 +106,7 @@ class Staging:
             (draft := self.folder / secrets.token_hex(8)).write_bytes(data)
             (self.root / path).parent.mkdir(parents=True, exist_ok=True)
             draft.replace(self.root / path)
+        self.missing.discard(path)
 
 
 def remove_idle(parent: Path) -> None:

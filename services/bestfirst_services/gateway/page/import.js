@@ -31,7 +31,7 @@ import { attempt } from "./toasts.js";
  * @typedef {Progress & {rows: Row[], leftovers: import("./outcomes.js").Leftover[]}} Report
  */
 
-const FOLLOW_MS = 400;
+const FOLLOW_MS = 800;
 const SHEETS = { accept: ".xlsx,.xlsm,.ods,.csv,.tsv" };
 
 const [start, panel, status] = [byId("import-start"), byId("import-panel"), byId("import-status")];
@@ -124,9 +124,9 @@ async function upload(chosen, signal) {
   say();
   isUploading = true;
   try {
-    await send(created.id, left, signal, (bytes) => {
+    await send(created.id, left, signal, (count, bytes) => {
       bar.value += bytes;
-      sent += 1;
+      sent += count;
       say();
     });
   } finally {

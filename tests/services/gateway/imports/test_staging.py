@@ -31,7 +31,7 @@ def test_one_folder_is_looked_into_and_several_are_objects(tmp_path, paths, star
 
 
 def test_uploads_outlast_the_gateway_until_they_are_idle(tmp_path):
-    staged(tmp_path, "a.jpg", "b.jpg").receive("a.jpg", b"1")
+    staged(tmp_path, "a.jpg", "b.jpg").receive(["a.jpg"], b"1")
     again, other = staged(tmp_path, "b.jpg", "a.jpg"), staged(tmp_path, "a.jpg")
     assert (again.missing, other.missing) == ({"b.jpg"}, {"a.jpg"})
     os.utime(again.folder, (0, 0))
