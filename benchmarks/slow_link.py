@@ -1,96 +1,116 @@
-"""From photo to right answer over 256 kbit/s and a 100 ms round trip, three ways."""
+"""From photo to right answer at 256 kbit/s and a 100 ms round trip, against an upload."""
 
 import io
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import httpx
 from PIL import Image
 
 from benchmarks import photo_sets
+from benchmarks.in_chromium import page_client
 from benchmarks.served import catalog_of, print_table
 from benchmarks.set_photos import evenly, photos, right_names
 from benchmarks.shaping_proxy import Link, shaped
-from bestfirst import Client
+from bestfirst import Catalog, Client
 from bestfirst_common.imaging.photo import read_photo
+from tests.support.browsers import chromium
 from tests.support.processes import Server
 
 PHOTOS = 19
-"""Of each set."""
-LINKS = 4
-"""Uploads mostly wait, so they run on this many separate links at once."""
-
-Ask = Callable[[Path], tuple[str | None, int]]
-"""Gives the object that a photo matches, and the bytes that were sent for it."""
-Way = Callable[[], AbstractContextManager[Ask]]
+"""Of each set, to time."""
+TRIED_PHOTOS = 100
+"""Of each set at most, to choose its JPEG."""
 
 
-@contextmanager
-def sending_features(port: int, early_stop: bool) -> Iterator[Ask]:
-    def ask(photo: Path) -> tuple[str | None, int]:
-        result = client.search(photo, early_stop=early_stop)
-        return result.object, result.bytes_sent
+class Jpeg(NamedTuple):
+    longest: int
+    quality: int
+    colour: bool = False
 
-    with Client(f"tcp://127.0.0.1:{port}") as client:
-        client.status()
-        yield ask
+    def of(self, photo: Path) -> bytes:
+        file = io.BytesIO()
+        pixels = read_photo(photo, longest=self.longest, colour=self.colour).pixels
+        Image.fromarray(pixels).save(file, "JPEG", quality=self.quality, optimize=True)
+        return file.getvalue()
 
-
-@contextmanager
-def uploading_jpeg(port: int) -> Iterator[Ask]:
-    def ask(photo: Path) -> tuple[str | None, int]:
-        jpeg = io.BytesIO()
-        pixels = read_photo(photo, longest=640, colour=True).pixels
-        Image.fromarray(pixels).save(jpeg, "JPEG", quality=75)
-        reply = http.post("/v1/search", files={"photo": jpeg.getvalue()})
-        return reply.raise_for_status().json()["object"], jpeg.tell()
-
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http:
-        http.get("/healthz")
-        yield ask
+    def __str__(self) -> str:
+        return f"{'colour' if self.colour else 'grey'}, {self.longest} px, quality {self.quality}"
 
 
-def measure(way: Way, queries: Sequence[Path], links: int) -> list[tuple[float, int]]:
-    """For each photo: the seconds to a right answer, which are endless for a miss, and bytes."""
+JPEGS = (Jpeg(240, 30), Jpeg(320, 30), Jpeg(320, 50), Jpeg(320, 50, True), Jpeg(480, 50, True))
+"""Smallest first."""
+FULL_JPEG = Jpeg(640, 75, True)
 
-    def on_one_link(number: int) -> list[tuple[float, int]]:
-        results = []
-        with way() as ask:
-            for photo in queries[number::links]:
-                started = time.perf_counter()
-                answer, size = ask(photo)
-                seconds = time.perf_counter() - started
-                results.append((seconds if answer in right_names(photo) else math.inf, size))
-        return results
 
-    with ThreadPoolExecutor(links) as pool:
-        return [result for results in pool.map(on_one_link, range(links)) for result in results]
+def smallest_jpeg(name: str) -> Jpeg:
+    """The first whose share of right matches is within a point of the original photos'."""
+    queries = photos(name, "queries")
+    queries = evenly(queries, min(len(queries), TRIED_PHOTOS))
+    with Catalog(catalog_of(name)) as catalog:
+
+        def right(encode: Callable[[Path], bytes]) -> int:
+            return sum(catalog.search(encode(one)).object in right_names(one) for one in queries)
+
+        least = right(Path.read_bytes) - len(queries) / 100
+        return next((jpeg for jpeg in JPEGS if right(jpeg.of) >= least), FULL_JPEG)
+
+
+Answer = tuple[str | None, int, float]
+"""The object that a photo matches, the bytes that were sent for it, and the milliseconds."""
+
+
+def ways(stack: ExitStack, name: str, jpeg: Jpeg) -> dict[str, Callable[[Path], Answer]]:
+    """Each is connected, over a link of its own."""
+
+    def from_python(photo: Path) -> Answer:
+        result = python.search(photo)
+        return result.object, result.bytes_sent, result.elapsed_ms
+
+    def from_chromium(photo: Path) -> Answer:
+        result = javascript.search(photo)
+        return result["object"], result["bytes_sent"], result["ms"]
+
+    def uploaded(photo: Path) -> Answer:
+        started, file = time.perf_counter(), jpeg.of(photo)
+        reply = http.post("/v1/search", files={"photo": file}).raise_for_status()
+        return reply.json()["object"], len(file), 1000 * (time.perf_counter() - started)
+
+    enter = stack.enter_context
+    server = enter(Server(catalog_of(name)))
+    url = f"http://127.0.0.1:{enter(shaped(server.http_port, Link()))}"
+    python = enter(Client(f"tcp://127.0.0.1:{enter(shaped(server.port, Link()))}"))
+    http = enter(httpx.Client(base_url=url, timeout=60, trust_env=False))
+    javascript = enter(page_client(enter(chromium()), url))
+    python.status()
+    http.get("/healthz")
+    return {"Python": from_python, "Chromium": from_chromium, f"Upload: {jpeg}": uploaded}
 
 
 def compare(name: str) -> Iterator[list[object]]:
-    queries = evenly(photos(name, "queries"), PHOTOS)
-    with (
-        Server(catalog_of(name)) as server,
-        shaped(server.port, Link()) as port,
-        shaped(server.http_port, Link()) as http_port,
-    ):
-        ways = {
-            "Streaming, early stop": measure(partial(sending_features, port, True), queries, 1),
-            "All features": measure(partial(sending_features, port, False), queries, 1),
-            "JPEG upload": measure(partial(uploading_jpeg, http_port), queries, LINKS),
-        }
-    upload = median(seconds for seconds, _ in ways["JPEG upload"])
-    for way, results in ways.items():
-        times, sizes = zip(*results, strict=True)
-        right = f"{sum(map(math.isfinite, times))} of {len(times)}"
-        middle = median(times)
-        yield [name, way, right, median(sizes), f"{1000 * middle:.0f}", f"{middle / upload:.2f}"]
+    queries, jpeg = evenly(photos(name, "queries"), PHOTOS), smallest_jpeg(name)
+    with ExitStack() as stack:
+        asks = ways(stack, name, jpeg)
+        # In turns, so that the machine's drift falls on all alike.
+        answers = zip(*([ask(photo) for ask in asks.values()] for photo in queries), strict=True)
+    rows = {way: summary(queries, its) for way, its in zip(asks, answers, strict=True)}
+    *_, (_, _, upload) = rows.values()
+    for way, (right, size, ms) in rows.items():
+        yield [name, way, f"{right} of {PHOTOS}", f"{size:,}", f"{ms:.0f}", f"{ms / upload:.2f}"]
+
+
+def summary(queries: Sequence[Path], answers: Sequence[Answer]) -> tuple[int, float, float]:
+    """How many are right, and the median bytes and time. A miss takes for ever."""
+    times = [
+        ms if found in right_names(photo) else math.inf
+        for photo, (found, _, ms) in zip(queries, answers, strict=True)
+    ]
+    return sum(map(math.isfinite, times)), median(size for _, size, _ in answers), median(times)
 
 
 def main() -> None:

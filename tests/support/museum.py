@@ -2,9 +2,14 @@
 
 from contextlib import contextmanager
 
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
 from bestfirst import Catalog
 from bestfirst_proto.credentials import Credentials
 from bestfirst_services.keyring import Keyring
+from tests.support.drawn import family, photo_of
 from tests.support.processes import Server
 
 HALL = "east hall"
@@ -30,6 +35,8 @@ def serving_museum(folder, sample, redis_url, audio):
         for id, views in names.items():
             catalog.add(id, views / "front.jpg", metadata=LABELS[id], tags=[HALL] * (id != "vase"))
         catalog.edit("vase", metadata=LABELS["vase"] | {"audio": audio})
+        for number, flat in enumerate(family("volumes")[:2], 1):
+            catalog.add(f"volume {number}", [flat], metadata={"title": f"Atlas, part {number}"})
     keyring = Keyring.ensure(folder / "keys")
     admin_key = keyring.create("desk", "admin")
     options = ["--keys", keyring.folder, "--redis", redis_url, "--public-search"]
@@ -39,4 +46,16 @@ def serving_museum(folder, sample, redis_url, audio):
         server.admin_key, server.token = admin_key, Credentials.read(admin_key).token
         server.keyring = keyring
         server.photos = {id: sample / "queries" / one.name / "1.jpg" for id, one in names.items()}
+        server.photos |= _hard_photos(folder, server.photos["vase"])
         yield server
+
+
+def _hard_photos(folder, vase):
+    first, second, *_ = family("volumes")
+    number = cv2.dilate((first != second).any(axis=2).astype(np.uint8), np.ones((41, 41)))
+    covered = np.where(number[..., None], np.uint8([205, 150, 125]), first)
+    photos = {name: folder / f"{name}.jpg" for name in ("volume 2", "some volume", "mirrored")}
+    photos["volume 2"].write_bytes(photo_of(second))
+    photos["some volume"].write_bytes(photo_of(covered))
+    ImageOps.mirror(Image.open(vase)).save(photos["mirrored"])
+    return photos

@@ -9,6 +9,13 @@ import { luma } from "./image.js";
 const SAMPLE_PIXELS = 1.5; // between the samples in a cell
 const SAMPLES = [2, 12]; // along a cell's side
 const CHROMA_CELLS = 4;
+const OVERHEAD_BYTES = 16 + 3 * 2; // the frame, and each plane's range
+
+/** The bytes that answering takes from the allowance. @param {PatchRequest} request */
+export function costOf({ width, height }) {
+  const cells = width * height;
+  return OVERHEAD_BYTES + cells / 2 + 2 * Math.ceil(cells / CHROMA_CELLS ** 2 / 2);
+}
 
 /**
  * @param {Rgba} image A shrunk copy of the photo.
@@ -40,11 +47,10 @@ export function packedPatch(image, size, request) {
  * @param {Rgba} image @param {number[][]} corners @param {number} width @param {number} height */
 function* cellColours(image, corners, width, height) {
   const [a, b, c, d, e, f, g, h] = fromUnitSquare(corners);
-  const cellSides = corners.map(([x, y], n) => {
-    const [nextX, nextY] = corners[(n + 1) % 4];
-    return Math.hypot(nextX - x, nextY - y) / (n % 2 ? height : width);
-  });
-  const count = clamp(Math.ceil(Math.max(...cellSides) / SAMPLE_PIXELS), SAMPLES[0], SAMPLES[1]);
+  const [[x0, y0], [x1, y1], [x2, y2], [x3, y3]] = corners;
+  const area = Math.abs((x2 - x0) * (y3 - y1) - (x3 - x1) * (y2 - y0)) / 2;
+  const cellSide = Math.sqrt(area / (width * height));
+  const count = clamp(Math.ceil(cellSide / SAMPLE_PIXELS), SAMPLES[0], SAMPLES[1]);
   for (let row = 0; row < height; row++) {
     for (let column = 0; column < width; column++) {
       const colour = [0, 0, 0];

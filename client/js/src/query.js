@@ -10,6 +10,7 @@ import {
   VERSION,
 } from "./limits.js";
 import { encode } from "./msgpack.js";
+import { costOf } from "./patch.js";
 import { updateFrom } from "./updates.js";
 
 /** @import { Photo } from "./client.js" */
@@ -112,6 +113,8 @@ export class Query {
   #sent = 0;
   #answered = 0;
   #patchesSent = 0;
+  /** What this attempt's patches cost. */
+  #patchBytes = 0;
   /** No features go until this many batches are answered. */
   #heldUntil = 0;
   #sentAt = 0;
@@ -142,7 +145,7 @@ export class Query {
 
   restart() {
     if (this.#sent) this.#attempt++;
-    this.#sent = this.#answered = this.#patchesSent = this.#heldUntil = 0;
+    this.#sent = this.#answered = this.#patchesSent = this.#patchBytes = this.#heldUntil = 0;
     this.#patch = null;
   }
 
@@ -190,7 +193,13 @@ export class Query {
     const update = updateFrom(frame);
     this.#answered = update.sequence;
     this.done = update.verdict !== "searching";
-    if (frame.patch) this.#patch = { request: frame.patch };
+    if (frame.patch) {
+      this.#patch = { request: frame.patch };
+      this.#patchBytes += costOf(frame.patch);
+      if (!(this.#patchBytes <= this.#opening.y)) {
+        throw new BestfirstError("failed", "The server asked for more pixels than it was offered.");
+      }
+    }
     // Only the client knows what is still on its way, and what earlier attempts cost.
     update.bytes_sent = this.#bytesSent;
     if (this.done) update.features_sent = this.#countIn(this.#featureBatches);

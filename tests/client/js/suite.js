@@ -34,7 +34,7 @@ export async function run({ Client, Socket, load, file }) {
   const [
     codec,
     msgpack,
-    { packedPatch },
+    { costOf, packedPatch },
     { DecodedPhoto },
     { Query, checkedOptions, hex },
     { Scanner },
@@ -89,29 +89,17 @@ export async function run({ Client, Socket, load, file }) {
       );
     },
 
-    "a patch is the photo's colour under the homography"() {
-      const image = drawn(64, 32, (x, y) =>
-        x < 32 ? [255, 0, 0] : Array(3).fill(y < 16 ? 200 : 0),
-      );
-      const corners = [
-        [0, 0],
-        [640, 0],
-        [640, 320],
-        [0, 320],
-      ];
-      const patch = (corners) =>
-        hex(packedPatch(image, [640, 320], { corners, width: 8, height: 4 }));
-      // Red has a luma of 76, 6 fifteenths of the way up to 200, and a Cb of 85 and a Cr of 255.
-      same(patch(corners).replace(/^00c[89]/, ""), "6666ffff6666ffff66660000666600005480f080ff0f");
-      const mirrored = [1, 0, 3, 2].map((n) => corners[n]);
-      same(patch(mirrored).slice(4, 20), "ffff6666ffff6666");
-      const outside = [
-        [700, 400],
-        [900, 380],
-        [950, 500],
-        [690, 450],
-      ];
-      same(patch(outside), `0000${"00".repeat(16)}808000808000`);
+    "patches are those of the test vectors, also from a photo that was shrunk"() {
+      const image = drawn(32, 24, (x, y) => [8 * x, 10 * y, 255 - 4 * x - 4 * y]);
+      for (const { request, pixels } of given.vectors.patches) {
+        const corners = request.corners.map(([x, y]) => [10 * x, 10 * y]);
+        const ours = packedPatch(image, [320, 240], { ...request, corners });
+        const apart = (byte, n) => Math.abs(byte - ours[n]);
+        // Rounding may differ by a step in either half of a byte.
+        const steps = Array.from(fromHex(pixels), apart).filter((step) => step);
+        check(steps.length < 8 && steps.every((step) => [1, 15, 16, 17].includes(step)), hex(ours));
+        same([ours.length, costOf(request)], [pixels.length / 2, 16 + pixels.length / 2]);
+      }
     },
 
     async "a request for pixels is answered first, and holds back the features"() {
@@ -143,6 +131,15 @@ export async function run({ Client, Socket, load, file }) {
       query.read({ t: "update", verdict: "searching", sequence: 3 });
       const batch = await next();
       same([batch.n, batch.f.length], [3, 32 * 14]);
+
+      for (const [options, side] of [
+        [{ pixels: false }, 4],
+        [{}, 64],
+      ]) {
+        const asked = { t: "update", patch: { ...patch, width: side, height: side } };
+        const reading = async () => new Query(photo, checkedOptions(options), 0).read(asked);
+        check((await failure(reading())).message.includes("more pixels"), options);
+      }
     },
 
     async "a scan announces only real changes, and rests on a held object"() {

@@ -64,6 +64,17 @@ def test_pointing_gives_a_label_with_its_audio_and_link(browser, museum):
         expect(page.locator("#content :is(a, audio)")).to_have_count(0)
 
 
+def test_an_ambiguous_object_is_a_choice(browser, museum):
+    with guided(browser, museum.url) as page:
+        point_at(page, museum.photos["some volume"])
+        expect(page.locator("#title")).to_have_text("Which one is it?")
+        expect_pictures(page, "#content")
+        for title in ("Atlas, part 2", "Atlas, part 1"):
+            press(page, title)
+            expect(page.locator("#title")).to_have_text(title)
+            press(page, "Choose another")
+
+
 def test_it_installs_opens_offline_and_finishes_a_search_later(browser, museum):
     with Proxy(museum.http_port) as link, guided(browser, link.url, f"?tag={HALL}") as page:
         state = "navigator.serviceWorker.getRegistration().then(found => found?.active?.state)"

@@ -143,6 +143,21 @@ def test_a_tag_is_named_and_metadata_is_whole_and_in_words(browser, museum):
         expect_title(page, f"Not under the tag “{HALL}”")
 
 
+def test_patches_tell_volumes_apart_and_the_rest_is_a_choice(browser, museum):
+    with visiting(browser, museum.url) as page:
+        choose(page, "Choose photos", museum.photos["volume 2"])
+        expect_title(page, "volume 2")
+        choose(page, "Choose photos", museum.photos["some volume"])
+        expect_title(page, "One of these 2")
+        page.get_by_role("button", name="Atlas, part 1").click()
+        expect_title(page, "volume 1")
+        expect(page.locator("#facts")).to_have_text("titleAtlas, part 1")
+        expect(page.locator("#overlay polygon")).to_have_attribute("points", ANY_OUTLINE)
+        choose(page, "Choose photos", museum.photos["mirrored"])
+        expect_title(page, "vase")
+        expect(page.locator("#verdict")).to_contain_text("mirrored")
+
+
 def test_a_failed_search_can_be_tried_again(browser, server, known_photos):
     with Proxy(server.http_port) as link, visiting(browser, link.url) as page:
         choose(page, "Choose photos", known_photos[0])

@@ -41,7 +41,8 @@ export function showUpdate(update, mark) {
   showChoices(kind === "ambiguous" ? objects.map(choiceOf) : []);
   if (kind === "match") {
     const copies = update.ties.length ? ` Fits as well: ${update.ties.join(", ")}.` : "";
-    const text = `${asPercent(update.confidence)} sure. ${aboutMatch(update)}${copies}`;
+    const sure = update.confidence ? `${asPercent(update.confidence)} sure. ` : "";
+    const text = `${sure}${aboutMatch(update)}${copies}`;
     showVerdict(kind, update.object ?? "", text, update.view);
   } else if (kind === "ambiguous") {
     showVerdict(kind, `One of these ${objects.length}`, "Nothing in view tells them apart.");

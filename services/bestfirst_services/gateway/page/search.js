@@ -13,7 +13,7 @@ import { markMatch, showPhoto, showStrip, showVideo, video } from "./stage.js";
 
 const MOST_PHOTOS = 8;
 const TIMEOUT_MS = 15_000;
-const ON_DEVICE = "The photo was read on this device, and not uploaded.";
+const ON_DEVICE = "The photo was not uploaded: only features, and small patches on request.";
 
 const tagInput = /** @type {HTMLInputElement} */ (byId("tag"));
 const refusals = byId("refusals");
