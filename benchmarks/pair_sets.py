@@ -45,6 +45,9 @@ def pair_paths(name: str) -> list[tuple[str, list[Path]]]:
             (own, [DATA / name / "queries" / paths[0].parent.name / "t1.jpg", paths[-1]])
             for own, paths in _stockholm_photos().items()
         ]
+    if not (DATA / name / "pairs.csv").exists():  # each object has two query photos
+        folders = sorted((DATA / name / "queries").iterdir())
+        return [(f"{name}/{folder.name}", photos_in(folder)) for folder in folders]
     with (DATA / name / "pairs.csv").open() as file:
         rows = list(csv.reader(file))[1:]
     return [(f"{name}/{o}", [DATA / name / "queries" / o / f for f in two]) for o, *two in rows]

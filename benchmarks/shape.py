@@ -17,9 +17,13 @@ OTHER_SEEDS = 1000
 FIRST, SECOND = range(2)
 
 
-def staged(name: str, photo: int, shoot: Callable[[Path, int], list[Photo]]) -> list[Pair]:
-    """Pairs that `shoot` makes from one photo of each real pair. Neither is in the catalog."""
-    jobs = [(own, two[photo], seed) for seed, (own, two) in enumerate(pair_paths("stockholm"))]
+def staged(
+    name: str, photo: int, shoot: Callable[[Path, int], list[Photo]], real: str = "stockholm"
+) -> list[Pair]:
+    """Pairs that `shoot` makes from one query photo of each object. It is not in the catalog."""
+    jobs = [
+        (own, two[photo], seed) for seed, (own, two) in enumerate(dict(pair_paths(real)).items())
+    ]
     return cached(name, lambda own, path, seed: make_pair(own, shoot(path, seed)), jobs)
 
 

@@ -21,9 +21,9 @@ def poster_photos(
 ) -> list[Photo]:
     """Two photos of a print of `picture`, `step` degrees apart, perhaps well before a `wall`."""
     rng = np.random.default_rng(seed)
-    faces = [poster(_texture(picture), 1.3)]
+    faces = [poster(texture_of(picture), 1.3)]
     if wall:
-        behind = poster(_texture(wall), 3.5)
+        behind = poster(texture_of(wall), 3.5)
         faces.insert(0, replace(behind, corners=behind.corners + np.array([0, 0, 1])))
     start = rng.uniform(-15, 15)
     cameras = [
@@ -31,7 +31,7 @@ def poster_photos(
         for pitch in [rng.uniform(-10, 10)]
         for yaw in (start, start - np.sign(start) * rng.uniform(*step))
     ]
-    return [_developed(photograph(faces, camera, rng), FOCAL, seed, rng) for camera in cameras]
+    return [developed(photograph(faces, camera, rng), FOCAL, seed, rng) for camera in cameras]
 
 
 def turned_photos(scene: Path, seed: int) -> list[Photo]:
@@ -48,17 +48,17 @@ def turned_photos(scene: Path, seed: int) -> list[Photo]:
         rotation = cv2.Rodrigues(np.array([0, yaw, 0]) + rng.normal(0, 0.015, 3))[0]
         where = cv2.perspectiveTransform(rays, source @ rotation).astype(np.float32)
         seen = cv2.remap(pixels, where[..., 0], where[..., 1], cv2.INTER_LINEAR)
-        photos.append(_developed(seen, focal, seed, rng))
+        photos.append(developed(seen, focal, seed, rng))
     return photos
 
 
-def _texture(path: Path) -> Array:
+def texture_of(path: Path) -> Array:
     image = Image.open(path).convert("RGB")
     image.thumbnail((900, 900))
     return np.asarray(image)
 
 
-def _developed(pixels: Array, focal: float, seed: int, rng: np.random.Generator) -> Photo:
+def developed(pixels: Array, focal: float, seed: int, rng: np.random.Generator) -> Photo:
     """With noise and JPEG's losses. Every second pair does not state its focal length."""
     noisy = np.clip(pixels + rng.normal(0, SENSOR_NOISE, (*pixels.shape[:2], 1)), 0, 255)
     file = io.BytesIO()

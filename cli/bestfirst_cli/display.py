@@ -45,9 +45,15 @@ def details(update: Update) -> list[str]:
     """The lines that follow a ranking."""
     lines = [f"{name}: {value}" for name, value in update.metadata.items()]
     lines += [f"shape: {update.shape}"] * (update.shape != "unknown")
+    lines += [_pose_line(update)] if update.camera_from_object else []
     named = (update.object, *update.ties)
     lines += [f"also in view: {one.object}" for one in update.objects if one.object not in named]
     return [printable(line) for line in lines]
+
+
+def _pose_line(update: Update) -> str:
+    place = ", ".join(f"{row[3]:.3f}" for row in (update.camera_from_object or [])[:3])
+    return f"pose: at {place} {update.unit}s, reprojection error {update.reprojection_error} px"
 
 
 @contextmanager

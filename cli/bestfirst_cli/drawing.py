@@ -12,15 +12,19 @@ from bestfirst.searcher import Searcher
 from bestfirst_cli.opening import Editable, open_catalog
 from bestfirst_cli.terminal import complain
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
+from bestfirst_common.sfm.resection import Lens, transformed
+from bestfirst_proto.arrays import Floats
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.options import Size
-from bestfirst_proto.updates import Update
+from bestfirst_proto.updates import Found, Update
 
 PANEL = 800  # the longer side of each photo
 MARGIN, CAPTION = 16, 44
 MOST_PAIRS = 80  # more lines would hide the photos
 _SMOOTHING = 2  # Pillow draws no soft edges, so we draw large and shrink
 _PAPER, _INK, _OUTLINE, _PAIR = "#14181d", "#f2f4f6", "#35e0a1", "#ffc83dc0"
+AXIS = 0.15  # its length, in longer sides of the photo
+_AXES = ("#ff3030", "#20d020", "#3060ff")  # x, y and z
 
 
 def draw_result(result: Update, query: PhotoSource, view: tuple[bytes, Size] | None) -> Image.Image:
@@ -33,6 +37,9 @@ def draw_result(result: Update, query: PhotoSource, view: tuple[bytes, Size] | N
         panels.append(_Panel(Image.fromarray(stored.pixels), view[1], left))
     if result.outline:
         panels[0].outline(result.outline)
+    for found in result.objects or [result]:
+        if found.query_photo == result.query_photo:
+            panels[0].axes(axes_of(found, photo.size))
     width = panels[-1].right + MARGIN * _SMOOTHING
     height = max(panel.image.height for panel in panels) + (CAPTION + MARGIN) * _SMOOTHING
     canvas = Image.new("RGB", (width, height), _PAPER)
@@ -59,6 +66,26 @@ class _Panel:
         points = np.array([*corners, *corners[:2]]) * self._scale
         pen = ImageDraw.Draw(self.image)
         pen.line(points.ravel().tolist(), _OUTLINE, 4 * _SMOOTHING, joint="curve")
+
+    def axes(self, axes: list[tuple[Floats, str]]) -> None:
+        pen = ImageDraw.Draw(self.image)
+        for ends, colour in axes:
+            pen.line((ends * self._scale).ravel().tolist(), colour, 5 * _SMOOTHING)
+
+
+def axes_of(found: Found, size: Size) -> list[tuple[Floats, str]]:
+    """The (2, 2) ends of each axis of the object in a photo of `size`, with its colour."""
+    if not (found.camera_from_object and found.camera):
+        return []
+    pose, lens = np.array(found.camera_from_object), Lens.of(found.camera)
+    length = AXIS * max(size) / lens.focal * pose[2, 3]
+    points = transformed(pose, length * np.eye(4, 3, -1))
+    if (points[:, 2] <= 0).any():
+        return []
+    ends = lens.pixels(points).clip(-4 * max(size), 4 * max(size))
+    if found.mirrored:
+        ends[:, 0] = size[0] - ends[:, 0]
+    return [(ends[[0, 1 + axis]], colour) for axis, colour in enumerate(_AXES)]
 
 
 def _draw_pairs(pen: ImageDraw.ImageDraw, panels: list[_Panel], pairs: list[list[float]]) -> None:

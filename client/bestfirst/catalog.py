@@ -26,6 +26,7 @@ from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_common.imaging.stored_photo import THUMBNAIL_PIXELS, Detail, thumbnail_of
 from bestfirst_common.indexing.vocabulary import keep_trained
 from bestfirst_common.review.auditing import Auditor, Finding
+from bestfirst_common.sfm.object_frame import width_fields
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.scope import WHOLE, Scope
 from bestfirst_proto.updates import Update
@@ -71,6 +72,7 @@ class Catalog(Searcher):
         tags: Sequence[str] = (),
         detail: Detail | None = None,
         focal_35mm: float | None = None,
+        width: float | None = None,
         replace: bool = False,
         only_new: bool = False,
     ) -> Outcome:
@@ -78,7 +80,8 @@ class Catalog(Searcher):
 
         A photo that the object has is skipped. A file that has changed replaces its view if it
         shows the same thing, or with `replace`. `metadata` replaces the object's. `focal_35mm`
-        overrides the photos' own focal length. `only_new` refuses an id that exists.
+        overrides the photos' own focal length. `width` is in metres, for poses. `only_new` refuses
+        an id that exists.
         """
         is_one = isinstance(photos, str | bytes | bytearray | memoryview | np.ndarray | IOBase)
         listed: Iterable[Any] = photos if isinstance(photos, Iterable) and not is_one else [photos]
@@ -89,6 +92,7 @@ class Catalog(Searcher):
             id,
             sources,
             metadata,
+            fields=width_fields(width),
             more_tags=tags,
             detail=detail,
             focal_35mm=focal_35mm,

@@ -114,6 +114,8 @@ class Query(Call):
         if not isinstance(photos, QueryFeatures):
             photos = QueryFeatures.of(photos, focal=focal)
         self._photos, self.source = photos, source
+        if options.get("pose") or options.get("camera") is not None:
+            options.update(pose=True, camera=photos.camera(options.get("camera")))
         self.options = Options(photos.sizes, **options)
         if pixels and photos.has_pixels and max_bytes >= PIXEL_BYTES:
             most = max_bytes if self.options.find_all else PIXEL_BYTES

@@ -10,7 +10,8 @@ import numpy as np
 
 from bestfirst_common.features.query import query_features, read_query_photo
 from bestfirst_common.imaging.patches import cut_patch
-from bestfirst_common.imaging.photo import PhotoSource, focal_from_35mm
+from bestfirst_common.imaging.photo import Photo, PhotoSource, focal_from_35mm
+from bestfirst_proto.camera import Camera, centred_camera, checked_camera
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import MAX_PHOTOS
@@ -56,6 +57,16 @@ class QueryFeatures:
         from bestfirst_common.sfm.structure import multi_view_features
 
         return cls([photo.size for photo in read], multi_view_features(read), read)
+
+    def camera(self, given: str | Sequence[float] | None) -> Camera | None:
+        """The intrinsics for a pose: those given, or else those that the photos state."""
+        focals = {photo.focal if isinstance(photo, Photo) else None for photo in self._photos}
+        if len(set(self.sizes)) > 1 or (given is None and len(focals) > 1):
+            raise RequestError("For a pose, take all the photos with one camera, held one way.")
+        if given is not None:
+            return checked_camera(given, self.sizes)
+        focal = next(iter(focals), None)
+        return centred_camera(focal, self.sizes[0]) if focal else None
 
     def patch(self, request: PatchRequest) -> bytes:
         photo = self._photos[request.photo] = read_query_photo(self._photos[request.photo])

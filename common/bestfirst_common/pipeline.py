@@ -28,6 +28,7 @@ from bestfirst_common.methods.wu_li_flierl import EMBEDDED, RERANK_3D, VISUAL
 from bestfirst_common.scoring.assessment import Assessor
 from bestfirst_common.scoring.model import Model
 from bestfirst_common.scoring.patches import Patches
+from bestfirst_common.scoring.posing import pose_fields, with_poses
 from bestfirst_common.scoring.verdict import Detection, Judge, Ranking
 from bestfirst_proto.errors import EmptyCatalogError, RequestError
 from bestfirst_proto.features import Received
@@ -157,7 +158,7 @@ class Scorer:
             Patches(options),
         )
         self._judge = Judge(assessor, options)
-        self._deciding = self._judge.decide()
+        self._deciding = with_poses(self._judge, options) if options.pose else self._judge.decide()
         self._running = ObjectScores()
         self._awaited: PatchRequest | None = None
         self._result: Scored | None = None
@@ -254,6 +255,10 @@ def _found(detection: Detection, options: Options, directory: "Directory", chang
     if detection.pairs is not None:
         sides = np.array([query_side, query_side, view_side, view_side], np.float64)
         found["pairs"] = (detection.pairs * sides).round(1).tolist()
+    if detection.pose:
+        frame = directory.model_from_object(detection.object, detection.pose.component, change)
+        if frame is not None:
+            found |= pose_fields(detection, options, frame, description.metadata)
     return found
 
 

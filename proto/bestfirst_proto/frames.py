@@ -25,6 +25,8 @@ KEYS = {
     "find_all": "l",
     "pairs": "r",
     "tag": "g",
+    "pose": "o",
+    "camera": "j",
     "pixel_bytes": "y",
     "source": "s",
     "caller": "u",

@@ -5,9 +5,11 @@ needs a line in `SearchOptions`, a letter in `frames.KEYS`, and a flag of `bestf
 """
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Literal, TypedDict, TypeVar
 
+from bestfirst_proto.camera import Camera
 from bestfirst_proto.limits import MAX_LABEL, MAX_TOP
 
 Encoding = Literal["compact", "sift"]
@@ -33,6 +35,8 @@ class Options:
     find_all: bool = _option(False, "List every known object in view, under `objects`.")
     pairs: bool = _option(False, "Give the point pairs that agree with the match.")
     tag: str | None = _option(None, "Search only the objects with this tag.", max_length=MAX_LABEL)
+    pose: bool = _option(False, "Give `camera_from_object`, and go on until it is tight.")
+    camera: Camera | None = _option(None, "For the pose: fx, fy, cx, cy, and any distortion.")  # noqa: RUF009
     may_list_tags: bool = True
     """Whether an error may name the catalog's tags. A server says so, never a client."""
     pixel_bytes: int = 0
@@ -56,6 +60,8 @@ class SearchOptions(TypedDict, total=False):
     find_all: bool
     pairs: bool
     tag: str | None
+    pose: bool
+    camera: str | Sequence[float] | None
 
     max_bytes: int
     pixels: bool

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from bestfirst_proto import frames, limits
+from bestfirst_proto.camera import checked_camera
 from bestfirst_proto.errors import LimitError, RequestError
 from bestfirst_proto.options import OPTION_FIELDS, Options, composed
 
@@ -75,6 +76,8 @@ class Open(WithFeatures, StatedOptions):  # type: ignore[misc]
         sizes = tuple(zip(self.sides[::2], self.sides[1::2], strict=True))
         stated: frames.Frame = {one.name: getattr(self, one.name) for one in OPTION_FIELDS}
         stated["tag"] = self.tag and composed(self.tag)
+        if self.camera is not None:
+            stated["camera"] = checked_camera(self.camera, sizes)
         return Options(sizes, **stated, pixel_bytes=self.pixel_bytes)
 
 

@@ -37,6 +37,20 @@ class Found:
     query_from_view: Rows | None = None
     pairs: Rows | None = None
     """On request: x and y in the query, then x and y in the view, for each agreeing feature."""
+    camera_from_object: Rows | None = None
+    """With `pose`: a 4×4 matrix, in OpenCV's convention. The fields below come with it."""
+    unit: Literal["metre", "width"] | None = None
+    """That of its lengths: the metre if the object has a width, or else its photo's width."""
+    component: int | None = None
+    """The reconstruction whose frame it is in. None for a flat object, in the frame of `view`."""
+    camera: list[float] | None = None
+    """The intrinsics that it was found with."""
+    reprojection_error: float | None = None
+    """The root mean square, in pixels."""
+    rotation_error: float | None = None
+    """The standard error in degrees, if `camera` is right."""
+    object_points: Rows | None = None
+    """With `pairs` too: x and y in the query, then x, y and z in the object's frame."""
 
 
 @dataclass(frozen=True, kw_only=True)

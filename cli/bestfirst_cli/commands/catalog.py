@@ -43,6 +43,9 @@ def add(
         float | None,
         typer.Option(min=1, metavar="MM", help="The 35 mm focal length, in place of EXIF's."),
     ] = None,
+    width: Annotated[
+        float | None, typer.Option(metavar="METRES", help="Each object's width, for poses.")
+    ] = None,
     csv: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A CSV file or workbook of ids and metadata."),
@@ -80,7 +83,7 @@ def add(
     Each subfolder is an object, and so is each loose photo. Run it again at any time: photos that
     the catalog has are skipped, and a changed file replaces its view if it shows the same thing.
     """
-    if not paths and csv is None and (id is None or not (meta or tag)):
+    if not paths and csv is None and (id is None or not (meta or tag or width is not None)):
         raise typer.BadParameter("name a photo or a folder of photos.", param_hint="PATH")
     if csv and id is not None:
         raise typer.BadParameter(
@@ -93,9 +96,10 @@ def add(
     from bestfirst_common.catalog.checks import check_metadata, parse_json
     from bestfirst_common.importing.gathering import gather, with_options
     from bestfirst_common.importing.spreadsheet import Spreadsheet
+    from bestfirst_common.sfm.object_frame import width_fields
 
     fields = {} if meta is None else check_metadata(parse_json(meta, "--meta"), "--meta")
-    amend = with_options(fields, tag or [], detail, focal, replace)
+    amend = with_options(fields | width_fields(width), tag or [], detail, focal, replace)
     sheet = Spreadsheet(csv, id_column, photo_column, encoding, worksheet) if csv else None
     gathered = gather(paths or [], id=id, sheet=sheet, merge=merge)
     gathered.entries = [amend(entry) for entry in gathered.entries]

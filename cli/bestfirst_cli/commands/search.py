@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 _SEARCH_OPTIONS = SearchOptions.__annotations__
 """A flag with one of these names is passed on to the search."""
 _Pixels = Annotated[bool, Option(help="Send the few pixels that the server asks to see.")]
+_Camera = Annotated[
+    str | None,
+    Option(metavar="FX,FY,CX,CY[,DISTORTION...]", help="The pose's intrinsics, in pixels."),
+]
 
 
 def search(
@@ -51,6 +55,8 @@ def search(
     focal: Annotated[
         float | None, Option(min=1, metavar="MM", help="The 35 mm equivalent focal length.")
     ] = None,
+    pose: Annotated[bool, Option("--pose", help="Also find the camera's pose.")] = False,
+    camera: _Camera = None,
     source: Annotated[str | None, Option(metavar="NAME", help="A label for subscribers.")] = None,
     draw: Annotated[
         Path | None, Option(metavar="FILE", help="Save a picture of the query beside its match.")

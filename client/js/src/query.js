@@ -29,6 +29,8 @@ import { updateFrom } from "./updates.js";
  * @property {Encoding} [encoding] How the features travel.
  * @property {boolean} [findAll] List every known object in view, under `objects`.
  * @property {boolean} [pairs] Give the agreeing points.
+ * @property {boolean} [pose] Give `camera_from_object`, and go on until it is tight.
+ * @property {number[] | null} [camera] For the pose: fx, fy, cx, cy, and any distortion.
  * @property {boolean} [pixels] Send small patches of the photo when the server asks for them.
  * @property {string | null} [tag] Search only the objects with this tag.
  * @property {string | null} [source] A label for subscribers.
@@ -44,6 +46,8 @@ const DEFAULTS = {
   encoding: "compact",
   findAll: false,
   pairs: false,
+  pose: false,
+  camera: null,
   pixels: true,
   tag: null,
   source: null,
@@ -57,6 +61,8 @@ const KEYS = /** @type {const} */ ([
   ["earlyStop", "x"],
   ["findAll", "l"],
   ["pairs", "r"],
+  ["pose", "o"],
+  ["camera", "j"],
   ["tag", "g"],
   ["source", "s"],
 ]);
@@ -87,7 +93,10 @@ export function checkedOptions(options) {
   if (!Number.isInteger(all.maxBytes)) {
     throw wrong(`maxBytes must be a whole number, not ${all.maxBytes}.`);
   }
-  return all;
+  if (all.camera && !(Array.isArray(all.camera) && all.camera.every(Number.isFinite))) {
+    throw wrong("The camera must be an array of numbers: fx, fy, cx, cy, and any distortion.");
+  }
+  return { ...all, pose: all.pose || all.camera !== null };
 }
 
 /** @param {string} message */

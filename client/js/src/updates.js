@@ -14,6 +14,13 @@
  * @property {number[][] | null} pairs On request: x and y in the query, then in the view.
  * @property {number} confidence From 0 to 1: that `object` is right, or else the first of the ranking.
  * @property {boolean} mirrored
+ * @property {number[][] | null} camera_from_object With `pose`. The fields below come with it.
+ * @property {"metre" | "width" | null} unit
+ * @property {number | null} component
+ * @property {number[] | null} camera
+ * @property {number | null} reprojection_error
+ * @property {number | null} rotation_error
+ * @property {number[][] | null} object_points
  */
 /**
  * @typedef {object} Progress
@@ -48,6 +55,13 @@ const foundFrom = (values) => ({
   pairs: null,
   confidence: 0,
   mirrored: false,
+  camera_from_object: null,
+  unit: null,
+  component: null,
+  camera: null,
+  reprojection_error: null,
+  rotation_error: null,
+  object_points: null,
   ...values,
 });
 

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from sqlalchemy import Integer, bindparam, select
 
 from bestfirst_common.catalog.database import Database, mark_of
+from bestfirst_common.catalog.records import read_models, read_record
 from bestfirst_common.catalog.schema import objects, photos, tombstones, views
+from bestfirst_common.sfm.object_frame import model_from_object, view_cameras
+from bestfirst_proto.arrays import Floats
 from bestfirst_proto.options import Size
 
 if TYPE_CHECKING:
@@ -55,6 +59,7 @@ class Directory:
         self._database = database
         self._ids_at: tuple[int, dict[int, str]] = (-1, {})
         self._described = lru_cache(CACHED_DESCRIPTIONS)(self._read_description)
+        self._frames = lru_cache(CACHED_DESCRIPTIONS)(self._read_frame)
         self._pictures = lru_cache(CACHED_PICTURES)(self._read_picture)
 
     def ids(self, keys: Sequence[int], change: int) -> list[str]:
@@ -81,6 +86,21 @@ class Directory:
         digest = described.digests.get(described.views[view][0])
         read = self._pictures if longest <= CACHED_PICTURE_PIXELS else self._read_picture
         return read(described.id, digest, longest) if digest else None
+
+    def model_from_object(self, key: int, component: int, change: int) -> Floats | None:
+        """As in object_frame.py. None if the key's model is gone."""
+        if component < 0:
+            return np.eye(4)
+        return self._frames(int(key), self.describe(key, change).id, component, change)
+
+    def _read_frame(self, key: int, id: str, component: int, change: int) -> Floats | None:
+        with self._database.reading(change, urgent=True) as connection:
+            record = read_record(connection, id)
+            if not (record and record.key == key):
+                return None
+            [(_, model)] = read_models(connection, [key])
+        first = next(view_cameras(model, component, [one.view.focal for one in record.views]), None)
+        return None if first is None else model_from_object(model, first)
 
     def _read_picture(self, id: str, digest: str, longest: int) -> "Picture | None":
         from bestfirst_common.geometry.pixels import Picture  # numba, which listing does without

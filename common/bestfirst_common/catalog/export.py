@@ -20,14 +20,16 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.entries import Exported, View
 from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.merging import digest_of
-from bestfirst_common.catalog.records import Record, read_all, read_jpeg
+from bestfirst_common.catalog.records import Record, read_all, read_jpeg, read_models
 from bestfirst_common.imaging.decoding import MAX_PIXELS
 from bestfirst_common.imaging.stored_photo import Detail
+from bestfirst_common.sfm.object_frame import width_in
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.scope import Scope
 
 METADATA_FILE = "metadata.json"
 MANIFEST_FILE = "bestfirst.json"
+RECONSTRUCTION_FOLDER = "sparse"  # as COLMAP names it
 UNFINISHED_FILE = "bestfirst-unfinished.txt"
 """It lies in an export until all of that is on the disk."""
 NAME_BYTES = 100  # file systems allow 255, some of them after taking accents apart
@@ -86,9 +88,10 @@ def export(database: Database, folder: Path, scope: Scope) -> int:
             with _writing_to(folder):
                 (folder / name).mkdir()
                 for file_name, data in files.items():
-                    (folder / name / file_name).write_bytes(data)
+                    (file := folder / name / file_name).parent.mkdir(parents=True, exist_ok=True)
+                    file.write_bytes(data)
     with _writing_to(folder):
-        for path in (*folder.glob("[!.]*/*"), *folder.glob("[!.]*"), folder):
+        for path in (*folder.glob("[!.]*/**/*"), *folder.glob("[!.]*"), folder):
             _sync(path)
         (folder / UNFINISHED_FILE).unlink()
         _sync(folder)
@@ -120,6 +123,13 @@ def _files_of(connection: Connection, record: Record) -> dict[str, bytes]:
         name = _free_name(one.view.name.rsplit(".", 1)[0], taken) + ".jpg"
         files[name] = jpeg
         manifest.files[name] = ExportedFile.of(Exported(one.view, digest_of(jpeg)))
+    if record.points:
+        from bestfirst_common.catalog.colmap import reconstruction_files  # SciPy is slow to load
+
+        [(_, model)] = read_models(connection, [record.key])
+        focals = [one.view.focal for one in record.views]
+        made = reconstruction_files(model, [*files.items()], focals, width_in(record.metadata))
+        files |= {f"{RECONSTRUCTION_FOLDER}/{path}": data for path, data in made.items()}
     files[METADATA_FILE] = _as_json(record.metadata)
     files[MANIFEST_FILE] = _as_json(manifest.model_dump())
     return files

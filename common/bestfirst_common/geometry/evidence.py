@@ -12,6 +12,7 @@ from bestfirst_common.geometry.fits import Fits, fit_views, tally
 from bestfirst_common.geometry.homography import PARALLAX
 from bestfirst_common.geometry.match_weights import Weighed, extents, weigh_matches
 from bestfirst_common.geometry.planarity import measure_shapes
+from bestfirst_common.geometry.pose import Pose, fit_poses
 from bestfirst_common.geometry.primitives import adjugate, project, squared, strongest
 from bestfirst_common.index.matches import Matches
 from bestfirst_proto.arrays import Floats, Ints, Records
@@ -89,6 +90,7 @@ class Evidence:
     """Whether later features may have 3D positions too."""
     unmirrored_llr: float = -1.0
     """If these fits are of the photo's mirror image: the best llr of the photo as it is."""
+    poses: tuple[Pose, ...] = ()
 
     @property
     def mirrored(self) -> bool:
@@ -124,7 +126,8 @@ def gather_evidence(matches: Matches, options: Options, calibration: Calibration
     if 0 < len(candidates) < min(options.top, matches.object_count):
         candidates = _with_unfitted(candidates, matches, weighed, options.top, calibration)
     brings_positions = bool(count) and math.isfinite(features.positions[-1, 0])
-    return Evidence(candidates, inliers, count, matches.object_count, brings_positions)
+    poses = fit_poses(candidates, matches, options) if options.pose else ()
+    return Evidence(candidates, inliers, count, matches.object_count, brings_positions, poses=poses)
 
 
 @njit(cache=True, error_model="numpy")

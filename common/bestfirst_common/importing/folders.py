@@ -7,7 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bestfirst_common.catalog.entries import Entry, Source
-from bestfirst_common.catalog.export import MANIFEST_FILE, METADATA_FILE, Manifest
+from bestfirst_common.catalog.export import (
+    MANIFEST_FILE,
+    METADATA_FILE,
+    RECONSTRUCTION_FOLDER,
+    Manifest,
+)
 from bestfirst_common.catalog.location import FILE_NAME
 from bestfirst_common.catalog.merging import origin_of
 from bestfirst_common.imaging.decoding import open_image, reading_photo
@@ -83,6 +88,8 @@ def _walk(folder: Path, found: Survey, above: frozenset[str]) -> Iterator[tuple[
     for name, is_folder in items:
         path = folder / name
         if name.lower() in (METADATA_FILE, MANIFEST_FILE) or name.startswith(FILE_NAME):
+            continue
+        if name == RECONSTRUCTION_FOLDER and (MANIFEST_FILE, False) in items:
             continue
         if is_clutter(name):
             found.passed_over += 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from bestfirst_common.geometry.evidence import Evidence
 from bestfirst_common.geometry.planarity import FLAT, SHAPES, SOLID, UNKNOWN
+from bestfirst_common.geometry.pose import Pose
 from bestfirst_common.scoring.assessment import WORTH_A_LOOK, Assessment, Assessor
 from bestfirst_common.scoring.editions import tell_apart
 from bestfirst_common.scoring.patches import Asking
@@ -40,6 +41,7 @@ class Detection:
     shape: Shape
     pairs: Floats | None
     """(k, 4), on request: x and y in the query, then x and y in the view."""
+    pose: Pose | None = None
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ class Addition(Body):
     """`high` finds small parts of large photos."""
     focal: float | None = None
     """The 35 mm equivalent focal length, in place of the photos' own."""
+    width: float | None = None
+    """The object's width in metres, for poses."""
     only_new: bool = False
     """Refuse an id that exists."""
 

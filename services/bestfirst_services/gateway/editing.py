@@ -167,5 +167,6 @@ def _add(catalog: Catalog, asked: Addition, photos: list[Source]) -> Outcome:
         tags=asked.tag,
         detail=asked.detail,
         focal_35mm=asked.focal,
+        width=asked.width,
         only_new=asked.only_new,
     )

@@ -43,6 +43,8 @@ class SearchFields(StatedOptions):  # type: ignore[misc]
     """Compare a few of the photo's pixels with the catalog's, as well as its features."""
     focal: float | None = None
     """The 35 mm equivalent focal length, in place of the photo's own."""
+    camera: str | None = None
+    """For the pose: fx, fy, cx, cy and any distortion, with commas between them."""
     source: Label | None = None
     """A label for subscribers."""
     query_id: Annotated[str, Field(pattern=limits.QUERY_ID_PATTERN)] | None = None
