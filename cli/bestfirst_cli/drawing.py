@@ -13,7 +13,7 @@ from bestfirst_cli.opening import Editable, open_catalog
 from bestfirst_cli.terminal import complain
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
 from bestfirst_common.sfm.resection import Lens, transformed
-from bestfirst_proto.arrays import Floats
+from bestfirst_proto.arrays import Array, Floats
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.options import Size
 from bestfirst_proto.updates import Found, Update
@@ -71,6 +71,20 @@ class _Panel:
         pen = ImageDraw.Draw(self.image)
         for ends, colour in axes:
             pen.line((ends * self._scale).ravel().tolist(), colour, 5 * _SMOOTHING)
+
+
+def draw_on_frame(frame: Array, found: Found) -> Image.Image:
+    """An RGB frame of a video, with the object's name, outline and axes."""
+    image = Image.fromarray(frame)
+    pen, width = ImageDraw.Draw(image), max(2, max(image.size) // 240)
+    if found.outline:
+        corners = np.ravel([*found.outline, *found.outline[:2]]).tolist()
+        pen.line(corners, _OUTLINE, width, joint="curve")
+    for ends, colour in axes_of(found, image.size):
+        pen.line(ends.ravel().tolist(), colour, width + 1)
+    font, name = ImageFont.load_default(9 * width), found.object or ""
+    pen.text((4 * width, 2 * width), name, _INK, font, stroke_width=width // 2, stroke_fill=_PAPER)
+    return image
 
 
 def axes_of(found: Found, size: Size) -> list[tuple[Floats, str]]:

@@ -1,15 +1,18 @@
-"""Frames from a video file or a camera."""
+"""Frames from a video file or a camera, and a video of them with their results drawn in."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.errors import RequestError
+from bestfirst_proto.updates import Found
 
 USUAL_FPS = 30.0
+CODECS = {".mp4": "mp4v", ".avi": "MJPG"}  # those that OpenCV's wheels can write
 
 
 class Video:
@@ -29,7 +32,7 @@ class Video:
         else:
             raise RequestError(f"There is no file {name}; give a video, or a camera's number.")
         stated = self._capture.get(cv2.CAP_PROP_FPS)
-        self._fps = stated if 0 < stated <= 480 else USUAL_FPS
+        self.fps = stated if 0 < stated <= 480 else USUAL_FPS
         self.seconds = 0.0
         """The time of the frame that was read last."""
 
@@ -43,10 +46,39 @@ class Video:
                 elif stamp > latest:
                     latest, self.seconds = stamp, max(self.seconds, stamp - first)
                 else:  # some cameras and streams stamp no frame
-                    self.seconds += 1 / self._fps
-                yield read[1]
+                    self.seconds += 1 / self.fps
+                self.frame: Array = read[1]
+                yield self.frame
         finally:
             self._capture.release()
         if first is None:
             cause = "it is connected and not in use" if self.is_live else "it is a whole video"
             raise RequestError(f"Cannot read a frame from {self._name}; check that {cause}.")
+
+
+class DrawnVideo:
+    def __init__(self, file: Path, fps: float) -> None:
+        if file.suffix.lower() not in CODECS:
+            raise RequestError(f"Cannot draw to {file}; end its name in {' or '.join(CODECS)}.")
+        if file.exists():  # it may be the very video that is read
+            raise RequestError(f"Cannot draw to {file}, which exists; name a new file.")
+        self._file, self._fps = file, fps
+        self._writer: cv2.VideoWriter | None = None
+
+    def add(self, frame: Array, found: Found) -> None:
+        from bestfirst_cli.drawing import draw_on_frame
+
+        if self._writer is None:
+            codec = cv2.VideoWriter.fourcc(*CODECS[self._file.suffix.lower()])
+            self._size = frame.shape[1], frame.shape[0]
+            self._writer = cv2.VideoWriter(str(self._file.absolute()), codec, self._fps, self._size)
+        if not self._writer.isOpened():
+            raise RequestError(
+                f"Cannot draw to {self._file}; check that its folder can be written."
+            )
+        drawn = np.asarray(draw_on_frame(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), found))
+        self._writer.write(cv2.resize(cv2.cvtColor(drawn, cv2.COLOR_RGB2BGR), self._size))
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.release()

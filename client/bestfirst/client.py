@@ -12,8 +12,9 @@ import zmq
 from bestfirst.connection import Connection, Server, milliseconds
 from bestfirst.query import Call, Exchange, Query, Subscription, Wait
 from bestfirst.query_features import Photos, QueryFeatures
-from bestfirst.scanning import Change, Scanner, ScanOptions
+from bestfirst.scanning import Change, ScanOptions
 from bestfirst.searcher import Searcher
+from bestfirst.tracking import scanner_for
 from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_proto import frames
 from bestfirst_proto.credentials import Credentials
@@ -123,10 +124,11 @@ class AsyncClient(Remote[AsyncGenerator[Update, None]]):
         frames: Iterable[PhotoSource] | AsyncIterable[PhotoSource],
         **options: Unpack[ScanOptions],
     ) -> AsyncGenerator[Change, None]:
-        scanner = Scanner(frames, **options)
+        scanner = scanner_for(frames, **options)
         async for frame in frames if isinstance(frames, AsyncIterable) else _on_a_thread(frames):
             photo = await asyncio.to_thread(scanner.choose, frame)
-            if photo and (change := scanner.conclude(await self.search(photo, **scanner.options))):
+            result = await self.search(photo, **scanner.options) if photo else None
+            if change := scanner.conclude(result):
                 yield change
 
     async def cancel(self, query_id: str, *, caller: str | None = None) -> None:

@@ -49,11 +49,15 @@ class ScanOptions(SearchOptions, total=False):
     fps: float
     clock: Callable[[], float]
     live: bool
+    track: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change(Update):
-    """The result of the search that saw an object come, or go (`no_match`)."""
+    """The result of the search that saw an object come, or go (`no_match`).
+
+    With `track`, every frame has one, with the object's place in that frame.
+    """
 
     frame: int
     """The frame's number, from 0."""
@@ -61,10 +65,12 @@ class Change(Update):
     """The frame's time in the video."""
     left: str | None
     """The object that was in view until now."""
+    changed: bool = True
+    """False for a tracked frame in which no object came or went."""
 
 
 class Scanner:
-    """Pass each frame to `choose`. Search the photo, if it gives one, and tell `conclude`."""
+    """Pass each frame to `choose`. Search the photo, if it gives one. Then tell `conclude`."""
 
     def __init__(self, frames: object, **options: Unpack[ScanOptions]) -> None:
         self.options: dict[str, Any] = {"max_bytes": SCAN_BUDGET, **options}
@@ -95,8 +101,10 @@ class Scanner:
         self._idle_since = time.monotonic()
         return photo
 
-    def conclude(self, result: Update) -> Change | None:
-        """What the chosen frame's result changes, if anything."""
+    def conclude(self, result: Update | None) -> Change | None:
+        """What the frame's result changes, if it was searched."""
+        if result is None:
+            return None
         if self._frame:  # the first search also connects, or loads the index
             self._lag += time.monotonic() - self._idle_since
         self._idle_since = time.monotonic()
@@ -119,10 +127,13 @@ class Scanner:
     def _is_too_soon(self) -> bool:
         return self._now < self._looked_at + LOOK_SECONDS
 
-    def _look_at(self, frame: PhotoSource) -> Photo | None:
+    def _read(self, frame: PhotoSource, number: int) -> Photo:
         if self._is_bgr and isinstance(frame, np.ndarray) and frame.shape[2:] in ((3,), (4,)):
             frame = cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-        photo = read_query_photo(frame, name=f"frame {self._frame}")
+        return read_query_photo(frame, name=f"frame {number}")
+
+    def _look_at(self, frame: PhotoSource) -> Photo | None:
+        photo = self._read(frame, self._frame)
         signature, self._looked_at = FrameSignature.of(photo.grey), self._now
         if self._is_blurred(signature) or self._now < self._searched_at + self._pause(signature):
             return None

@@ -6,7 +6,8 @@ from typing import Self, Unpack
 
 from bestfirst.query import Query
 from bestfirst.query_features import Photos
-from bestfirst.scanning import Change, Scanner, ScanOptions
+from bestfirst.scanning import Change, ScanOptions
+from bestfirst.tracking import scanner_for
 from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_proto.options import SearchOptions
 from bestfirst_proto.updates import Update
@@ -30,11 +31,14 @@ class Searcher(ABC):
     def scan(
         self, frames: Iterable[PhotoSource], **options: Unpack[ScanOptions]
     ) -> Generator[Change, None, None]:
-        """Watch a video's frames, and yield when the object in view changes or leaves."""
-        scanner = Scanner(frames, **options)
+        """Watch a video's frames, and yield when the object in view changes or leaves.
+
+        With `track`, yield the object's outline and pose for every frame.
+        """
+        scanner = scanner_for(frames, **options)
         for frame in frames:
             photo = scanner.choose(frame)
-            if photo and (change := scanner.conclude(self.search(photo, **scanner.options))):
+            if change := scanner.conclude(self.search(photo, **scanner.options) if photo else None):
                 yield change
 
     @abstractmethod

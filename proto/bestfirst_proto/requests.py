@@ -72,12 +72,16 @@ class Open(WithFeatures, StatedOptions):  # type: ignore[misc]
             raise ValueError("it takes a width and a height for each photo")
         return sides
 
+    @model_validator(mode="after")
+    def _camera_fits(self) -> Self:
+        if self.camera is not None:
+            checked_camera(self.camera, self.options().sizes)
+        return self
+
     def options(self) -> Options:
         sizes = tuple(zip(self.sides[::2], self.sides[1::2], strict=True))
         stated: frames.Frame = {one.name: getattr(self, one.name) for one in OPTION_FIELDS}
         stated["tag"] = self.tag and composed(self.tag)
-        if self.camera is not None:
-            stated["camera"] = checked_camera(self.camera, sizes)
         return Options(sizes, **stated, pixel_bytes=self.pixel_bytes)
 
 

@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _SEARCH_OPTIONS = SearchOptions.__annotations__
 """A flag with one of these names is passed on to the search."""
 _Pixels = Annotated[bool, Option(help="Send the few pixels that the server asks to see.")]
+_Pose = Annotated[bool, Option("--pose", help="Also find the camera's pose.")]
 _Camera = Annotated[
     str | None,
     Option(metavar="FX,FY,CX,CY[,DISTORTION...]", help="The pose's intrinsics, in pixels."),
@@ -55,7 +56,7 @@ def search(
     focal: Annotated[
         float | None, Option(min=1, metavar="MM", help="The 35 mm equivalent focal length.")
     ] = None,
-    pose: Annotated[bool, Option("--pose", help="Also find the camera's pose.")] = False,
+    pose: _Pose = False,
     camera: _Camera = None,
     source: Annotated[str | None, Option(metavar="NAME", help="A label for subscribers.")] = None,
     draw: Annotated[
@@ -158,16 +159,28 @@ def scan(
         int | None, Option(min=MIN_BUDGET, metavar="N", help="The budget for one frame.")
     ] = None,
     pixels: _Pixels = True,
+    track: Annotated[
+        bool, Option("--track", help="Follow the object, and give every frame a line of JSON.")
+    ] = False,
+    pose: _Pose = False,
+    camera: _Camera = None,
+    draw: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the video with the outline and the axes.")
+    ] = None,
     source: Annotated[str | None, Option(metavar="NAME", help="A label for subscribers.")] = None,
     json: JsonOption = False,
 ) -> None:
     """Watch a video or a camera, and say when a known object comes or goes."""
     from bestfirst.scanning import SCAN_BUDGET
     from bestfirst_cli.display import print_json
-    from bestfirst_cli.video import Video
+    from bestfirst_cli.video import DrawnVideo, Video
 
-    frames, change = Video(video), None
-    with open_searcher(context, catalog, server, key) as searcher, suppress(KeyboardInterrupt):
+    frames, has_seen = Video(video), False
+    with (
+        open_searcher(context, catalog, server, key) as searcher,
+        closing(DrawnVideo(draw, frames.fps)) if draw else nullcontext() as drawn,
+        suppress(KeyboardInterrupt),
+    ):
         for change in searcher.scan(
             frames,
             bgr=True,
@@ -177,12 +190,18 @@ def scan(
             max_bytes=max_bytes or SCAN_BUDGET,
             pixels=pixels,
             source=source,
+            track=track or draw is not None,
+            pose=pose,
+            camera=camera,
         ):
-            if json:
+            has_seen |= change.changed
+            if drawn:
+                drawn.add(frames.frame, change)
+            if track or (json and change.changed):
                 print_json(change)
-            else:
+            elif change.changed:
                 print(_line(change), flush=True)
-    if change is None:
+    if not has_seen:
         complain("No known object came into view.")
 
 
