@@ -1,6 +1,5 @@
 """How true `camera_from_object` is: on rendered covers, and against surveyed cameras."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,19 +61,19 @@ def flat() -> None:
     print_table(["100 covers", "Matched", "Rotation", "Position", "Worst corner", "Bytes"], table)
 
 
-def left_out(catalog: Catalog, paths: list[Path], query: int) -> list[float]:
+def left_out(paths: list[Path], query: int) -> list[float]:
     """The errors of one view's pose, in a reconstruction that is made of the others."""
     survey = np.array([path.with_suffix(".camera").read_text().split() for path in paths], float)
     rotations, centres = survey[:, 12:21].reshape(-1, 3, 3).swapaxes(1, 2), survey[:, 21:24]
     focal, kept = survey[0, 0] / survey[0, -2], np.delete(np.arange(len(paths)), query)
     photos = [replace(read_photo(path, colour=True), focal=focal) for path in paths]
-    catalog.add("scene", [photos[view] for view in kept])
-    result = catalog.search(photos[query], pose=True)
-    with catalog.database.reading() as connection:
-        record = read_record(connection, "scene")
-        assert record
-        [(_, model)] = read_models(connection, [record.key])
-    catalog.remove("scene")
+    with Catalog(cache_folder() / "pose-strecha" / f"{paths[0].parent.name}-{query}") as catalog:
+        catalog.add("scene", [photos[view] for view in kept])
+        result = catalog.search(photos[query], pose=True)
+        with catalog.database.reading() as connection:
+            record = read_record(connection, "scene")
+            assert record
+            [(_, model)] = read_models(connection, [record.key])
     if result.component is None:
         return [180, np.inf, np.inf, result.bytes_sent]
     cameras = list(view_cameras(model, result.component, [focal] * len(kept)))
@@ -95,10 +94,9 @@ def left_out(catalog: Catalog, paths: list[Path], query: int) -> list[float]:
 
 def solid() -> None:
     errors = {}
-    with tempfile.TemporaryDirectory() as folder, Catalog(folder) as catalog:
-        for scene in sorted((DATA / "strecha").iterdir()):
-            paths = photos_in(scene)
-            errors[scene.name] = [left_out(catalog, paths, query) for query in range(len(paths))]
+    for scene in sorted((DATA / "strecha").iterdir()):
+        paths = photos_in(scene)
+        errors[scene.name] = [left_out(paths, query) for query in range(len(paths))]
     errors["All"] = [row for rows in errors.values() for row in rows]
     table = []
     for name, rows in errors.items():

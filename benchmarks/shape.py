@@ -70,7 +70,17 @@ def main() -> None:
     }
     catalog = Indexed.of(pair_models("stockholm"))
     rows = [[kind, *shapes_row(catalog, queries)] for kind, queries in kinds.items()]
-    print_table(["50 Stockholm pairs", *SHAPES, "Median bytes"], rows)
+    others = {
+        "Poster of a `vyronas` house": (
+            "vyronas",
+            staged("house-poster-pairs", SECOND, poster_photos, "vyronas"),
+        ),
+        "Real cover, by two phones": ("covers", pairs("covers")),
+        "`ukbench`, flat and solid things": ("ukbench", pairs("ukbench")),
+    }
+    for kind, (name, queries) in others.items():
+        rows.append([kind, *shapes_row(Indexed.of(pair_models(name)), queries)])
+    print_table(["Pairs", *SHAPES, "Median bytes"], rows)
     object_or_poster(kinds["Poster, 5-25° apart"])
 
 

@@ -50,7 +50,7 @@ class Target:
         corners = cv2.goodFeaturesToTrack(photo.grey, CORNERS, 0.02, spacing, mask=self._mask)
         corners = np.empty((0, 2)) if corners is None else corners.reshape(-1, 2) + 0.5
         self._points = np.vstack([self._scale * known[:, :2], corners])
-        self._frame_from_key = np.eye(3)
+        self._frame_from_key: Array = np.eye(3)
         self._pose = np.array(result.camera_from_object or np.eye(4))
         self.is_drifting = False
         """Whether the keyframe has become a poor likeness."""
@@ -65,7 +65,7 @@ class Target:
         fit, agree = cv2.findHomography(
             self._points[is_found], found[is_found], cv2.RANSAC, TOLERANCE
         )
-        count = 0 if fit is None else np.count_nonzero(agree)
+        count = 0 if fit is None else int(np.count_nonzero(agree))
         if count < max(LEAST_POINTS, LOST_BELOW * len(self._points)):
             return None
         scaling = np.diag([self._scale, self._scale, 1])
@@ -98,7 +98,9 @@ class Target:
         expected = cv2.warpPerspective(self._keyframe, warp, size, borderMode=cv2.BORDER_REPLICATE)
         mask = cv2.warpPerspective(self._mask, warp, size, flags=cv2.INTER_NEAREST)
         # Optical flow takes brightness for constant, and cameras change their exposure.
-        (was, had), (now, has) = (np.ravel(cv2.meanStdDev(g, mask=mask)) for g in (expected, grey))
+        (was, had), (now, has) = (
+            np.ravel(cv2.meanStdDev(g, mask=mask)).tolist() for g in (expected, grey)
+        )
         gain = has / max(had, 1)
         expected = cv2.addWeighted(expected, gain, expected, 0, now - gain * was)
         start = (mapped(self._frame_from_key, self._points) - 0.5).astype(np.float32)
@@ -164,7 +166,7 @@ class Tracker(Scanner):
 
     def choose(self, frame: PhotoSource) -> Photo | None:
         self._photo = self._read(frame, self._frame + 1)
-        self._followed = self._target and self._target.follow(self._photo)
+        self._followed = self._target.follow(self._photo) if self._target else None
         return super().choose(self._photo)
 
     def conclude(self, result: Update | None) -> Change:

@@ -37,3 +37,12 @@ def test_draw_numbers_its_files_and_overwrites_only_its_own(
         with pytest.raises(RequestError, match="Cannot draw"):
             run("search", photos[0], *where, "--draw", file)
     assert precious.read_bytes() == stranger.read_bytes()
+
+
+def test_draw_shows_the_axes_of_a_pose(server, known_photos, tmp_path):
+    file = tmp_path / "pose.png"
+    drawn = run("search", known_photos[0], "--server", server.address, "--pose", "--draw", file)
+    assert "reprojection error" in drawn.stdout
+    picture = np.asarray(Image.open(file))
+    for colour in ((255, 48, 48), (32, 208, 32)):
+        assert (picture == colour).all(axis=2).sum() > 100

@@ -1,8 +1,14 @@
 import json
 
+import numpy as np
+import pytest
 from PIL import Image
 
-from tests.support.commands import run
+from bestfirst import RequestError, Update
+from bestfirst_cli.drawing import axes_of
+from bestfirst_cli.video import Video
+from tests.support.commands import lines, run
+from tests.support.videos import write_video
 
 
 def test_scan_gives_the_times_of_a_video_whose_frame_rate_varies(server, known_photos, tmp_path):
@@ -17,3 +23,20 @@ def test_scan_gives_the_times_of_a_video_whose_frame_rate_varies(server, known_p
         (photos[0].parent.name, 0, 0.0),
         (photos[1].parent.name, 10, 5.0),
     ]
+
+
+def test_scan_draws_the_outline_and_axes_in_every_frame(server, known_photos, tmp_path):
+    video, out = write_video(tmp_path / "in.mp4", known_photos[:1], 0.2), tmp_path / "out.avi"
+    arguments = ["scan", video, "--server", server.address, "--camera", "640,640,319.5,239.5"]
+    results = lines(run(*arguments, "--track", "--draw", out))
+    frames = list(Video(str(out)))
+    assert len(frames) == len(results) == 6
+    for frame, result in zip(frames, results, strict=True):
+        (ends, _), *_ = axes_of(Update.from_frame(result), (640, 480))
+        x, y = np.average(ends, axis=0, weights=(1, 3)).astype(int)
+        assert np.allclose(frame[y, x], (48, 48, 255), atol=70)
+    before = video.read_bytes()
+    for file in (video, tmp_path / "out.txt", tmp_path / "nowhere" / "out.mp4"):
+        with pytest.raises(RequestError, match="Cannot draw"):
+            run(*arguments, "--draw", file)
+    assert video.read_bytes() == before

@@ -17,9 +17,10 @@ from bestfirst_proto.arrays import Floats
 from bestfirst_proto.frames import Frame
 from bestfirst_proto.options import Options
 
-TIGHT_ROTATION = np.radians(0.4)
+TIGHT_FLAT, TIGHT_SOLID = np.radians(0.4), np.radians(0.12)
 TIGHT_DISTANCE = 0.004
-"""Standard errors at which the search stops. Smaller ones cost more bytes."""
+"""Standard errors at which the search stops. Smaller ones cost more bytes. Points in depth fix a
+rotation far sooner than a plane does."""
 
 
 def with_poses(judge: Judge, options: Options) -> Asking[Ranking]:
@@ -41,7 +42,8 @@ def with_poses(judge: Judge, options: Options) -> Asking[Ranking]:
 def _looseness(pose: Pose | None) -> float:
     if pose is None:
         return np.inf
-    return max(pose.rotation_error / TIGHT_ROTATION, pose.distance_error / TIGHT_DISTANCE)
+    tight = TIGHT_FLAT if pose.component < 0 else TIGHT_SOLID
+    return max(pose.rotation_error / tight, pose.distance_error / TIGHT_DISTANCE)
 
 
 def _tightened(detection: Detection, evidence: Evidence, options: Options) -> Detection:

@@ -6,7 +6,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from bestfirst_proto.arrays import Floats
+from bestfirst_proto.arrays import Array, Floats
 from bestfirst_proto.camera import MAX_DISTORTIONS, Camera
 
 STEPS = 8
@@ -68,7 +68,7 @@ class Resection:
         return np.where(local[:, 2] > 0, np.hypot(*(seen - rays).T), np.inf)
 
 
-def rigid(axis: Floats, translation: Floats) -> Floats:
+def rigid(axis: Array, translation: Array) -> Floats:
     """The 4×4 matrix of OpenCV's rotation and translation vectors."""
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = cv2.Rodrigues(axis)[0], translation.ravel()

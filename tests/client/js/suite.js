@@ -233,6 +233,13 @@ export async function run({ Client, Socket, load, file }) {
       same((await client.search(await file("one pixel.png"))).verdict, "no_match");
     },
 
+    async "a camera gives a pose"() {
+      const camera = [640, 640, 319.5, 239.5, -0.01];
+      const posed = await client.search(first, { camera });
+      same(posed.camera, camera);
+      check(posed.camera_from_object[2][3] > 0 && posed.reprojection_error < 5, posed);
+    },
+
     async "bad input gets a sentence"() {
       for (const [photo, options, code, words] of [
         [new Blob(["%PDF"]), {}, "bad_photo", "Cannot read the photo"],

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bestfirst import Client
+from bestfirst import Catalog, Client
 from bestfirst_services.gateway import limits
 from tests.support.gateways import events, refused, search
 from tests.support.photo_kinds import KINDS
@@ -131,3 +131,14 @@ def test_the_feed_is_filtered_by_source_and_resumed(http, known_photos):
     with events(http, path, **{"Last-Event-ID": cursor}) as stream:
         assert next(stream)[1]["query_id"] == missed["query_id"]
     wait_for(lambda: "bestfirst_gateway_subscribers 0.0" in http.get("/metrics").text)
+
+
+def test_a_pose_is_the_same_through_every_interface(http, server, known_photos):
+    camera = "640,640,319.5,239.5,-0.01"
+    answer = search(http, known_photos[0], camera=camera).json()
+    with Client(server.address) as client, Catalog(server.catalog) as catalog:
+        for searcher in (client, catalog):
+            result = searcher.search(known_photos[0], camera=camera)
+            assert np.allclose(result.camera_from_object, answer["camera_from_object"])
+            assert result.camera == answer["camera"] == [640, 640, 319.5, 239.5, -0.01]
+    assert search(http, known_photos[0], camera="640").status_code == 400
