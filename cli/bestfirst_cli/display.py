@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from bestfirst_cli.terminal import printable
 from bestfirst_proto.updates import Update
 
+OUT_OF_BUDGET = "The budget ended the search early, so there may be more; raise --max-bytes."
 _BAR_CELLS = 30
 _OPEN_SHOWN = 4
 _COLOURS = {"searching": "cyan", "match": "green", "ambiguous": "yellow", "failed": "red"}
@@ -46,8 +48,14 @@ def details(update: Update) -> list[str]:
     lines = [f"{name}: {value}" for name, value in update.metadata.items()]
     lines += [f"shape: {update.shape}"] * (update.shape != "unknown")
     lines += [_pose_line(update)] if update.camera_from_object else []
-    named = (update.object, *update.ties)
-    lines += [f"also in view: {one.object}" for one in update.objects if one.object not in named]
+    counts = Counter(one.object for one in update.objects if one.object not in update.ties)
+    for name, count in counts.items():
+        if name != update.object:
+            lines.append(f"also in view: {name}" + f" ({count} copies)" * (count > 1))
+        elif count > 1:
+            lines.append(f"copies in view: {count}")
+    lines += [f"found: {one.object}" for one in update.found if not counts]
+    lines += [OUT_OF_BUDGET] * update.out_of_budget
     return [printable(line) for line in lines]
 
 

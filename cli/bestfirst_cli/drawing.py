@@ -35,8 +35,12 @@ def draw_result(result: Update, query: PhotoSource, view: tuple[bytes, Size] | N
         stored = read_photo(view[0], longest=PANEL * _SMOOTHING, colour=True)
         left = panels[0].right + MARGIN * _SMOOTHING
         panels.append(_Panel(Image.fromarray(stored.pixels), view[1], left))
-    if result.outline:
-        panels[0].outline(result.outline)
+    in_view = (result.objects or [result]) if result.object else []
+    for found in in_view:
+        if (outline := found.object_outline or found.outline) and (
+            found.query_photo == result.query_photo
+        ):
+            panels[0].outline(outline, found.object if len(in_view) > 1 else None)
     for found in result.objects or [result]:
         if found.query_photo == result.query_photo:
             panels[0].axes(axes_of(found, photo.size))
@@ -62,10 +66,13 @@ class _Panel:
     def on_canvas(self, x: float, y: float) -> tuple[float, float]:
         return self.corner[0] + x * self._scale, self.corner[1] + y * self._scale
 
-    def outline(self, corners: list[list[float]]) -> None:
+    def outline(self, corners: list[list[float]], label: str | None) -> None:
         points = np.array([*corners, *corners[:2]]) * self._scale
         pen = ImageDraw.Draw(self.image)
         pen.line(points.ravel().tolist(), _OUTLINE, 4 * _SMOOTHING, joint="curve")
+        if label:
+            font, middle = ImageFont.load_default(13 * _SMOOTHING), points[:-2].mean(axis=0)
+            pen.text(tuple(middle), label, _INK, font, "mm", stroke_width=4, stroke_fill=_PAPER)
 
     def axes(self, axes: list[tuple[Floats, str]]) -> None:
         pen = ImageDraw.Draw(self.image)
@@ -77,8 +84,8 @@ def draw_on_frame(frame: Array, found: Found) -> Image.Image:
     """An RGB frame of a video, with the object's name, outline and axes."""
     image = Image.fromarray(frame)
     pen, width = ImageDraw.Draw(image), max(2, max(image.size) // 240)
-    if found.outline:
-        corners = np.ravel([*found.outline, *found.outline[:2]]).tolist()
+    if outline := found.object_outline or found.outline:
+        corners = np.ravel([*outline, *outline[:2]]).tolist()
         pen.line(corners, _OUTLINE, width, joint="curve")
     for ends, colour in axes_of(found, image.size):
         pen.line(ends.ravel().tolist(), colour, width + 1)

@@ -1,8 +1,8 @@
 """The client's side of the protocol in proto/README.md.
 
 A `Query` says what to send, when, and when the search is over. It sends the `Batches` that fit its
-budget, and the patches that the server asks for. An `Exchange` carries it, or any other `Call`,
-over a connection and through restarts. Nothing here blocks, so `Client`, `AsyncClient` and
+budget, and the patches and regions that the server asks for. An `Exchange` carries it, or any other
+`Call`, over a connection and through restarts. Nothing here blocks, so `Client`, `AsyncClient` and
 `Catalog` all run this code.
 """
 
@@ -23,11 +23,18 @@ from bestfirst.query_features import Photos, QueryFeatures
 from bestfirst_proto import errors, frames
 from bestfirst_proto.features import Features
 from bestfirst_proto.frames import Batch, Frame, encode_batch
-from bestfirst_proto.limits import CHECKPOINTS, DEFAULT_BUDGET, MAX_FEATURES, QUERY_ID_BYTES
+from bestfirst_proto.limits import (
+    CHECKPOINTS,
+    DEFAULT_BUDGET,
+    MAX_FEATURES,
+    PIXEL_BYTES,
+    QUERY_ID_BYTES,
+)
 from bestfirst_proto.options import Options
 from bestfirst_proto.packing import POSITION_BYTES, RECORD_BYTES, pack, pack_positions
 from bestfirst_proto.patches import PatchRequest
-from bestfirst_proto.updates import Update
+from bestfirst_proto.regions import RegionRequest, shelf_allowances, shelf_budget
+from bestfirst_proto.updates import Found, Update
 
 if TYPE_CHECKING:
     from bestfirst_common.pipeline import Scored, StoredPictures
@@ -37,8 +44,6 @@ WINDOW = 2
 """Unanswered batches. More would save round trips on a slow link, and waste bytes."""
 PATIENCE_SECONDS = 0.04
 """An answer slower than this marks a slow link, where a second batch is worth its bytes."""
-PIXEL_BYTES = 2048
-"""Set aside for patches: a quarter of the budget, up to this. A smaller budget is all features."""
 
 
 class Call:
@@ -99,7 +104,7 @@ class Query(Call):
         self,
         photos: Photos,
         *,
-        max_bytes: int = DEFAULT_BUDGET,
+        max_bytes: int | None = None,
         pixels: bool = True,
         focal: float | None = None,
         source: str | None = None,
@@ -116,13 +121,9 @@ class Query(Call):
         self._photos, self.source = photos, source
         if options.get("pose") or options.get("camera") is not None:
             options.update(pose=True, camera=photos.camera(options.get("camera")))
-        self.options = Options(photos.sizes, **options)
-        if pixels and photos.has_pixels and max_bytes >= PIXEL_BYTES:
-            most = max_bytes if self.options.find_all else PIXEL_BYTES
-            self.options = replace(self.options, pixel_bytes=min(max_bytes // 4, most))
+        self.options, budget = _divided(Options(photos.sizes, **options), photos, max_bytes, pixels)
         self._opening = frames.opening_values(self.options)
         self._opening.update(query_id=query_id or random_id, source=source, caller=caller)
-        budget = max_bytes - self.options.pixel_bytes
         self._batches = Batches(photos, self.options, self._opening, budget)
         self._attempt = self._bytes_sent = 0
         self.restart()
@@ -132,7 +133,10 @@ class Query(Call):
             self._attempt += 1
         self._sent = self._answered = self._feature_batches = self._features_sent = 0
         self._sent_at, self._allowance = 0.0, self.options.pixel_bytes
-        self._request: PatchRequest | None = None
+        self._region_allowance = self.options.region_bytes
+        self._request: PatchRequest | RegionRequest | None = None
+        self._answer: Batch | None = None
+        self._found: list[Found] = []
         self._sent_with_patch = 0
 
     def due_at(self) -> float:
@@ -146,13 +150,26 @@ class Query(Call):
         return self._sent_at + PATIENCE_SECONDS if may_be_wasted else 0.0
 
     def preparation(self) -> Callable[[], object] | None:
+        if self._request and self.options.region_bytes and not self._answer:
+            return self._prepare_answer
         is_ready = self._request or self._batches.is_ready(self._feature_batches)
         return None if is_ready else partial(self._batches.get, self._feature_batches)
 
+    def _prepare_answer(self) -> Batch:
+        request, photos = self._request, self._photos
+        assert request
+        if isinstance(request, RegionRequest):
+            features = pack(photos.region(request), self.options.encoding)
+            self._answer = Batch(self._sent, features, region=request.box)
+        else:
+            cut = photos.detailed_patch if self.options.region_bytes else photos.patch
+            self._answer = Batch(self._sent, b"", pixels=cut(request))
+        return self._answer
+
     def next_frame(self) -> bytes:
         if self._request:
-            batch = Batch(self._sent, b"", pixels=self._photos.patch(self._request))
-            self._request, self._sent_with_patch = None, self._sent + 1
+            batch = self._answer or self._prepare_answer()
+            self._request, self._answer, self._sent_with_patch = None, None, self._sent + 1
         else:
             batch = replace(self._batches.get(self._feature_batches), number=self._sent)
             self._feature_batches += 1
@@ -200,11 +217,38 @@ class Query(Call):
             self._allowance -= self._request.cost
             if self._allowance < 0:
                 raise errors.BestfirstError("The server asked for more pixels than it was offered.")
+        if "region" in frame:
+            self._request = RegionRequest(frame["region"]["box"], frame["region"]["features"])
+            self._region_allowance -= self._request.cost(self.options.encoding)
+            if self._region_allowance < 0:
+                raise errors.BestfirstError("The server asked for more regions than it may.")
         if self.done:
             # Only the client knows what was still on its way when the verdict came.
             frame.update(self.progress(), sequence=self._answered)
         frame["elapsed_ms"] = round(1000 * (time.monotonic() - self._started), 2)
-        return [Update.from_frame(frame)]
+        update = Update.from_frame(frame)
+        self._found = self._found + update.found
+        is_unlisted = self._found and update.verdict in ("searching", "cancelled")
+        return [replace(update, objects=self._found) if is_unlisted else update]
+
+
+def _divided(
+    options: Options, photos: QueryFeatures, budget: int | None, pixels: bool
+) -> tuple[Options, int]:
+    """`options` with the allowances for what the server may ask for, and the bytes left."""
+    if options.encoding not in RECORD_BYTES:
+        raise errors.RequestError(
+            f"The encoding must be compact or sift, not {options.encoding!r}."
+        )
+    patches = regions = 0
+    if options.find_all and photos.original is not None:
+        budget = shelf_budget(photos.sizes[0], options.encoding) if budget is None else budget
+        patches, regions = shelf_allowances(budget, pixels)
+    else:
+        budget = DEFAULT_BUDGET if budget is None else budget
+        if pixels and photos.has_pixels and budget >= PIXEL_BYTES:
+            patches = min(budget // 4, budget if options.find_all else PIXEL_BYTES)
+    return replace(options, pixel_bytes=patches, region_bytes=regions), budget - patches - regions
 
 
 # With no verdict to wait for: a quick first ranking, then few batches, to save headers and refits.
@@ -219,10 +263,6 @@ class Batches:
     def __init__(
         self, features: QueryFeatures, options: Options, opening: Frame, budget: int
     ) -> None:
-        if options.encoding not in RECORD_BYTES:
-            raise errors.RequestError(
-                f"The encoding must be compact or sift, not {options.encoding!r}."
-            )
         self._source, self._encoding, self._opening = features, options.encoding, opening
         self._record = RECORD_BYTES[options.encoding]
         self._ends = CHECKPOINTS if options.stops_early else _ENDS_WITHOUT_EARLY_STOP

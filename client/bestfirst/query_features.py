@@ -8,7 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from bestfirst_common.features.query import query_features, read_query_photo
+from bestfirst_common.features.query import (
+    query_features,
+    read_detailed_photo,
+    read_query_photo,
+    region_features,
+)
 from bestfirst_common.imaging.patches import cut_patch
 from bestfirst_common.imaging.photo import Photo, PhotoSource, focal_from_35mm
 from bestfirst_proto.camera import Camera, centred_camera, checked_camera
@@ -17,21 +22,30 @@ from bestfirst_proto.features import Features
 from bestfirst_proto.limits import MAX_PHOTOS
 from bestfirst_proto.options import Size
 from bestfirst_proto.patches import PatchRequest
+from bestfirst_proto.regions import RegionRequest
+
+_NO_FEATURES = Features.of_one_photo(np.empty((0, 4), np.float32), np.empty((0, 128), np.uint8))
 
 
 class QueryFeatures:
     """Pass one to `search` in place of the photos, to search again without extracting again."""
 
     def __init__(
-        self, sizes: Sequence[Size], tiers: Iterable[Features], photos: Sequence[PhotoSource] = ()
+        self,
+        sizes: Sequence[Size],
+        tiers: Iterable[Features],
+        photos: Sequence[PhotoSource] = (),
+        original: PhotoSource | None = None,
     ) -> None:
-        """Without the `photos` that they are of, a search can send no pixels."""
+        """Without the `photos` that they are of, a search can send no pixels and no regions.
+
+        Regions are cut from `original`, if the only photo is a shrunk copy of that.
+        """
         self.sizes, self.has_pixels = tuple(sizes), bool(photos)
         self._photos = list(photos)
+        self.original = photos[0] if original is None and len(photos) == 1 else original
         self._tiers = iter(tiers)
-        self._features = next(self._tiers, None) or Features.of_one_photo(
-            np.empty((0, 4), np.float32), np.empty((0, 128), np.uint8)
-        )
+        self._features = next(self._tiers, _NO_FEATURES)
         self._exhausted = False
         self._lock = threading.Lock()
 
@@ -52,7 +66,7 @@ class QueryFeatures:
                 raise RequestError(f"The focal length must be above 0 mm, not {focal}.")
             read = [replace(photo, focal=focal_from_35mm(focal, photo.size)) for photo in read]
         if len(read) == 1:
-            return cls([read[0].size], query_features(read[0]), read)
+            return cls([read[0].size], query_features(read[0]), read, sources[0])
         # Only several photos need SciPy, which takes longer to load than a search.
         from bestfirst_common.sfm.structure import multi_view_features
 
@@ -71,6 +85,17 @@ class QueryFeatures:
     def patch(self, request: PatchRequest) -> bytes:
         photo = self._photos[request.photo] = read_query_photo(self._photos[request.photo])
         return cut_patch(photo, request)
+
+    def detailed_patch(self, request: PatchRequest) -> bytes:
+        return cut_patch(self._detailed(), request)
+
+    def region(self, request: RegionRequest) -> Features:
+        return next(region_features(self._detailed(), request), _NO_FEATURES)
+
+    def _detailed(self) -> Photo:
+        assert self.original is not None
+        self.original = read_detailed_photo(self.original)
+        return self.original
 
     def has_ready(self, count: int) -> bool:
         """Whether `first(count)` would return without extracting."""

@@ -80,6 +80,7 @@ class Target:
         result = replace(
             self._result,
             outline=_moved(moved, self._result.outline),
+            object_outline=_moved(moved, self._result.object_outline),
             query_from_view=(moved @ np.array(self._result.query_from_view)).tolist(),
             pairs=None,
             object_points=None,

@@ -5,6 +5,8 @@
    those fits, and reports the evidence for each candidate.
 3. `Scorer` keeps the running scores. Its `Judge` gives the verdict, and may ask for a patch of
    pixels first. That comes as a batch of its own, which the other two stages pass on.
+   With `find_all`, its `Shelf` goes on to ask for the features of regions of the photo. They come
+   as batches too, in which geometry finds the places where an object may be.
 4. `findings` puts the outcome in the user's terms: ids, metadata and pixels.
 
 Each stage object serves one query. The services run one stage each, and `Catalog.search` runs them
@@ -20,8 +22,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bestfirst_common.geometry.pixels import Picture
-from bestfirst_common.index.matches import Matches
-from bestfirst_common.methods.auto import AUTO
+from bestfirst_common.geometry.places import Place, PlaceFinder
+from bestfirst_common.index.matches import Matches, between
+from bestfirst_common.methods.auto import AUTO, CALIBRATION
 from bestfirst_common.methods.method import Method, ObjectScores, Verification
 from bestfirst_common.methods.valle_picard_cord import PAIRWISE, RANSAC, ROTATION, VOTE
 from bestfirst_common.methods.wu_li_flierl import EMBEDDED, RERANK_3D, VISUAL
@@ -29,6 +32,7 @@ from bestfirst_common.scoring.assessment import Assessor
 from bestfirst_common.scoring.model import Model
 from bestfirst_common.scoring.patches import Patches
 from bestfirst_common.scoring.posing import pose_fields, with_poses
+from bestfirst_common.scoring.shelf import Shelf
 from bestfirst_common.scoring.verdict import Detection, Judge, Ranking
 from bestfirst_proto.errors import EmptyCatalogError, RequestError
 from bestfirst_proto.features import Received
@@ -36,6 +40,7 @@ from bestfirst_proto.frames import Batch, Frame
 from bestfirst_proto.options import Options
 from bestfirst_proto.packing import unpack
 from bestfirst_proto.patches import PatchRequest
+from bestfirst_proto.regions import Box, RegionRequest
 from bestfirst_proto.scope import unknown_tag
 from bestfirst_proto.updates import Rows
 
@@ -71,6 +76,7 @@ class Matched:
     """The change number of the catalog's snapshot that this query sees."""
     last: bool
     pixels: bytes = b""
+    region: Box | None = None
 
 
 @dataclass(frozen=True)
@@ -79,19 +85,28 @@ class Verified:
     change: int
     last: bool
     pixels: bytes = b""
+    region: Box | None = None
+    places: tuple[Place, ...] = ()
 
 
 @dataclass(frozen=True)
 class Scored:
     ranking: Ranking
     change: int
-    request: PatchRequest | None = None
+    request: PatchRequest | RegionRequest | None = None
+    found: tuple[Detection, ...] = ()
+    """With `find_all`: the copies that this batch brought to light."""
 
 
 def method_named(name: str) -> Method[Any]:
     if name not in METHODS:
         raise RequestError(f"There is no method {name!r}; choose from {', '.join(METHODS)}.")
     return METHODS[name]
+
+
+def _is_shelf(options: Options) -> bool:
+    """Several photos are of one object, and a published method confirms only its first."""
+    return options.find_all and len(options.sizes) == 1 and method_named(options.method).has_verdict
 
 
 class Quantizer:
@@ -118,8 +133,9 @@ class Quantizer:
             raise RequestError("A feature names a photo whose size the query did not state.")
         features = unpack(batch.features, options.encoding, batch.positions, batch.photos)
         matches = self._method.match(self._snapshot, features, options)
-        mirrored = self._match_mirrored(features, batch.last)
-        return Matched(matches, mirrored, self._snapshot.change, batch.last, batch.pixels)
+        mirrored = () if batch.region else self._match_mirrored(features, batch.last)
+        change = self._snapshot.change
+        return Matched(matches, mirrored, change, batch.last, batch.pixels, batch.region)
 
     def _match_mirrored(self, features: Received, is_last: bool) -> tuple[Matches, ...]:
         method, options, before = self._method, self._options, self._count
@@ -139,10 +155,14 @@ class Geometry:
 
     def __init__(self, options: Options) -> None:
         self._verify = method_named(options.method).verifier(options)
+        self._places = PlaceFinder(options, CALIBRATION) if _is_shelf(options) else None
 
     def __call__(self, matched: Matched) -> Verified:
-        verification = self._verify(matched.matches, matched.mirrored, matched.last)
-        return Verified(verification, matched.change, matched.last, matched.pixels)
+        matches, region, last = matched.matches, matched.region, matched.last
+        places = self._places.add(matches, region, last) if self._places else ()
+        own = between(matches, 0, 0) if region else matches
+        verification = self._verify(own, matched.mirrored, last)
+        return Verified(verification, matched.change, last, matched.pixels, region, places)
 
 
 class Scorer:
@@ -157,23 +177,30 @@ class Scorer:
             lambda key, view, longest: pictures(key, view, longest, self._change),
             Patches(options),
         )
-        self._judge = Judge(assessor, options)
-        self._deciding = with_poses(self._judge, options) if options.pose else self._judge.decide()
+        self._shelf = Shelf(assessor, options) if _is_shelf(options) else None
+        self._judge = self._shelf.judge if self._shelf else Judge(assessor, options)
+        deciding = with_poses(self._judge, options) if options.pose else self._judge.decide()
+        self._deciding = self._shelf.decide(deciding) if self._shelf else deciding
         self._running = ObjectScores()
-        self._awaited: PatchRequest | None = None
+        self._awaited: PatchRequest | RegionRequest | None = None
         self._result: Scored | None = None
 
     def __call__(self, verified: Verified) -> Scored:
         if self._result:  # the batch was on its way when the verdict came
             return self._result
-        if verified.pixels and not self._awaited:
+        awaited, shelf = self._awaited, self._shelf
+        if verified.pixels and not isinstance(awaited, PatchRequest):
             raise RequestError("A batch has pixels that the server did not ask for.")
+        if verified.region != (awaited.box if isinstance(awaited, RegionRequest) else None):
+            raise RequestError("A batch is not of the region that the server asked for.")
         self._change, judge = verified.change, self._judge
         self._running = self._method.score(self._running, verified.verification)
         judge.evidence += verified.verification.evidence
         judge.is_complete |= verified.last
+        if shelf:
+            shelf.places += verified.places
         request = None
-        if verified.pixels or not self._awaited:
+        if verified.pixels or verified.region or not awaited:
             try:
                 deciding, pixels = self._deciding, verified.pixels
                 request = self._awaited = deciding.send(pixels) if pixels else next(deciding)
@@ -181,7 +208,8 @@ class Scorer:
                 ranking = end.value if self._method.has_verdict else self._confirmed(end.value)
                 self._result = Scored(ranking, verified.change)
                 return self._result
-        return Scored(self._ranking(judge.confidence), verified.change, request)
+        found = shelf.news() if shelf else ()
+        return Scored(self._ranking(judge.confidence), verified.change, request, found)
 
     def _ranking(self, confidence: float) -> Ranking:
         objects, scores = self._running.objects[: self._top], self._running.scores[: self._top]
@@ -225,6 +253,10 @@ def findings(scored: Scored, options: Options, directory: "Directory") -> Frame:
     choices = ranking.ties if ranking.verdict == "ambiguous" else ()
     if listed := ranking.detections if options.find_all else choices:
         values["objects"] = [_found(one, options, directory, change) for one in listed]
+    if scored.found:
+        values["found"] = [_found(one, options, directory, change) for one in scored.found]
+    if ranking.out_of_budget:
+        values["out_of_budget"] = True
     return values
 
 
@@ -240,6 +272,8 @@ def _found(detection: Detection, options: Options, directory: "Directory", chang
         )
     ]
     corners = ((0, 0), (width, 0), (width, height), (0, height))
+    own = directory.outline(detection.object, detection.view, change)
+    own_corners = corners if own is None else (own * view_side).tolist()
     found = {
         "object": description.id,
         "score": round(float(detection.score), 3),
@@ -247,6 +281,7 @@ def _found(detection: Detection, options: Options, directory: "Directory", chang
         "mirrored": detection.mirrored,
         "metadata": deepcopy(description.metadata),  # the cache keeps the original
         "outline": [_mapped(query_from_view, *corner) for corner in corners],
+        "object_outline": [_mapped(query_from_view, *corner) for corner in own_corners],
         "shape": detection.shape,
         "view": view,
         "query_photo": int(detection.photo),

@@ -28,6 +28,7 @@ KEYS = {
     "pose": "o",
     "camera": "j",
     "pixel_bytes": "y",
+    "region_bytes": "w",
     "source": "s",
     "caller": "u",
     "number": "n",
@@ -36,6 +37,7 @@ KEYS = {
     "photos": "i",
     "last": "e",
     "pixels": "z",
+    "region": "b",
 }
 
 
@@ -50,6 +52,8 @@ class Batch:
     last: bool = False
     pixels: bytes = b""
     """The patch that the server asked for."""
+    region: tuple[int, int, int, int] | None = None
+    """The box that the server asked for, if the features are of that."""
 
 
 def encode(kind: str, **values: Any) -> bytes:
@@ -67,6 +71,7 @@ def opening_values(options: Options) -> Frame:
         "version": VERSION,
         "sides": sides,
         "pixel_bytes": options.pixel_bytes or None,
+        "region_bytes": options.region_bytes or None,
         **changed,
     }
 

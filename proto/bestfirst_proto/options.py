@@ -41,6 +41,8 @@ class Options:
     """Whether an error may name the catalog's tags. A server says so, never a client."""
     pixel_bytes: int = 0
     """What the client sets aside for the patches that the server may ask for."""
+    region_bytes: int = 0
+    """With `find_all`: what it sets aside for the features of regions."""
 
     @property
     def stops_early(self) -> bool:
@@ -63,7 +65,7 @@ class SearchOptions(TypedDict, total=False):
     pose: bool
     camera: str | Sequence[float] | None
 
-    max_bytes: int
+    max_bytes: int | None
     pixels: bool
     focal: float | None
     source: str | None

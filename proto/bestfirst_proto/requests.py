@@ -27,6 +27,7 @@ QueryId = Annotated[
     BeforeValidator(lambda value: value.hex() if isinstance(value, bytes) else value),
 ]
 Side = Annotated[int, Field(ge=1, le=limits.MAX_SIDE)]
+Edge = Annotated[int, Field(ge=0, le=limits.MAX_SIDE)]
 
 _FIELDS: dict[str, Any] = {f.name: (f.type, Field(f.default, **f.metadata)) for f in OPTION_FIELDS}
 StatedOptions: Any = create_model("StatedOptions", **_FIELDS)
@@ -55,6 +56,7 @@ class Open(WithFeatures, StatedOptions):  # type: ignore[misc]
     attempt: Annotated[int, Field(ge=0)] = 0
     sides: Annotated[tuple[Side, ...], Field(min_length=2, max_length=2 * limits.MAX_PHOTOS)]
     pixel_bytes: Annotated[int, Field(ge=0)] = 0
+    region_bytes: Annotated[int, Field(ge=0)] = 0
     source: Label | None = None
     caller: Label | None = None
 
@@ -82,15 +84,24 @@ class Open(WithFeatures, StatedOptions):  # type: ignore[misc]
         sizes = tuple(zip(self.sides[::2], self.sides[1::2], strict=True))
         stated: frames.Frame = {one.name: getattr(self, one.name) for one in OPTION_FIELDS}
         stated["tag"] = self.tag and composed(self.tag)
-        return Options(sizes, **stated, pixel_bytes=self.pixel_bytes)
+        stated |= {"pixel_bytes": self.pixel_bytes, "region_bytes": self.region_bytes}
+        return Options(sizes, **stated)
 
 
 class More(WithFeatures):
     number: Annotated[int, Field(ge=1, lt=limits.MAX_BATCHES)]
     pixels: Annotated[bytes, Field(max_length=limits.MAX_PATCH_BYTES)] = b""
+    region: tuple[Edge, Edge, Side, Side] | None = None
+
+    @field_validator("region")
+    @classmethod
+    def _has_an_area(cls, box: tuple[int, ...] | None) -> tuple[int, ...] | None:
+        if box and not (box[0] < box[2] and box[1] < box[3]):
+            raise ValueError("it takes the left, top, right and bottom of the box")
+        return box
 
     def batch(self, number: int) -> frames.Batch:
-        return replace(super().batch(number), pixels=self.pixels)
+        return replace(super().batch(number), pixels=self.pixels, region=self.region)
 
 
 class Cancel(Request):

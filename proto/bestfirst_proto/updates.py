@@ -29,6 +29,8 @@ class Found:
     metadata: dict[str, Any] = field(default_factory=dict)
     outline: Rows | None = None
     """The matched view's four corners in the query photo, clockwise from the top left."""
+    object_outline: Rows | None = None
+    """The object itself, as a polygon: `outline` without the view's background, where known."""
     shape: Shape = "unknown"
     view: str | None = None
     """The name of the catalog photo that matched."""
@@ -63,7 +65,12 @@ class Update(Found):
     ties: list[str] = field(default_factory=list)
     """Copies of `object`; or, if the verdict is `ambiguous`, all the objects that it may be."""
     objects: list[Found] = field(default_factory=list)
-    """With `find_all`: every known object in view. Otherwise an `ambiguous` verdict's `ties`."""
+    """With `find_all`: each copy of a known object in view. Otherwise an `ambiguous` verdict's
+    `ties`. While a search goes on, its own client has those found so far."""
+    found: list[Found] = field(default_factory=list)
+    """With `find_all`, while the search goes on: those found since the update before."""
+    out_of_budget: bool = False
+    """With `find_all`: the budget ended the search early, so `objects` may lack some."""
     source: str | None = None
     time: float = 0.0
     sequence: int = 0
@@ -85,10 +92,11 @@ class Update(Found):
     def from_frame(cls, frame: Frame) -> Self:
         values = {name: value for name, value in frame.items() if name in _UPDATE_FIELDS}
         values["ranking"] = [Ranked(r["object"], r["score"]) for r in frame.get("ranking", ())]
-        values["objects"] = [
-            Found(**{name: value for name, value in found.items() if name in _FOUND_FIELDS})
-            for found in frame.get("objects", ())
-        ]
+        for key in ("objects", "found"):
+            values[key] = [
+                Found(**{name: value for name, value in found.items() if name in _FOUND_FIELDS})
+                for found in frame.get(key, ())
+            ]
         return cls(**values)
 
     def to_dict(self) -> Frame:

@@ -14,6 +14,7 @@ from bestfirst_common.pipeline import Scorer, Verified, findings
 from bestfirst_proto.errors import BusyError, CatalogError, LostError
 from bestfirst_proto.frames import Frame
 from bestfirst_proto.options import Options
+from bestfirst_proto.patches import PatchRequest
 from bestfirst_services.rankings.publisher import Publication, Publisher
 from bestfirst_services.stage_service import StageService
 from bestfirst_services.tally import Tally
@@ -61,7 +62,9 @@ class ScorerService(StageService):
                 values = findings(scored, options, self._directory)
             except CatalogError:
                 raise BusyError("The catalog cannot be read just now; try again.") from None
-            return values | {"patch": vars(scored.request)} if scored.request else values
+            if request := scored.request:
+                values["patch" if isinstance(request, PatchRequest) else "region"] = vars(request)
+            return values
 
         return score
 
@@ -110,7 +113,7 @@ class ScorerService(StageService):
             values = {"verdict": "cancelled"}
         else:
             values = {"verdict": "failed", "error": body.message}
-        asked = {"patch": values.pop("patch")} if "patch" in values else {}  # for the client alone
+        asked = {key: values.pop(key) for key in ("patch", "region") if key in values}  # client's
         publication = self._record(opening, progress, values)
         if publication.final:
             self._ended_tickets.add(opening.ticket)

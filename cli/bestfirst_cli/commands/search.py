@@ -42,8 +42,14 @@ def search(
     ] = False,
     method: Annotated[Method, Option(help="Ours, or a published one.")] = "auto",
     max_bytes: Annotated[
-        int, Option(min=MIN_BUDGET, metavar="N", help="A query's budget.")
-    ] = DEFAULT_BUDGET,
+        int | None,
+        Option(
+            min=MIN_BUDGET,
+            metavar="N",
+            help="A query's budget.",
+            show_default=f"{DEFAULT_BUDGET}, or by the photo's size with --all",
+        ),
+    ] = None,
     early_stop: Annotated[bool, Option(help="Stop sending once the answer is sure.")] = True,
     pixels: _Pixels = True,
     top: Annotated[
@@ -74,7 +80,7 @@ def search(
     ] = False,
 ) -> None:
     """Name the object in each photo, or say that it is not in the catalog."""
-    from bestfirst_cli.display import print_json, showing
+    from bestfirst_cli.display import OUT_OF_BUDGET, print_json, showing
 
     if csv and (json or any(name.lower().endswith(".csv") for name in photos)):
         raise typer.BadParameter("--csv takes no file and no --json; use `--csv > results.csv`.")
@@ -105,6 +111,8 @@ def search(
                 continue
             if sheet:
                 sheet.add(label, update)
+                if update.out_of_budget:
+                    complain(f"{label}: {OUT_OF_BUDGET}")
             if json:
                 print_json(update, photo=views[0], **({"photos": views} if multi_view else {}))
             if draw:

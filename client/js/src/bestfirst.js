@@ -20,7 +20,7 @@ export class Client extends BaseClient {
     super(address, options, () => {
       const worker = new PhotoWorker();
       return {
-        read: (source) => worker.read(source),
+        read: (source, inDetail) => worker.read(source, inDetail),
         isShowing,
         openSocket: (url) => new WebSocket(url),
         close: () => worker.close(),

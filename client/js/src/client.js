@@ -20,7 +20,7 @@ import { SCAN_BUDGET, Scan } from "./scan.js";
 /**
  * @template Source
  * @typedef {object} Platform
- * @property {(source: Source) => Promise<Photo>} read
+ * @property {(source: Source, inDetail?: boolean) => Promise<Photo>} read
  * @property {(source: Source) => boolean} isShowing Whether a live source has a picture now.
  * @property {(address: URL) => WebSocket} openSocket
  * @property {() => void} close
@@ -104,7 +104,7 @@ export class BaseClient {
     const giveTurn = await this.#takeTurn();
     try {
       this.#either(signal).throwIfAborted();
-      const read = await this.#platform.read(photo);
+      const read = await this.#platform.read(photo, checked.findAll);
       try {
         yield* this.#converse(new Query(read, checked, started), { signal, timeout });
       } finally {

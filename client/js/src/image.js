@@ -33,6 +33,17 @@ export function toGrey({ data, width, height }) {
   return { data: grey, width, height };
 }
 
+/** @param {Rgba} image @param {number[]} box Left, top, right and bottom. @returns {Rgba} */
+export function cropped(image, [left, top, right, bottom]) {
+  const [width, height] = [right - left, bottom - top];
+  const data = new Uint8Array(4 * width * height);
+  for (let y = 0; y < height; y++) {
+    const start = 4 * ((top + y) * image.width + left);
+    data.set(image.data.subarray(start, start + 4 * width), 4 * y * width);
+  }
+  return { data, width, height };
+}
+
 /** The size with at most `longest` pixels on its longer side.
  * @param {{width: number, height: number}} size @param {number} longest */
 export function fitted({ width, height }, longest) {

@@ -12,3 +12,5 @@ export const QUERY_ID_BYTES = 12;
 export const RECORD_BYTES = { compact: 14, sift: 136 };
 /** The longer side that a query photo is decoded at. */
 export const QUERY_PIXELS = 640;
+/** And for the regions and patches of a search for every object. */
+export const DETAILED_PIXELS = 4096;

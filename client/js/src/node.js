@@ -5,7 +5,7 @@ import NodeSocket from "ws";
 import { BaseClient } from "./client.js";
 import { BestfirstError } from "./errors.js";
 import { fitted } from "./image.js";
-import { QUERY_PIXELS } from "./limits.js";
+import { DETAILED_PIXELS, QUERY_PIXELS } from "./limits.js";
 import { DecodedPhoto } from "./photo.js";
 
 export { BestfirstError };
@@ -28,14 +28,18 @@ export class Client extends BaseClient {
 }
 
 /** @param {Source} source */
-async function read(source) {
+async function read(source, inDetail = false) {
   try {
     const image = (await opened(source)).autoOrient();
     const size = (await image.metadata()).autoOrient;
-    const small = fitted(size, QUERY_PIXELS);
-    image.resize({ ...small, fit: "fill", kernel: "linear" }).toColourspace("srgb");
-    const data = await image.ensureAlpha().raw().toBuffer();
-    return new DecodedPhoto({ data, ...small }, [size.width, size.height]);
+    /** @param {number} longest */
+    const shrunk = async (longest) => {
+      const small = fitted(size, longest);
+      const resized = image.clone().resize({ ...small, fit: "fill", kernel: "linear" });
+      return { data: await resized.toColourspace("srgb").ensureAlpha().raw().toBuffer(), ...small };
+    };
+    const detailed = inDetail ? await shrunk(DETAILED_PIXELS) : undefined;
+    return new DecodedPhoto(await shrunk(QUERY_PIXELS), [size.width, size.height], detailed);
   } catch (error) {
     const name = typeof source === "string" ? source : "the photo";
     const [cause] = /** @type {Error} */ (error).message.split("\n");

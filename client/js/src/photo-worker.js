@@ -12,15 +12,16 @@ export class PhotoWorker {
   #count = 0;
 
   /** @param {ImageBitmapSource} source @returns {Promise<Photo>} */
-  async read(source) {
+  async read(source, inDetail = false) {
     const id = this.#count++;
     try {
       // The worker decodes a file. Anything else is copied now, before it can change.
       const sent = source instanceof Blob ? source : await copied(source);
       return {
-        size: await this.#call("open", id, sent),
+        size: await this.#call("open", id, sent, inDetail),
         features: (...values) => this.#call("features", id, ...values),
         patch: (request) => this.#call("patch", id, request),
+        region: (...values) => this.#call("region", id, ...values),
         signature: () => this.#call("signature", id),
         close: () => this.#worker?.postMessage({ method: "close", id, values: [] }),
       };

@@ -1,9 +1,9 @@
 // A decoded photo, and all that a search asks of it. In a browser it lives in a worker.
 
 import { pack } from "./codec.js";
-import { fitted, meanAndDeviation, opaque, resized, toGrey } from "./image.js";
+import { cropped, fitted, meanAndDeviation, opaque, resized, toGrey } from "./image.js";
 import { packedPatch } from "./patch.js";
-import { tiersOf } from "./selection.js";
+import { regionFeatures, tiersOf } from "./selection.js";
 import { MINIATURE, NOISE_LEVELS, SHARPNESS_PIXELS } from "./signature.js";
 
 /** @import { Grey, Rgba } from "./image.js" */
@@ -11,6 +11,7 @@ import { MINIATURE, NOISE_LEVELS, SHARPNESS_PIXELS } from "./signature.js";
 /** @import { PatchRequest } from "./patch.js" */
 /** @import { Feature } from "./sift.js" */
 /** @import { Signature } from "./signature.js" */
+/** @typedef {{box: number[], features: number}} RegionRequest */
 
 export class DecodedPhoto {
   #colour;
@@ -19,11 +20,13 @@ export class DecodedPhoto {
   /** @type {Feature[]} */
   #features = [];
 
-  /** @param {Rgba} image At most QUERY_PIXELS long. @param {number[]} size Of the original. */
-  constructor(image, size) {
+  /** @param {Rgba} image At most QUERY_PIXELS long. @param {number[]} size Of the original.
+   * @param {Rgba} [detailed] A larger copy, to cut regions and patches from. */
+  constructor(image, size, detailed) {
     this.size = size;
-    this.#colour = opaque(image);
-    this.#grey = toGrey(this.#colour);
+    const small = opaque(image);
+    this.#colour = detailed ? opaque(detailed) : small;
+    this.#grey = toGrey(small);
     this.#tiers = tiersOf(this.#grey);
   }
 
@@ -42,6 +45,14 @@ export class DecodedPhoto {
   /** @param {PatchRequest} request @returns {Promise<Uint8Array>} */
   async patch(request) {
     return packedPatch(this.#colour, this.size, request);
+  }
+
+  /** @param {RegionRequest} request @param {Encoding} encoding @returns {Promise<Uint8Array>} */
+  async region({ box, features }, encoding) {
+    const scales = [this.#colour.width / this.size[0], this.#colour.height / this.size[1]];
+    const edges = box.map((edge, n) => Math.round(edge * scales[n % 2]));
+    const crop = toGrey(cropped(this.#colour, edges));
+    return pack(crop.data.length ? regionFeatures(crop, features) : [], encoding);
   }
 
   /** @returns {Promise<Signature>} */

@@ -1,9 +1,11 @@
 // One search, without the socket: what to send, when, and when it is over.
 
 import { BestfirstError } from "./errors.js";
+import { fitted } from "./image.js";
 import {
   CHECKPOINTS,
   DEFAULT_BUDGET,
+  DETAILED_PIXELS,
   MAX_FEATURES,
   QUERY_ID_BYTES,
   RECORD_BYTES,
@@ -18,12 +20,13 @@ import { updateFrom } from "./updates.js";
 /** @import { Encoding } from "./limits.js" */
 /** @import { Frame } from "./msgpack.js" */
 /** @import { PatchRequest } from "./patch.js" */
-/** @import { Update } from "./updates.js" */
+/** @import { RegionRequest } from "./photo.js" */
+/** @import { Found, Update } from "./updates.js" */
 
 /**
  * @typedef {object} QueryOptions
  * @property {string} [method] Ours, `auto`, or a published one.
- * @property {number} [maxBytes] The budget for all that one attempt sends.
+ * @property {number | null} [maxBytes] The budget for all that one attempt sends.
  * @property {boolean} [earlyStop] Stop once the answer is sure.
  * @property {number} [top] How many objects to rank.
  * @property {Encoding} [encoding] How the features travel.
@@ -40,7 +43,7 @@ import { updateFrom } from "./updates.js";
 /** @type {Required<QueryOptions>} */
 const DEFAULTS = {
   method: "auto",
-  maxBytes: DEFAULT_BUDGET,
+  maxBytes: null,
   earlyStop: true,
   top: 5,
   encoding: "compact",
@@ -71,6 +74,8 @@ const KEYS = /** @type {const} */ ([
 const UNHURRIED_ENDS = [16, 248, 1016, MAX_FEATURES];
 const HEADER_BYTES = 32; // room for the header of a later batch
 const PATCH_BYTES = 2048; // the least budget that has room for patches, and the most that they get
+const FEATURES_A_MEGAPIXEL = 5000; // what the default budget of `findAll` allows for
+const REGION_FRAME_BYTES = 48; // what a region costs beyond its features
 const WINDOW = 2; // unanswered batches; more would save round trips, and waste bytes
 const PATIENCE_MS = 40; // a slower answer marks a slow link, where a second batch is worth sending
 
@@ -90,7 +95,7 @@ export function checkedOptions(options) {
   if (!Object.hasOwn(RECORD_BYTES, all.encoding)) {
     throw wrong(`The encoding must be compact or sift, not ${all.encoding}.`);
   }
-  if (!Number.isInteger(all.maxBytes)) {
+  if (!Number.isInteger(all.maxBytes ?? 0)) {
     throw wrong(`maxBytes must be a whole number, not ${all.maxBytes}.`);
   }
   if (all.camera && !(Array.isArray(all.camera) && all.camera.every(Number.isFinite))) {
@@ -101,6 +106,14 @@ export function checkedOptions(options) {
 
 /** @param {string} message */
 const wrong = (message) => new BestfirstError("bad_request", message);
+
+/** With `findAll`, it follows the photo. @param {number[]} size @param {Required<QueryOptions>} options */
+function defaultBudget([width, height], { findAll, encoding }) {
+  if (!findAll) return DEFAULT_BUDGET;
+  const seen = fitted({ width, height }, DETAILED_PIXELS);
+  const features = Math.floor((seen.width * seen.height * FEATURES_A_MEGAPIXEL) / 1e6);
+  return 4 * DEFAULT_BUDGET + features * RECORD_BYTES[encoding];
+}
 
 /** @implements {Call<Update>} */
 export class Query {
@@ -116,14 +129,18 @@ export class Query {
   #room;
   /** Kept, so that a replay sends the same. @type {{f: Uint8Array, e?: true}[]} */
   #planned = [];
-  /** @type {{request: PatchRequest, z?: Uint8Array} | null} */
-  #patch = null;
+  /** What the server has asked for, and our answer.
+   * @type {{patch?: PatchRequest, region: RegionRequest, answer?: Frame} | null} */
+  #request = null;
+  /** @type {Found[]} */
+  #found = [];
+  #regionFeatures = 0;
   #attempt = 0;
   #sent = 0;
   #answered = 0;
-  #patchesSent = 0;
-  /** What this attempt's patches cost. */
-  #patchBytes = 0;
+  #answersSent = 0;
+  /** What this attempt's patches and regions cost, by the key of their allowance. */
+  #spent = { y: 0, w: 0 };
   /** No features go until this many batches are answered. */
   #heldUntil = 0;
   #sentAt = 0;
@@ -131,21 +148,24 @@ export class Query {
 
   /** @param {Photo} photo @param {Required<QueryOptions>} options @param {number} started */
   constructor(photo, options, started) {
-    const { maxBytes, pixels, findAll, earlyStop, queryId } = options;
+    const { pixels, findAll, earlyStop, queryId } = options;
+    const maxBytes = options.maxBytes ?? defaultBudget(photo.size, options);
     const random = randomBytes(QUERY_ID_BYTES);
     const quarter = pixels && maxBytes >= PATCH_BYTES ? Math.floor(maxBytes / 4) : 0;
     const forPatches = findAll ? quarter : Math.min(quarter, PATCH_BYTES);
+    const forRegions = findAll ? Math.max(maxBytes - forPatches - DEFAULT_BUDGET, 0) : 0;
     this.#photo = photo;
     this.#options = options;
     this.#started = started;
     this.#id = queryId ?? hex(random);
     this.#stopsEarly = earlyStop && !findAll;
-    this.#room = maxBytes - forPatches;
+    this.#room = maxBytes - forPatches - forRegions;
     this.#opening = { t: "o", v: VERSION, q: queryId ?? random, d: photo.size };
     for (const [name, key] of KEYS) {
       if (options[name] !== DEFAULTS[name]) this.#opening[key] = options[name];
     }
     if (forPatches) this.#opening.y = forPatches;
+    if (forRegions) this.#opening.w = forRegions;
   }
 
   get isAwaiting() {
@@ -154,12 +174,14 @@ export class Query {
 
   restart() {
     if (this.#sent) this.#attempt++;
-    this.#sent = this.#answered = this.#patchesSent = this.#patchBytes = this.#heldUntil = 0;
-    this.#patch = null;
+    this.#sent = this.#answered = this.#answersSent = this.#heldUntil = this.#regionFeatures = 0;
+    this.#request = null;
+    this.#found = [];
+    this.#spent = { y: 0, w: 0 };
   }
 
   dueAt() {
-    if (this.#patch) return 0;
+    if (this.#request) return 0;
     const unanswered = this.#sent - this.#answered;
     const isHeld = unanswered >= WINDOW || this.#answered < this.#heldUntil;
     if (isHeld || this.#planned[this.#featureBatches - 1]?.e) return Infinity;
@@ -167,23 +189,25 @@ export class Query {
   }
 
   prepare() {
-    const patch = this.#patch;
-    if (!patch) return this.#featureBatches < this.#planned.length ? null : this.#plan();
-    return patch.z ? null : this.#photo.patch(patch.request).then((z) => (patch.z = z));
+    const request = this.#request;
+    if (!request) return this.#featureBatches < this.#planned.length ? null : this.#plan();
+    if (request.answer) return null;
+    const { patch, region } = request;
+    if (patch) return this.#photo.patch(patch).then((z) => (request.answer = { z }));
+    const features = this.#photo.region(region, this.#options.encoding);
+    return features.then((f) => (request.answer = { f, b: region.box }));
   }
 
   nextFrame() {
-    const patch = this.#patch;
-    const frame = this.#framed(
-      this.#sent,
-      patch ? { z: patch.z } : this.#planned[this.#featureBatches],
-    );
+    const answer = this.#request?.answer;
+    const frame = this.#framed(this.#sent, answer ?? this.#planned[this.#featureBatches]);
     this.#sent++;
     this.#sentAt = performance.now();
     this.#bytesSent += frame.length;
-    if (patch) {
-      this.#patch = null;
-      this.#patchesSent++;
+    if (answer) {
+      this.#request = null;
+      this.#regionFeatures += (answer.f?.length ?? 0) / RECORD_BYTES[this.#options.encoding];
+      this.#answersSent++;
       this.#heldUntil = this.#sent;
     }
     return frame;
@@ -202,16 +226,18 @@ export class Query {
     const update = updateFrom(frame);
     this.#answered = update.sequence;
     this.done = update.verdict !== "searching";
-    if (frame.patch) {
-      this.#patch = { request: frame.patch };
-      this.#patchBytes += costOf(frame.patch);
-      if (!(this.#patchBytes <= this.#opening.y)) {
-        throw new BestfirstError("failed", "The server asked for more pixels than it was offered.");
-      }
+    if (frame.patch || frame.region) this.#request = { patch: frame.patch, region: frame.region };
+    if (frame.patch) this.#spend("y", costOf(frame.patch), "pixels");
+    if (frame.region) {
+      const bytes = frame.region.features * RECORD_BYTES[this.#options.encoding];
+      this.#spend("w", REGION_FRAME_BYTES + bytes, "regions");
     }
+    this.#found = [...this.#found, ...update.found];
+    if (!this.done || update.verdict === "cancelled") update.objects = this.#found;
     // Only the client knows what is still on its way, and what earlier attempts cost.
     update.bytes_sent = this.#bytesSent;
-    if (this.done) update.features_sent = this.#countIn(this.#featureBatches);
+    if (this.done)
+      update.features_sent = this.#countIn(this.#featureBatches) + this.#regionFeatures;
     update.elapsed_ms = Math.round(100 * (performance.now() - this.#started)) / 100;
     return [update];
   }
@@ -220,8 +246,16 @@ export class Query {
     return this.#sent ? encode({ t: "c", q: this.#opening.q }) : null;
   }
 
+  /** @param {"y" | "w"} allowance @param {number} bytes @param {string} what */
+  #spend(allowance, bytes, what) {
+    this.#spent[allowance] += bytes;
+    if (!(this.#spent[allowance] <= this.#opening[allowance])) {
+      throw new BestfirstError("failed", `The server asked for more ${what} than it was offered.`);
+    }
+  }
+
   get #featureBatches() {
-    return this.#sent - this.#patchesSent;
+    return this.#sent - this.#answersSent;
   }
 
   /** The features in the first few batches. @param {number} batches */

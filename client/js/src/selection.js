@@ -32,10 +32,10 @@ const network = new Network(constants, (sum) => Math.max(sum, 0));
 
 /** Each tier is extracted only when it is asked for.
  * @param {Grey} photo @returns {Generator<Feature[], void>} */
-export function* tiersOf(photo) {
+export function* tiersOf(photo, scales = SCALES) {
   /** @type {Feature[]} */
   const sent = [];
-  for (const { pixels, sigma, most, tiers } of SCALES) {
+  for (const { pixels, sigma, most, tiers } of scales) {
     const image = resized(photo, fitted(photo, pixels));
     const longer = Math.max(image.width, image.height);
     const [width, height] = [image.width / longer, image.height / longer];
@@ -64,6 +64,11 @@ export function* tiersOf(photo) {
     }
   }
 }
+
+/** The best features of a crop, as the last tier would choose them.
+ * @param {Grey} crop @param {number} count */
+export const regionFeatures = (crop, count) =>
+  [...tiersOf(crop, SCALES.slice(-1))].flat().slice(0, count);
 
 /**
  * The log of the learned chance that each feature is matched rightly, and stands out.

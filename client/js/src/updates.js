@@ -7,6 +7,7 @@
  * @property {number | null} score
  * @property {Record<string, unknown>} metadata
  * @property {number[][] | null} outline The matched view's corners, clockwise from the top left.
+ * @property {number[][] | null} object_outline The object itself, without the view's background.
  * @property {"solid" | "flat" | "unknown"} shape
  * @property {string | null} view The name of the catalog photo that matched.
  * @property {number} query_photo
@@ -28,7 +29,9 @@
  * @property {"searching" | "match" | "ambiguous" | "no_match" | "cancelled" | "failed"} verdict
  * @property {{object: string, score: number}[]} ranking
  * @property {string[]} ties With `ambiguous`: the objects that it may be.
- * @property {Found[]} objects Those of `ties`, or with `findAll` every known object in view.
+ * @property {Found[]} objects Those of `ties`, or with `findAll` each copy in view, so far.
+ * @property {Found[]} found With `findAll`, while searching: those since the update before.
+ * @property {boolean} out_of_budget With `findAll`: the budget ended the search early.
  * @property {string | null} tag The one that was searched within.
  * @property {string | null} source
  * @property {number} time
@@ -48,6 +51,7 @@ const foundFrom = (values) => ({
   score: null,
   metadata: {},
   outline: null,
+  object_outline: null,
   shape: "unknown",
   view: null,
   query_photo: 0,
@@ -67,13 +71,15 @@ const foundFrom = (values) => ({
 
 /** A frame leaves out the fields that do not apply. @param {Record<string, any>} frame
  * @returns {Update} */
-export function updateFrom({ t, attempt, patch, objects = [], ...values }) {
+export function updateFrom({ t, attempt, patch, region, objects = [], found = [], ...values }) {
   return {
     query_id: "",
     verdict: "searching",
     ranking: [],
     ties: [],
     objects: objects.map(foundFrom),
+    found: found.map(foundFrom),
+    out_of_budget: false,
     tag: null,
     source: null,
     time: 0,

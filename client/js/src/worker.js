@@ -1,7 +1,7 @@
 // The browser's worker: decodes photos, keeps them, and answers `PhotoWorker`'s calls about them.
 
 import { fitted } from "./image.js";
-import { QUERY_PIXELS } from "./limits.js";
+import { DETAILED_PIXELS, QUERY_PIXELS } from "./limits.js";
 import { DecodedPhoto } from "./photo.js";
 
 /** @type {Map<number, DecodedPhoto>} */
@@ -10,16 +10,18 @@ let isWarm = false;
 
 /** @type {Record<string, (id: number, ...values: any[]) => unknown>} */
 const methods = {
-  async open(id, /** @type {Blob | ImageBitmap} */ source) {
+  async open(id, /** @type {Blob | ImageBitmap} */ source, inDetail) {
     isWarm = true;
     const bitmap = source instanceof Blob ? await createImageBitmap(source) : source;
     const size = [bitmap.width, bitmap.height];
-    photos.set(id, new DecodedPhoto(shrunk(bitmap), size));
+    const detailed = inDetail ? shrunk(bitmap, fitted(bitmap, DETAILED_PIXELS)) : undefined;
+    photos.set(id, new DecodedPhoto(shrunk(bitmap), size, detailed));
     bitmap.close();
     return size;
   },
   features: (id, start, end, encoding) => photos.get(id)?.features(start, end, encoding),
   patch: (id, request) => photos.get(id)?.patch(request),
+  region: (id, request, encoding) => photos.get(id)?.region(request, encoding),
   signature: (id) => photos.get(id)?.signature(),
   close: (id) => photos.delete(id),
 };

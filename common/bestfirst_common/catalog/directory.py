@@ -12,6 +12,7 @@ from bestfirst_common.catalog.database import Database, mark_of
 from bestfirst_common.catalog.records import read_models, read_record
 from bestfirst_common.catalog.schema import objects, photos, tombstones, views
 from bestfirst_common.sfm.object_frame import model_from_object, view_cameras
+from bestfirst_common.sfm.outline import shared_outline
 from bestfirst_proto.arrays import Floats
 from bestfirst_proto.options import Size
 
@@ -61,6 +62,7 @@ class Directory:
         self._described = lru_cache(CACHED_DESCRIPTIONS)(self._read_description)
         self._frames = lru_cache(CACHED_DESCRIPTIONS)(self._read_frame)
         self._pictures = lru_cache(CACHED_PICTURES)(self._read_picture)
+        self._outlines = lru_cache(CACHED_DESCRIPTIONS)(self._read_outline)
 
     def ids(self, keys: Sequence[int], change: int) -> list[str]:
         """The ids of some keys in the query's snapshot `change`."""
@@ -101,6 +103,22 @@ class Directory:
             [(_, model)] = read_models(connection, [key])
         first = next(view_cameras(model, component, [one.view.focal for one in record.views]), None)
         return None if first is None else model_from_object(model, first)
+
+    def outline(self, key: int, view: int, change: int) -> Floats | None:
+        """(n, 2): the object in a view, in longer sides. None if nothing shows where it ends."""
+        return self._outlines(int(key), self.describe(key, change).id, view, change)
+
+    def _read_outline(self, key: int, _id: str, view: int, change: int) -> Floats | None:
+        from bestfirst_common.scoring.patches import PICTURE_PIXELS
+
+        picture = self.picture(key, view, PICTURE_PIXELS, change)
+        if picture and picture.outline is not None:
+            return picture.outline
+        if len(self.describe(key, change).views) == 1:
+            return None
+        with self._database.reading(urgent=True) as connection:
+            live = read_models(connection, [key])
+        return shared_outline(live[0][1], view) if live else None
 
     def _read_picture(self, id: str, digest: str, longest: int) -> "Picture | None":
         from bestfirst_common.geometry.pixels import Picture  # numba, which listing does without

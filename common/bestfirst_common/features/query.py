@@ -1,7 +1,7 @@
 """A query photo's features, best first, in tiers from a small scale to a large one."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from bestfirst_common.features import selection
 from bestfirst_common.features.sift import detect, shrink
 from bestfirst_common.imaging.photo import Photo, PhotoSource, read_photo
 from bestfirst_proto.features import Features
-from bestfirst_proto.limits import MAX_FEATURES
+from bestfirst_proto.limits import DETAILED_PIXELS, MAX_FEATURES
+from bestfirst_proto.regions import RegionRequest
 
 QUERY_PIXELS = 640
 """The longer side that a query photo is decoded at."""
@@ -47,11 +48,25 @@ def read_query_photo(source: PhotoSource, name: str | None = None) -> Photo:
     return read_photo(source, longest=QUERY_PIXELS, colour=True, name=name)
 
 
-def query_features(photo: Photo) -> Iterator[Features]:
+def read_detailed_photo(source: PhotoSource, name: str | None = None) -> Photo:
+    """For the regions and patches of a search for every object."""
+    return read_photo(source, longest=DETAILED_PIXELS, colour=True, name=name)
+
+
+def region_features(photo: Photo, request: RegionRequest) -> Iterator[Features]:
+    """The features of the photo cropped to a box: one tier, or none."""
+    scale = max(photo.pixels.shape[:2]) / max(photo.size)
+    left, top, right, bottom = (round(edge * scale) for edge in request.box)
+    if (pixels := photo.pixels[top:bottom, left:right]).size:
+        cropped = Photo(pixels, (right - left, bottom - top))
+        yield from query_features(cropped, [replace(TIERS[-1], end=request.features)])
+
+
+def query_features(photo: Photo, tiers: Sequence[Tier] = TIERS) -> Iterator[Features]:
     """A query's features in tiers, none empty, each extracted only when it is asked for."""
     sent = np.empty((0, 4), np.float32)
     scale = None
-    for tier in TIERS:
+    for tier in tiers:
         if tier.scale != scale:
             scale = tier.scale
             extraction = detect(shrink(photo.grey, scale.pixels), scale.blur, scale.most)

@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 
 from bestfirst_common.geometry.homography import solve
-from bestfirst_common.imaging.backdrop import object_hull
+from bestfirst_common.imaging.backdrop import object_hull, object_outline
 from bestfirst_common.imaging.patches import as_ycbcr, corners_of, mapped, resample
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto.arrays import Array, Floats
@@ -56,6 +56,11 @@ class Picture:
             complex(*corner) / max(height, width) for corner in (hull.min(0), hull.max(0) + 1)
         )
         return cls(cv2.merge([as_ycbcr(rgb), mask]), (low, high))
+
+    @cached_property
+    def outline(self) -> Floats | None:
+        """(n, 2): the object's, in longer sides, if it stands on a backdrop."""
+        return object_outline(self.pixels[..., :3])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What the quantizer finds: for each query feature, the catalog features that look like it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -40,6 +40,28 @@ class Matches:
     """How many objects were searched: the papers' K."""
     track_count: int
     """How many tracks they have."""
+
+
+def between(matches: Matches, start: int, end: int) -> Matches:
+    """As if the query had only those features."""
+    if (start, end) == (0, len(matches.features)):
+        return matches
+    pairs = matches.pairs[slice(*np.searchsorted(matches.pairs["feature"], (start, end)))]
+    if start:
+        pairs = pairs.view(np.uint8).copy().view(MATCH)
+        pairs["feature"] -= start
+    return replace(matches, features=matches.features[start:end], pairs=pairs)
+
+
+def joined(batches: list[Matches]) -> Matches:
+    if len(batches) == 1:
+        return batches[0]
+    # As bytes: numpy joins records field by field, ten times slower.
+    pairs = np.concatenate([one.pairs.view(np.uint8) for one in batches]).view(MATCH)
+    starts = np.cumsum([0, *(len(one.features) for one in batches[:-1])], dtype=np.int32)
+    pairs["feature"] += np.repeat(starts, [len(one.pairs) for one in batches])
+    features = Received.join([one.features for one in batches])
+    return replace(batches[-1], features=features, pairs=pairs)
 
 
 class Index(Protocol):

@@ -1,13 +1,13 @@
 """What a search method is made of."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from bestfirst_common.geometry.evidence import Evidence
-from bestfirst_common.index.matches import MATCH, Matches
+from bestfirst_common.index.matches import Matches, between, joined
 from bestfirst_proto.arrays import Array, Floats, Ints
 from bestfirst_proto.features import Received
 from bestfirst_proto.limits import CHECKPOINTS
@@ -97,25 +97,3 @@ class History:
         """The part of the latest batch, `matches`, that came after the last checkpoint."""
         count = len(matches.features)
         return between(matches, max(count - self.count + self.reached, 0), count)
-
-
-def between(matches: Matches, start: int, end: int) -> Matches:
-    """As if the query had only those features."""
-    if (start, end) == (0, len(matches.features)):
-        return matches
-    pairs = matches.pairs[slice(*np.searchsorted(matches.pairs["feature"], (start, end)))]
-    if start:
-        pairs = pairs.view(np.uint8).copy().view(MATCH)
-        pairs["feature"] -= start
-    return replace(matches, features=matches.features[start:end], pairs=pairs)
-
-
-def joined(batches: list[Matches]) -> Matches:
-    if len(batches) == 1:
-        return batches[0]
-    # As bytes: numpy joins records field by field, ten times slower.
-    pairs = np.concatenate([one.pairs.view(np.uint8) for one in batches]).view(MATCH)
-    starts = np.cumsum([0, *(len(one.features) for one in batches[:-1])], dtype=np.int32)
-    pairs["feature"] += np.repeat(starts, [len(one.pairs) for one in batches])
-    features = Received.join([one.features for one in batches])
-    return replace(batches[-1], features=features, pairs=pairs)

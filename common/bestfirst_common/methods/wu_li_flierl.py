@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from bestfirst_common.geometry.helmert import helmert_inliers
-from bestfirst_common.index.matches import Matches, WordIndex
-from bestfirst_common.methods.method import Method, ObjectScores, joined
+from bestfirst_common.index.matches import Matches, WordIndex, joined
+from bestfirst_common.methods.method import Method, ObjectScores
 from bestfirst_common.methods.published import published, ranked_at_checkpoints, shared_words
 from bestfirst_proto.arrays import Floats, Ints, Mask
 from bestfirst_proto.features import Received

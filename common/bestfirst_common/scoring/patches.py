@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeVar
 
 import cv2
@@ -11,6 +12,7 @@ import numpy as np
 from bestfirst_common.geometry.pixels import Patch, Picture
 from bestfirst_common.imaging.patches import corners_of, mapped
 from bestfirst_proto.arrays import Floats
+from bestfirst_proto.limits import MAX_PATCHES
 from bestfirst_proto.options import Options
 from bestfirst_proto.patches import CELL, PatchRequest, unpack_patch
 
@@ -55,11 +57,19 @@ class Window:
         width, height = CELL * columns, CELL * (cells // columns)
         return cls(photo, query_from_unit / (width, height, 1), width, height)
 
-    @property
+    @cached_property
     def corners(self) -> Floats:
         return mapped(self.query_from_patch, corners_of(self.width, self.height))
 
+    @cached_property
+    def _bounds(self) -> tuple[float, float, float, float]:
+        xs, ys = self.corners.T.tolist()
+        return min(xs), min(ys), max(xs), max(ys)
+
     def overlap(self, other: Self) -> float:
+        a, b = self._bounds, other._bounds
+        if a[2] < b[0] or b[2] < a[0] or a[3] < b[1] or b[3] < a[1]:  # as most on a shelf are
+            return 0.0
         first, second = (cv2.convexHull(w.corners.astype(np.float32)) for w in (self, other))
         shared = cv2.intersectConvexConvex(first, second)[0] if self.photo == other.photo else 0
         return shared / max(cv2.contourArea(first) + cv2.contourArea(second) - shared, 1e-12)
@@ -78,6 +88,8 @@ class Patches:
     def __init__(self, options: Options) -> None:
         self._sizes, self._allowance = options.sizes, options.pixel_bytes
         self._received: list[tuple[Window, Patch]] = []
+        self.is_spent = False
+        """Whether the client sends patches, and could not afford one."""
 
     def extent(self, photo: int) -> Floats:
         return np.divide(self._sizes[photo], max(self._sizes[photo]))
@@ -92,7 +104,9 @@ class Patches:
         request = PatchRequest(
             window.photo, tuple(map(tuple, corners)), window.width, window.height
         )
-        if overlap >= SAME_WINDOW or request.cost > self._allowance:
+        is_too_dear = request.cost > self._allowance or len(self._received) == MAX_PATCHES
+        if overlap >= SAME_WINDOW or is_too_dear:
+            self.is_spent |= overlap < SAME_WINDOW and bool(self._received)
             return self._received[number] if overlap >= NEAR_WINDOW else None
         self._allowance -= request.cost
         luma, *chroma = unpack_patch((yield request), request)

@@ -32,7 +32,7 @@ def with_poses(judge: Judge, options: Options) -> Asking[Ranking]:
             yield None
             continue
         evidence, read = judge.evidence[read], read + 1
-        answers = [_tightened(one, evidence, options) for one in answers]
+        answers = [tightened(one, evidence, options) for one in answers]
         if options.stops_early and _looseness(answers[0].pose) <= 1:
             break
     count = len(ranking.detections)
@@ -46,7 +46,7 @@ def _looseness(pose: Pose | None) -> float:
     return max(pose.rotation_error / tight, pose.distance_error / TIGHT_DISTANCE)
 
 
-def _tightened(detection: Detection, evidence: Evidence, options: Options) -> Detection:
+def tightened(detection: Detection, evidence: Evidence, options: Options) -> Detection:
     """The detection, placed by this checkpoint's pose if that is tighter than the one it has."""
     poses = [pose for pose in evidence.poses if _is_of(detection, evidence, pose)]
     pose = min(poses, key=_looseness, default=None)

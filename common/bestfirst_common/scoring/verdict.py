@@ -56,6 +56,7 @@ class Ranking:
     """The objects in view, most central first. The first is the answer of a `match`."""
     ties: tuple[Detection, ...] = ()
     """Copies of the answer; or, if the verdict is `ambiguous`, all that it may be."""
+    out_of_budget: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,14 +115,19 @@ class Judge:
                 return rankings[-1]
         return replace(rankings[0], verdict="no_match")
 
-    def _judge(self, evidence: Evidence, is_due: bool) -> Asking[Ranking]:
+    def at_centre(self, evidence: Evidence) -> Asking[Ranking]:
+        """The verdict on what covers the photo's centre, and on none of its neighbours."""
+        return self._judge(evidence, is_due=True, is_centre_in_doubt=True)
+
+    def _judge(
+        self, evidence: Evidence, is_due: bool, is_centre_in_doubt: bool = False
+    ) -> Asking[Ranking]:
         """People aim at what they ask about, so the answer is the most central object."""
         candidates, find_all = evidence.candidates, self._options.find_all
         screened = self._assessor.screen(evidence)
         confidences = {one.row: one.confidence for one in screened}
         likely = [row for row, confidence in confidences.items() if confidence >= WORTH_A_LOOK]
         accepted: list[_Place] = []
-        is_centre_in_doubt = False
         for row in sorted(likely, key=lambda row: candidates[row]["off_centre"]):
             is_central = candidates[row]["off_centre"] == 0
             if not (find_all or is_central or (is_due and not is_centre_in_doubt)):
@@ -197,21 +203,8 @@ class Judge:
             )
 
         def detection(place: _Place, choice: Assessment) -> Detection:
-            one, inliers = candidates[choice.row], evidence.inliers_of(choice.row)
-            close = inliers[inliers["is_close"]] if self._options.pairs else None
-            return Detection(
-                int(one["object"]),
-                float(scores[choice.row]),
-                choice.confidence / (len(place.choices) if place.is_ambiguous else 1),
-                int(one["view"]),
-                int(one["photo"]),
-                one["query_from_view"].copy(),
-                evidence.mirrored,
-                SHAPES[place.shape],
-                None
-                if close is None
-                else np.stack([close["query"], close["view"]], 1).view(np.float32),
-            )
+            confidence = choice.confidence / (len(place.choices) if place.is_ambiguous else 1)
+            return self.detection(evidence, choice.row, scores[choice.row], confidence, place.shape)
 
         first = accepted[0]
         choices = [detection(first, choice) for choice in first.choices]
@@ -221,6 +214,30 @@ class Judge:
             choices[0].confidence,
             tuple(detection(one, one.choices[0]) for one in accepted if not one.is_ambiguous),
             tuple(choices if first.is_ambiguous else choices[1:]),
+        )
+
+    def detection(
+        self,
+        evidence: Evidence,
+        row: int,
+        score: float,
+        confidence: float = 0.0,
+        shape: int = UNKNOWN,
+    ) -> Detection:
+        one, inliers = evidence.candidates[row], evidence.inliers_of(row)
+        close = inliers[inliers["is_close"]] if self._options.pairs else None
+        return Detection(
+            int(one["object"]),
+            float(score),
+            confidence,
+            int(one["view"]),
+            int(one["photo"]),
+            one["query_from_view"].copy(),
+            evidence.mirrored,
+            SHAPES[shape],
+            None
+            if close is None
+            else np.stack([close["query"], close["view"]], 1).view(np.float32),
         )
 
     def _ranked(self, evidence: Evidence, scores: Floats) -> tuple[list[int], list[float]]:

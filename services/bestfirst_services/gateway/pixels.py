@@ -35,7 +35,12 @@ class DecodingBudget:
                 f"A photo has too many pixels: decoding it may take {max(costs) // limits.MB} MB, "
                 f"and the limit is {most // limits.MB} MB; shrink it first."
             )
-        cost = min(sum(costs), limits.MAX_DECODING_BYTES)
+        async with self.taking(min(sum(costs), limits.MAX_DECODING_BYTES)):
+            yield
+
+    @asynccontextmanager
+    async def taking(self, cost: int) -> AsyncIterator[None]:
+        """Room for so many bytes."""
         try:
             async with asyncio.timeout(self._patience):
                 while cost > self._room:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, BackgroundTasks, Request
@@ -12,7 +13,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from bestfirst.query_features import QueryFeatures
-from bestfirst_common.features.query import QUERY_PIXELS, read_query_photo
+from bestfirst_common.features.query import read_detailed_photo, read_query_photo
 from bestfirst_common.imaging.stored_photo import THUMBNAIL_PIXELS, thumbnail_of
 from bestfirst_common.review import misses
 from bestfirst_common.review.misses import shrink_for_keeping
@@ -37,8 +38,9 @@ router = APIRouter(tags=["Searching"])
 class SearchFields(StatedOptions):  # type: ignore[misc]
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
-    max_bytes: Annotated[int, Field(ge=limits.MIN_BUDGET)] = limits.DEFAULT_BUDGET
-    """The budget for the features and pixels that the gateway sends on."""
+    max_bytes: Annotated[int, Field(ge=limits.MIN_BUDGET)] | None = None
+    """The budget for the features and pixels that the gateway sends on: 16,384, or with `find_all`
+    one that follows the photo's size."""
     pixels: bool = True
     """Compare a few of the photo's pixels with the catalog's, as well as its features."""
     focal: float | None = None
@@ -67,7 +69,7 @@ _MISS_FIELDS = TypeAdapter(MissFields)
 class PreviewFields(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
-    side: Annotated[int, Field(ge=1, le=QUERY_PIXELS)] = THUMBNAIL_PIXELS
+    side: Annotated[int, Field(ge=1, le=limits.DETAILED_PIXELS)] = THUMBNAIL_PIXELS
     """The most pixels on its longer side."""
 
 
@@ -135,7 +137,16 @@ async def _search(
 ) -> Update:
     with gateway.searches.holding(caller):
         features = await _decode(gateway, caller, form, _extract, form.photos, focal)
-        return await gateway.client.search(features, caller=caller.owner, **options)
+        search = partial(gateway.client.search, features, caller=caller.owner, **options)
+        if not options.get("find_all") or len(form.photos) > 1:
+            return await search()
+        # Regions are cut and described while the search goes on, so its pixels stay in memory.
+        name, data = form.photos[0]
+        photo = await _decode(gateway, caller, form, read_detailed_photo, data, name)
+        features.original = photo
+        async with gateway.decoding.taking(photo.pixels.nbytes):
+            with gateway.access.rate.timing(caller):
+                return await search()
 
 
 async def _decode(

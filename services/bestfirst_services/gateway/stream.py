@@ -114,6 +114,8 @@ class Relay:
         gateway, caller, request = self._gateway, self._caller, requests.parse(data)
         if isinstance(request, requests.More):
             self._count_batch()
+            if request.region:
+                gateway.access.charge(caller, limits.SMALL_REQUEST_COST)
             if self._query:
                 await self._ingest.send(data)
             return

@@ -16,7 +16,7 @@ from bestfirst_proto.errors import (
     error_from,
 )
 from bestfirst_proto.frames import Batch
-from bestfirst_proto.limits import MAX_FEATURES
+from bestfirst_proto.limits import MAX_FEATURES, MAX_REGION_FEATURES
 from bestfirst_proto.packing import POSITION_BYTES, RECORD_BYTES
 from bestfirst_proto.requests import More, Open
 from bestfirst_services.ingest.chain import LOST, Chain
@@ -58,7 +58,7 @@ class Session:
     def accept(self, batch: Batch, frame_bytes: int) -> None:
         """Queue the next batch. A repeated or late one changes nothing."""
         progress = self.progress
-        may_follow = bool(batch.pixels) and not self.stop  # a patch may come after the last batch
+        may_follow = (batch.pixels or batch.region) and not self.stop  # after the last batch
         if (self.is_complete and not may_follow) or batch.number < progress.batches:
             return
         if batch.number > progress.batches:
@@ -66,7 +66,12 @@ class Session:
         if batch.pixels and (batch.features or batch.last):
             raise RequestError("A batch with pixels has no features, and is never the last.")
         count = len(batch.features) // RECORD_BYTES[self.opening.options.encoding]
-        if progress.features + count > MAX_FEATURES:
+        if batch.region:
+            if batch.pixels or batch.last or not self.is_complete:
+                raise RequestError("A region comes after the last batch, and has only features.")
+            if progress.features + count > MAX_FEATURES + MAX_REGION_FEATURES:
+                raise LimitError(f"A query's regions may have {MAX_REGION_FEATURES} features.")
+        if count and count + (0 if batch.region else progress.features) > MAX_FEATURES:
             raise LimitError(f"A query may have {MAX_FEATURES} features at most.")
         if len(batch.positions) > count * POSITION_BYTES or len(batch.photos) > count:
             raise RequestError("A batch has more positions or photo numbers than features.")

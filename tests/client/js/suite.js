@@ -89,6 +89,21 @@ export async function run({ Client, Socket, load, file }) {
       );
     },
 
+    async "findAll streams each copy on a shelf, and says when the budget ends it"() {
+      const shelf = await file("shelf.jpg");
+      const updates = await all(client.stream(shelf, { findAll: true }));
+      const { objects, out_of_budget } = updates.at(-1);
+      same([objects.length, out_of_budget], [given.copies.length, false]);
+      for (const [name, [x, y]] of given.copies) {
+        const isThere = ({ object, object_outline }) =>
+          object === name && object_outline.every(([u, v]) => Math.hypot(u - x, v - y) < 125);
+        check(objects.some(isThere), [name, x, y]);
+      }
+      check(new Set(updates.map((update) => update.objects.length)).size > 3, "one by one");
+      const short = await client.search(shelf, { findAll: true, maxBytes: 40_000 });
+      check(short.out_of_budget && short.bytes_sent <= 40_000, short.bytes_sent);
+    },
+
     "patches are those of the test vectors, also from a photo that was shrunk"() {
       const image = drawn(32, 24, (x, y) => [8 * x, 10 * y, 255 - 4 * x - 4 * y]);
       for (const { request, pixels } of given.vectors.patches) {

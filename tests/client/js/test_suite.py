@@ -20,6 +20,7 @@ from bestfirst_proto.packing import pack
 from tests.support.browsers import showing
 from tests.support.gateways import lone_gateway
 from tests.support.photo_kinds import in_alpha, turned
+from tests.support.shelves import sample_shelf
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
@@ -42,7 +43,7 @@ class Site(SimpleHTTPRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def site(server, known_photos, stranger, tmp_path_factory):
+def site(server, sample, known_photos, stranger, tmp_path_factory):
     """The suite and its inputs, on a site that a gateway admits."""
     folder = tmp_path_factory.mktemp("suite")
     photos = known_photos[0], known_photos[-1]
@@ -57,7 +58,10 @@ def site(server, known_photos, stranger, tmp_path_factory):
     (folder / "index.html").write_text(
         '<!doctype html><script type="module" src="in-browser.js"></script>'
     )
+    shelf, copies = sample_shelf(sample)
+    (folder / "shelf.jpg").write_bytes(shelf)
     given = {
+        "copies": copies,
         "names": [photo.parent.name for photo in photos],
         "fields": [field.name for field in fields(Update)],
         "features": pack(QueryFeatures.of(photos[0]).first(120), "sift").hex(),

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from bestfirst_common.index.matches import MATCH, Matches
+from bestfirst_common.index.matches import MATCH, Matches, between
 from bestfirst_common.methods import wu_li_flierl
-from bestfirst_common.methods.method import ObjectScores, between
+from bestfirst_common.methods.method import ObjectScores
 from bestfirst_common.methods.wu_li_flierl import (
     LEAST_MAD,
     GateKeeper,

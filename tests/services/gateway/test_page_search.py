@@ -1,5 +1,6 @@
 """The page's Search and Live views, in Chromium."""
 
+import io
 import re
 
 import numpy as np
@@ -12,6 +13,7 @@ from tests.support.museum import HALL, LONG_TEXT
 from tests.support.pages import choose, drop, expect_pictures, point_at, visiting
 from tests.support.photo_kinds import KINDS, turned
 from tests.support.proxies import Proxy
+from tests.support.shelves import sample_shelf
 
 ANY_OUTLINE = re.compile(r"\d")
 
@@ -59,6 +61,25 @@ def test_a_photo_stays_on_the_device_and_the_page_shows_what_it_sent(
         assert page.locator("#steps button").count() > 1
         expect(page.locator("#overlay polygon")).to_have_attribute("points", "")
         assert posted == []
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
+def test_find_all_names_each_copy_and_counts_the_stock(browser, server, sample, kind, tmp_path):
+    jpeg, copies = sample_shelf(sample)
+    Image.open(io.BytesIO(jpeg)).save(tmp_path / "shelf", kind)
+    with visiting(browser, server.url) as page:
+        page.get_by_label("Find all").check()
+        choose(page, "Choose photos", tmp_path / "shelf")
+        expect_title(page, f"{len(copies)} objects in view")
+        labels = page.locator("#copies text").evaluate_all(
+            "all => all.map(one => [one.textContent, ...['x', 'y'].map(n => +one.getAttribute(n))])"
+        )
+        for name, centre in copies:
+            text, *_ = min(labels, key=lambda label: np.hypot(*np.subtract(label[1:], centre)))
+            assert text.rstrip("…") in name
+        expect(page.locator("#choices")).to_contain_text(f"3 × {copies[0][0]}")
+        page.get_by_label("Find all").uncheck()
+        expect(page.locator("#copies text")).to_have_count(0)
 
 
 def test_what_the_browser_cannot_read_is_uploaded_shown_and_outlined(

@@ -406,7 +406,7 @@ def test_a_preview_is_no_larger_than_a_query(http, tenants):
 
     assert Image.open(io.BytesIO(preview().content)).width == 256
     assert Image.open(io.BytesIO(preview(side=640).content)).width == 640
-    assert refused(preview(side=641)) == (400, "bad_request")
+    assert refused(preview(side=4097)) == (400, "bad_request")
 
 
 _OF_AN_IMPORT = [

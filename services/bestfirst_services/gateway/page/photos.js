@@ -8,9 +8,11 @@ import { postPhotos } from "./api.js";
  * @property {Blob} blob
  * @property {number[]} size Its width and height.
  * @property {number} uploaded The bytes that went to the server, to have it converted.
+ * @property {File} [original] The file that was converted.
  */
 
-const LONGEST = 640; // a search looks at no more
+const LONGEST = 640; // a search for one object looks at no more
+const DETAILED = 4096;
 const QUALITY = 0.9;
 
 /** @param {File} file @param {AbortSignal} signal @returns {Promise<Photo>} */
@@ -21,8 +23,21 @@ export async function readPhoto(file, signal) {
   if (/^(text|audio|video)\/|^application\/(?!octet-stream)/.test(type)) {
     throw new Error(`${name} is not a photo.`);
   }
-  const blob = await (await postPhotos("v1/previews", [file], { side: LONGEST }, signal)).blob();
-  return { name, blob, size: await sizeOf(blob), uploaded: file.size };
+  return converted(file, LONGEST, signal);
+}
+
+/** With all the detail that a search for every object uses.
+ * @param {Photo} photo @param {AbortSignal} signal */
+export async function inDetail(photo, signal) {
+  if (!photo.original || Math.max(...photo.size) < LONGEST) return photo;
+  const larger = await converted(photo.original, DETAILED, signal);
+  return { ...larger, uploaded: photo.uploaded + larger.uploaded };
+}
+
+/** @param {File} file @param {number} side @param {AbortSignal} signal @returns {Promise<Photo>} */
+async function converted(file, side, signal) {
+  const blob = await (await postPhotos("v1/previews", [file], { side }, signal)).blob();
+  return { name: file.name, blob, size: await sizeOf(blob), uploaded: file.size, original: file };
 }
 
 /** What the camera sees now. @param {HTMLVideoElement} video @returns {Promise<Photo>} */

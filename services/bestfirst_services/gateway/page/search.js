@@ -4,8 +4,9 @@ import { upload } from "./api.js";
 import { startCamera } from "./camera.js";
 import { client } from "./client.js";
 import { byId, fill, PHOTOS, pickFiles } from "./dom.js";
-import { readPhoto, shrunk, takePhoto } from "./photos.js";
+import { inDetail, readPhoto, shrunk, takePhoto } from "./photos.js";
 import { showCosts, showMessage, showSteps, showUpdate } from "./result.js";
+import { showShelf } from "./shelf.js";
 import { markMatch, showPhoto, showStrip, showVideo, video } from "./stage.js";
 
 /** @import { Update } from "../bestfirst.js" */
@@ -16,6 +17,7 @@ const TIMEOUT_MS = 15_000;
 const ON_DEVICE = "The photo was not uploaded: only features, and small patches on request.";
 
 const tagInput = /** @type {HTMLInputElement} */ (byId("tag"));
+const findAll = /** @type {HTMLInputElement} */ (byId("find-all"));
 const refusals = byId("refusals");
 
 /** @type {Photo[]} Angles of one object. */
@@ -55,6 +57,7 @@ function showButtons(filming) {
   isFilming = filming;
   byId("camera").textContent = filming ? "Stop camera" : "Start camera";
   byId("snap").hidden = true;
+  findAll.disabled = filming || photos.length > 1;
   byId("another").hidden = filming || !photos.length || photos.length >= MOST_PHOTOS;
 }
 
@@ -92,17 +95,33 @@ const searchAgain = (held) => begin((signal) => search(held, signal));
 function search(held, signal) {
   hold(held);
   showMessage("searching", "Searching…");
-  return held.length > 1 ? searchAngles(held, signal) : searchOne(held[0], signal);
+  if (held.length > 1) return searchAngles(held, signal);
+  return (findAll.checked ? searchShelf : searchOne)(held[0], signal);
+}
+
+/** @param {Photo} photo */
+const howItLeft = ({ name, uploaded }) =>
+  uploaded ? `This browser cannot read ${name}, so it was uploaded.` : ON_DEVICE;
+
+/** @param {Photo} photo @param {AbortSignal} signal */
+async function searchShelf(photo, signal) {
+  const { blob, size, uploaded } = await inDetail(photo, signal);
+  const all = { ...options(), pairs: false, findAll: true, signal };
+  for await (const update of client().stream(blob, all)) {
+    if (update.verdict === "match" || update.found.length) showShelf(update, size);
+    else if (update.verdict !== "searching") showUpdate(update, (found) => markMatch(found, size));
+    showCosts(update, uploaded + update.bytes_sent, howItLeft(photo));
+  }
 }
 
 /** @param {Photo} photo @param {AbortSignal} signal */
-async function searchOne({ blob, size, name, uploaded }, signal) {
-  const how = uploaded ? `This browser cannot read ${name}, so it was uploaded.` : ON_DEVICE;
+async function searchOne(photo, signal) {
+  const { blob, size, uploaded } = photo;
   const updates = [];
   for await (const update of client().stream(blob, { ...options(), signal, timeout: TIMEOUT_MS })) {
     updates.push(update);
     showUpdate(update, (found) => markMatch(found, size));
-    showCosts(update, uploaded + update.bytes_sent, how);
+    showCosts(update, uploaded + update.bytes_sent, howItLeft(photo));
     showSteps(updates);
   }
 }
@@ -202,7 +221,8 @@ byId("take").onclick = () => pickFiles({ accept: "image/*", capture: "environmen
 byId("another").onclick = () => pickFiles(PHOTOS, (files) => searchFiles(files, photos));
 byId("camera").onclick = () => (isFilming ? clear() : film());
 byId("snap").onclick = async () => searchAgain([await takePhoto(video)]);
-tagInput.onchange = () => (isFilming ? film() : photos.length && searchAgain(photos));
+tagInput.onchange = findAll.onchange = () =>
+  isFilming ? film() : photos.length && searchAgain(photos);
 document.addEventListener("paste", (event) => takeIn(event, event.clipboardData));
 document.addEventListener("drop", (event) => takeIn(event, event.dataTransfer));
 document.addEventListener("dragleave", () => byId("stage").classList.remove("receiving"));

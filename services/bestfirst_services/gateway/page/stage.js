@@ -9,7 +9,7 @@ import { framed } from "./thumbnails.js";
 export const video = /** @type {HTMLVideoElement} */ (byId("video"));
 const image = /** @type {HTMLImageElement} */ (byId("photo"));
 const [invitation, overlay, strip] = ["invitation", "overlay", "strip"].map(byId);
-const [outline, points] = overlay.children;
+const [outline, points, copies] = overlay.children;
 const FADE = { delay: 800, duration: 400, fill: /** @type {const} */ ("forwards") };
 
 /** @param {Photo | undefined} photo */
@@ -38,7 +38,8 @@ export function showVideo() {
  * @param {Found | null} found @param {number[]} size The pixels that its outline is in. */
 export function markMatch(found, size = [video.videoWidth, video.videoHeight]) {
   overlay.setAttribute("viewBox", `0 0 ${size.join(" ")}`);
-  outline.setAttribute("points", found?.outline?.join(" ") ?? "");
+  outline.setAttribute("points", (found?.object_outline ?? found?.outline)?.join(" ") ?? "");
+  fill(copies);
   points.setAttribute("d", found?.pairs?.map(([x, y]) => `M${x} ${y}h.01`).join("") ?? "");
   for (const fading of overlay.getAnimations()) fading.cancel();
   // The camera moves on, and a held object is seldom searched again.
