@@ -33,22 +33,19 @@ def main() -> None:
         rows = [[(number, "00000"), f"Object {number}", number % 40] for number in range(count)]
         sheet = write_xlsx(photos / "titles.xlsx", Objects=[["Id", "Title", "Room"], *rows])
         megabytes = sum(path.stat().st_size for path in photos.iterdir()) / 1e6
-        # Before and after, so that a change in the machine's other load shows.
-        before = run_add([photos, "--csv", sheet], folder / "command")
         page, steps = import_in_page(photos, folder / "page")
-        after = run_add([photos, "--csv", sheet], folder / "again")
+        command = run_add([photos, "--csv", sheet], folder / "command")
         with Catalog(folder / "command") as by_command, Catalog(folder / "page") as by_page:
             if by_command.list() != by_page.list() or by_page.count() != count:
                 raise SystemExit("The page and the command made different catalogs.")
-    costs = {"`add`, before": before, "The page": page, "`add`, after": after}
+    costs = {"`add`": command, "The page": page}
     print_table(
         [f"{count:,} photos, {megabytes:.0f} MB", "Seconds", "CPU seconds"],
         [(name, f"{cost.seconds:.1f}", f"{cost.cpu:.1f}") for name, cost in costs.items()]
         + [(f"{step}, in the page", f"{seconds:.1f}", "") for step, seconds in steps.items()],
     )
-    seconds, cpu = (before.seconds + after.seconds) / 2, (before.cpu + after.cpu) / 2
-    print(f"\nThe page takes {page.seconds / seconds:.2f} times as long as the command, ", end="")
-    print(f"and {page.cpu / cpu:.2f} times the CPU.")
+    times, cpu = page.seconds / command.seconds, page.cpu / command.cpu
+    print(f"\nThe page takes {times:.2f} times the command's time, and {cpu:.2f} times its CPU.")
 
 
 def import_in_page(photos: Path, catalog: Path) -> tuple[Cost, dict[str, float]]:
