@@ -194,8 +194,13 @@ class Catalog(Searcher):
 
         `advance` is called after each object.
         """
+
+        def search(photo: PhotoSource, without: Sequence[int]) -> Update:
+            *_, result = self._run(Query(photo, tag=tag), without)
+            return result
+
         self._live_index.refresh()  # once, before the threads all ask for it
-        return Auditor(self._database, self.search, tag).findings(advance)
+        return Auditor(self._database, search, tag).findings(advance)
 
     def close(self) -> None:
         self._database.close()
@@ -207,11 +212,13 @@ class Catalog(Searcher):
 
         return LiveIndex(self._database)
 
-    def _run(self, query: Query) -> Generator[Update, None, None]:
+    def _run(self, query: Query, without: Sequence[int] = ()) -> Generator[Update, None, None]:
         from bestfirst_common.pipeline import findings
 
         self._live_index.refresh()
-        for scored in query.run_in_process(self._live_index.snapshot, self._directory.picture):
+        snapshot = self._live_index.snapshot
+        snapshot = snapshot.without(without) if without else snapshot
+        for scored in query.run_in_process(snapshot, self._directory.picture):
             frame = findings(scored, query.options, self._directory)
             frame.update(t="update", query_id=query.id, source=query.source, time=time.time())
             yield from query.receive(frame | query.progress())

@@ -13,7 +13,7 @@ from bestfirst_services import defaults
 _HEADINGS = {
     "hard": "Hard to recognise. Add photos that are closer, sharper or show more detail.",
     "duplicate": "Duplicates. These have the same photo: keep one, or correct the photo.",
-    "confusable": "Easily confused. Add photos of what tells them apart.",
+    "confusable": "Easily confused. Unless they are one object, add photos of what differs.",
 }
 
 

@@ -1,10 +1,10 @@
 """Searching a catalog with its own photos, to find the objects that may be missed or mistaken."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal, NamedTuple
 
 import cv2
@@ -17,13 +17,12 @@ from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.imaging.fingerprint import is_copy
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto.arrays import Array
-from bestfirst_proto.errors import NotFoundError
+from bestfirst_proto.errors import EmptyCatalogError, NotFoundError, RequestError
 from bestfirst_proto.scope import Scope
 from bestfirst_proto.updates import Update
 
 MOST_VIEWS = 3  # searched for one object: time against overlooking a side that it shares
-SURE = 0.9  # an own photo is an easy case, so less confidence than this is a warning
-CLOSE = 0.5  # of the object's own score: a rival with more could win on a worse photo
+SURE = 0.9  # its own photo is an easy case, so less confidence than this makes an object hard
 
 # A visitor's photo: the object fills most of it, and is seen a little from the side.
 FRAME_PIXELS = 480
@@ -31,7 +30,8 @@ CORNERS = np.array([[0.12, 0.06], [0.9, 0.16], [0.86, 0.88], [0.08, 0.94]], np.f
 BLUR, NOISE = 1.0, 4.0  # σ in pixels, and in grey levels
 
 Kind = Literal["hard", "duplicate", "confusable"]
-Search = Callable[..., Update]
+Search = Callable[[Array, list[int]], Update]
+"""Searches for a photo, as if the objects with these keys were not there."""
 
 
 class Finding(NamedTuple):
@@ -57,29 +57,34 @@ class Auditor:
                 advance()
         finally:
             pool.shutdown(cancel_futures=True)
-        return sorted(_without_repeats(found))
+        return sorted(_joined(found))
 
     def _examine(self, id: str) -> list[Finding]:
-        search = partial(self.search, tag=self.tag)
-        jpegs = self._photos_of(id)
-        step = max(1, -(-len(jpegs) // MOST_VIEWS))
-        results = [search(as_visitors_photo(jpeg)) for jpeg in jpegs[::step]]
-        rivals = {rival for result in results for rival in _rivals(result, id)}
-        copies = {rival for rival in rivals if self._has_copy(rival, jpegs)}
-        groups: dict[Kind, set[str]] = {"duplicate": copies, "confusable": rivals - copies}
-        findings = [Finding(kind, tuple(sorted({id, *ids}))) for kind, ids in groups.items() if ids]
-        if results and not rivals and not any(_is_sure_of(result, id) for result in results):
-            findings.append(Finding("hard", (id,)))
-        return findings
+        """Beside itself an object has no rival, so each photo is also searched without it."""
+        key, jpegs = self._read(id)
+        jpegs = jpegs[:: math.ceil(len(jpegs) / MOST_VIEWS) or 1]
+        photos = [as_visitors_photo(jpeg) for jpeg in jpegs]
+        results = [self.search(photo, []) for photo in photos]
+        is_found = any(_is_sure_of(result, id) for result in results)
+        with suppress(EmptyCatalogError, RequestError):  # it is alone, or alone with its tag
+            results += [self.search(photo, [key]) for photo in photos]
+        rivals = {name for result in results for name in _named_by(result)} - {id}
+        findings = [
+            Finding("duplicate" if self._has_copy(rival, jpegs) else "confusable", (id, rival))
+            for rival in rivals
+        ]
+        return findings or [Finding("hard", (id,))] * bool(photos and not is_found)
 
-    def _photos_of(self, id: str) -> list[bytes]:
-        with suppress(NotFoundError), self.database.reading() as connection:  # if just removed
-            views = find_record(connection, id, Scope(self.tag)).views
-            return [jpeg for one in views if (jpeg := read_jpeg(connection, id, one.view.digest))]
-        return []
+    def _read(self, id: str) -> tuple[int, list[bytes]]:
+        """An object's key and its photos. One that has just been removed has none."""
+        with suppress(NotFoundError), self.database.reading() as connection:
+            record = find_record(connection, id, Scope(self.tag))
+            jpegs = [read_jpeg(connection, id, one.view.digest) for one in record.views]
+            return record.key, [jpeg for jpeg in jpegs if jpeg]
+        return 0, []
 
     def _has_copy(self, id: str, jpegs: list[bytes]) -> bool:
-        return any(is_copy(one, other) for one in self._photos_of(id) for other in jpegs)
+        return any(is_copy(one, other) for one in self._read(id)[1] for other in jpegs)
 
 
 def as_visitors_photo(jpeg: bytes) -> Array:
@@ -95,20 +100,18 @@ def as_visitors_photo(jpeg: bytes) -> Array:
 
 
 def _is_sure_of(result: Update, id: str) -> bool:
-    return result.object == id
+    return result.object == id and result.confidence >= SURE
 
 
-def _rivals(result: Update, id: str) -> set[str]:
-    named = {*result.ties, *filter(None, [result.object])}
-    return named - {id}
+def _named_by(result: Update) -> list[str]:
+    return [*result.ties, *filter(None, [result.object])]
 
 
-def _without_repeats(found: set[Finding]) -> Iterator[Finding]:
-    """Each object of a group reports it, though some may see only a part of it."""
-    groups: dict[str, list[set[str]]] = {}
-    for finding in sorted(found, key=lambda one: (one.kind != "duplicate", -len(one.ids), one)):
-        ids = set(finding.ids)
-        if not any(ids <= group for group in groups.get(finding.ids[0], [])):
-            for id in ids:
-                groups.setdefault(id, []).append(ids)
-            yield finding
+def _joined(found: set[Finding]) -> set[Finding]:
+    """Findings of one kind that share an object become one."""
+    groups: dict[tuple[Kind, str], frozenset[str]] = {}
+    for kind, ids in found:
+        group = frozenset(ids).union(*(groups.get((kind, id), ()) for id in ids))
+        groups.update({(kind, id): group for id in group})
+    distinct = {(kind, group) for (kind, _), group in groups.items()}
+    return {Finding(kind, tuple(sorted(group))) for kind, group in distinct}

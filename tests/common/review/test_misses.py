@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import func, select
@@ -40,6 +41,14 @@ def test_each_photo_is_kept_once_and_paged_from_the_newest(database):
     assert [(one.id, one.title) for one in page.misses[0].candidates] == [("vase", "A vase")]
     last, jpegs = kept(database, before=page.next)
     assert (jpegs, last.next) == ([b"b"], None)
+
+
+def test_an_ambiguous_photo_stands_beside_its_ties_first(database, location):  # noqa: F811
+    with Catalog(location) as catalog:
+        catalog.add("jug", picture(2))
+    misses.keep(database, b"a", replace(MISSED, verdict="ambiguous", ties=["jug"]), None, 1)
+    [miss] = kept(database)[0].misses
+    assert (miss.verdict, [one.id for one in miss.candidates]) == ("ambiguous", ["jug", "vase"])
 
 
 @pytest.mark.parametrize("cap", ["MAX_PHOTOS", "MAX_BYTES"])

@@ -24,7 +24,7 @@ const KINDS = {
   duplicate: ["Duplicates", "These have the same photo. Keep one of them, or correct the photo."],
   confusable: [
     "Easily confused",
-    "Add photos of what tells them apart, or tag them to be searched apart.",
+    "If they are one object, keep one. Otherwise add photos of what tells them apart.",
   ],
 };
 

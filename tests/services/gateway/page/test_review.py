@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.commands import lines, run
 from tests.support.gateways import refused, search, uploads
 from tests.support.pages import expect_pictures, press, show
 from tests.support.pictures import picture
@@ -19,7 +20,7 @@ def _none_kept_before(admin):
 
 
 def test_a_miss_becomes_a_match(page, admin, catalog, settle, sample, known_photos, stranger):
-    """The catalog has only a box's label, and visitors photograph the box."""
+    """The box's one view shows another side of it than visitors see."""
     first, second = known_photos[:2]
     assert first.parent == second.parent
     catalog.add("box", picture(1, (480, 360)), metadata={"title": "A Bóx"})
@@ -55,7 +56,7 @@ def test_a_miss_becomes_a_match(page, admin, catalog, settle, sample, known_phot
     expect(page.locator("#verdicts .is-no_match dd")).to_have_text(f"{missed:,}")
 
 
-def test_objects_at_risk_are_listed_and_opened(page, catalog, settle):
+def test_objects_at_risk_are_listed_and_opened(page, emptied, catalog, settle):
     catalog.add("blank", np.full((360, 480, 3), 200, np.uint8))
     for id, seed in [("sound", 1), ("twin-a", 2), ("twin-b", 2)]:
         catalog.add(id, picture(seed, (480, 360)))
@@ -67,6 +68,9 @@ def test_objects_at_risk_are_listed_and_opened(page, catalog, settle):
     expect(lists.locator("li")).to_have_text(["blank", "twin-atwin-b"])
     press(lists, "twin-b")
     expect(page.locator("#editor-title")).to_have_text("twin-b")
+    catalog.remove("twin-b")
+    listed = run("review", "--json", "--catalog", emptied.url, "--key", emptied.admin_key)
+    assert lines(listed) == [{"kind": "hard", "objects": ["blank"]}]
 
 
 def test_a_server_keeps_no_photo_unless_it_is_told_to(http, stranger):
