@@ -1,4 +1,7 @@
-"""Counting the copies on a shelf: `python -m benchmarks.shelves [--tuning]`."""
+"""Counting the copies on a shelf: `python -m benchmarks.shelves`.
+
+With `--tuning`, it takes the objects that training sees. Use those to choose a constant.
+"""
 
 import sys
 import time
