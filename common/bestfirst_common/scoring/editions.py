@@ -21,10 +21,16 @@ PATCH_CELLS = 25
 PATCH_SIDES = (1 / 8, 1 / 5, 1 / 3, 1 / 2)
 """Of the view's longer side. The smallest that holds most of the differences is asked for."""
 ROUNDS = 2
+BLURS = (0.3, 0.7, 1.1, 1.6)
+"""In patch pixels. A photo is softer than a scan, so the views are blurred until one fits best."""
+GOOD_FIT = 0.12
+"""A view that leaves more of a patch's grey unexplained is not what the photo shows there."""
 CLEAR_WIN = 0.5
-"""An edition loses to one that leaves at most this share of its error..."""
-GOOD_FIT = 0.35
-"""...and of the difference between the two. An edition that is in no catalog fits neither."""
+"""An edition loses when its error exceeds another's by this share of their difference."""
+COLOUR_FIT = 0.35
+"""To win by colour, an edition's own error must stay below this share of that difference."""
+RECOLOURED = 0.015
+"""Editions that differ in grey are told apart by colour only if that differs by this much."""
 FEATURE_LEAD = 0.6
 """Without pixels, an edition with less than this share of the best llr loses."""
 
@@ -55,7 +61,10 @@ def tell_apart(
         (window, patch), has_looked = seen, True
         frame_from_patch = np.linalg.solve(query_from_frame, window.query_from_patch)
         starts = {row: views[row].view_from_patch @ frame_from_patch for row in left}
-        left = _unbeaten(patch, _renderings(assessor, evidence, starts, window, patch))
+        unbeaten = _unbeaten(patch, _renderings(assessor, evidence, starts, window, patch))
+        if not unbeaten:  # the place is hidden, or the photo shows an edition that is not here
+            break
+        left = unbeaten
     if not has_looked:
         most = candidates["llr"][left].max()
         left = [row for row in left if candidates[row]["llr"] >= FEATURE_LEAD * most]
@@ -100,26 +109,52 @@ def _most_different(differences: Floats) -> tuple[complex, complex]:
     return 0j, complex(*differences.shape[::-1])
 
 
-def _unbeaten(patch: Patch, views: dict[int, Rendering]) -> list[int]:
-    """The rows that no other fits clearly better, in grey or in colour. Best first."""
-    weights = patch.weights * np.max([view.weights for view in views.values()], axis=0)
-    errors = {row: _errors(patch, view, weights) for row, view in views.items()}
+def _unbeaten(patch: Patch, renderings: dict[int, Rendering]) -> list[int]:
+    """The rows that no other fits clearly better. Empty if the grey differs, and none fits it."""
+    weights = patch.weights * np.max([view.weights for view in renderings.values()], axis=0)
+    views = min(
+        ({row: _blurred(view, blur) for row, view in renderings.items()} for blur in BLURS),
+        key=lambda views: min(_grey_error(patch, view, weights) for view in views.values()),
+    )
+    grey = {row: _grey_error(patch, view, weights) for row, view in views.items()}
+    colour = {row: _colour_error(patch, view, weights) for row, view in views.items()}
+    by_grey, by_colour = (min(errors, key=errors.__getitem__) for errors in (grey, colour))
+    grey_apart = {row: _grey_error(views[by_grey], view, weights) for row, view in views.items()}
+    fits_grey = grey[by_grey] < GOOD_FIT
 
-    def beats(row: int, other: int) -> bool:
-        apart = _errors(views[row], views[other], weights)
-        return bool((errors[row] < np.minimum(CLEAR_WIN * errors[other], GOOD_FIT * apart)).any())
+    def is_beaten(row: int) -> bool:
+        if fits_grey and grey[row] - grey[by_grey] > CLEAR_WIN * max(
+            grey_apart[row], grey[by_grey]
+        ):
+            return True
+        colour_apart = _colour_error(views[by_colour], views[row], weights)
+        colour_bar = min(CLEAR_WIN * colour[row], COLOUR_FIT * colour_apart)
+        is_recoloured = colour_apart > RECOLOURED or grey_apart[row] < GOOD_FIT
+        return is_recoloured and colour[by_colour] < colour_bar
 
-    winners = {min(errors, key=lambda row: errors[row][channel]) for channel in range(2)}
-    left = [row for row in views if not any(beats(winner, row) for winner in winners - {row})]
-    return sorted(left or views, key=lambda row: errors[row].prod())
+    left = [row for row in views if not is_beaten(row)]
+    return (
+        left if fits_grey or len(left) < len(views) or max(grey_apart.values()) < GOOD_FIT else []
+    )
 
 
-def _errors(patch: Patch, view: Patch, weights: Floats) -> Floats:
-    """What is left unexplained in grey, and in colour. Each has a floor, for noise."""
+def _blurred(view: Patch, sigma: float) -> Patch:
+    return Patch(
+        np.asarray(cv2.GaussianBlur(view.luma, (0, 0), sigma), np.float32),
+        view.chroma,
+        view.weights,
+    )
+
+
+def _grey_error(patch: Patch, view: Patch, weights: Floats) -> float:
+    """The share of the variance that is left unexplained. Both errors have a floor, for noise."""
     _, _, spread, view_spread, covariance = moments(patch.luma, view.luma, weights)
-    grey = 1 - max(covariance, 0) ** 2 / (spread * view_spread + 1e-9)
+    return 1.01 - max(covariance, 0) ** 2 / (spread * view_spread + 1e-9)
+
+
+def _colour_error(patch: Patch, view: Patch, weights: Floats) -> float:
     shares = cv2.resize(weights, patch.chroma.shape[1::-1], interpolation=cv2.INTER_AREA) + 1e-6
     offsets = saturations(patch) - saturations(view)
     tint = np.average(offsets, weights=shares)  # mostly the light's, so it counts for less
-    colour = np.average(np.abs(offsets - 0.6 * tint) ** 2, weights=shares)
-    return np.array([grey + 0.01, colour + 2e-4 if patch.has_colour else 1.0])
+    error = np.average(np.abs(offsets - 0.6 * tint) ** 2, weights=shares)
+    return float(error) + 2e-4 if patch.has_colour else 1.0
