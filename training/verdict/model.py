@@ -12,7 +12,7 @@ from benchmarks.photo_sets import REAL_SETS
 from benchmarks.served import print_table
 from benchmarks.trials import Trial, on_all_cores
 from bestfirst_common.geometry.evidence import Evidence
-from bestfirst_common.scoring.model import DIRECTIONS, FROM_CLOSE_UP, FROM_PIXELS, MODEL_FILE, Model
+from bestfirst_common.scoring.model import DIRECTIONS, MODEL_FILE, Model
 from bestfirst_proto.arrays import Floats, Records
 from training.verdict import trees
 from training.verdict.streams import evidence_of, rows_of
@@ -82,20 +82,22 @@ def report_unseen_sets(table: Table, confidences: Floats) -> None:
 
 
 def report_inputs(table: Table) -> None:
-    """Each input's worth is what the trees lose when they are fitted without it."""
-    is_held_out = trees.folds_of(table) % 2 == 0
-    held_out = table.part(is_held_out)
-    omissions = {
-        "nothing": [],
-        "all pixels": [*FROM_PIXELS, *FROM_CLOSE_UP],
-        "the close-up": [*FROM_CLOSE_UP],
-    } | {name: [name] for name in DIRECTIONS}
-    rows = []
-    for label, names in omissions.items():
-        boosted = trees.boost(table, ~is_held_out, names)
-        confidences = np.asarray(boosted.predict(held_out.matrix, num_threads=1))
-        rows.append([label, *(f"{trees.log_loss(held_out, confidences, p):.4f}" for p in (1, 0))])
-    print_table(["Left out", "Log loss", "Log loss, `--no-pixels`"], rows)
+    """An input's worth is how much the loss on unseen objects rises when its values are shuffled."""
+    is_held_out = trees.folds_of(table) == 0
+    boosted, held_out = trees.boost(table, ~is_held_out), table.part(is_held_out)
+    random, rises = np.random.default_rng(0), {}
+
+    def loss(values: Floats) -> float:
+        return trees.log_loss(held_out, np.asarray(boosted.predict(values, num_threads=1)))
+
+    usual = loss(held_out.matrix)
+    for column, name in enumerate(DIRECTIONS):
+        values = held_out.matrix.copy()
+        known = np.flatnonzero(np.isfinite(values[:, column]))
+        values[known, column] = values[random.permutation(known), column]
+        rises[name] = loss(values) / usual - 1
+    ranked = sorted(rises, key=lambda name: -rises[name])
+    print_table(["Input", "Rise in log loss"], [[name, f"{rises[name]:.1%}"] for name in ranked])
 
 
 def _unbounded(stored_trees: list[Any]) -> Model:

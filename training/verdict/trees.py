@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -82,10 +82,9 @@ class Table:
         return np.array(is_wanted)[self.trial_of]
 
 
-def boost(table: Table, is_used: Mask, without: Collection[str] = ()) -> lightgbm.Booster:
+def boost(table: Table, is_used: Mask) -> lightgbm.Booster:
     is_used = is_used & ~table.rows["is_edition"]
     values = table.matrix[is_used]
-    values[:, [name in without for name in DIRECTIONS]] = 0
     labels, weights = table.rows["is_right"][is_used], table.weights()[is_used]
     settings = SETTINGS | {"monotone_constraints": list(DIRECTIONS.values())}
     return lightgbm.train(settings, lightgbm.Dataset(values, labels, weight=weights), ROUNDS)
@@ -107,9 +106,9 @@ def cross_validated(table: Table) -> Floats:
     return confidences
 
 
-def log_loss(table: Table, confidences: Floats, pixels: int) -> float:
+def log_loss(table: Table, confidences: Floats) -> float:
     likelihoods = np.where(table.rows["is_right"], confidences, 1 - confidences)
-    is_counted = (table.has_pixels == pixels) & ~table.rows["is_edition"]
+    is_counted = ~table.rows["is_edition"]
     return float(np.average(-np.log(likelihoods), weights=table.weights() * is_counted))
 
 
