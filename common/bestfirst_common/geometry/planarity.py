@@ -82,8 +82,9 @@ def seen_shape(matched: Records, features: Located, *, is_solid: bool) -> int:
     points = features.positions[rows].astype(float)
     if (shape := shape_of(points)) != FLAT:
         is_stray = _strays(points, features.keypoints[rows, :2])
-        if is_stray.any() and shape_of(points[~is_stray]) == FLAT:
-            shape = UNKNOWN if shape == SOLID else FLAT
+        without = shape_of(points[~is_stray]) if is_stray.any() else shape
+        if without != SOLID:
+            shape = UNKNOWN if shape == SOLID else without
     if shape == FLAT:
         return FLAT if _reaches_the_middle(matched) else UNKNOWN
     is_confirmed = shape == SOLID and (is_solid or _shows_parallax(matched, features))

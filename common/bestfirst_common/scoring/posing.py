@@ -83,11 +83,12 @@ def _is_of(detection: Detection, evidence: Evidence, pose: Pose) -> bool:
     candidate = evidence.candidates[pose.row]
     if (candidate["object"], evidence.mirrored) != (detection.object, detection.mirrored):
         return False
-    if (candidate["view"], candidate["photo"]) != (detection.view, detection.photo):
+    if candidate["photo"] != detection.photo:
         return True
     centroid = np.array([[candidate["centroid"].real, candidate["centroid"].imag]])
     in_view = mapped(np.linalg.pinv(detection.query_from_view), centroid)[0]
-    return bool(((in_view > 0) & (in_view < candidate["view_extent"])).all())
+    extent = candidate["view_extent"] if candidate["view"] == detection.view else 1
+    return bool(((in_view > 0) & (in_view < extent)).all())
 
 
 def pose_fields(

@@ -78,6 +78,8 @@ class Judge:
         self.is_complete = False
         self.confidence = 0.0
         """In the first candidate, at the latest checkpoint that has been judged."""
+        self._shapeless: Ranking | None = None
+        """A match that waits for its shape to show. The wait must not lose it."""
 
     def decide(self) -> Asking[Ranking]:
         if self._options.stops_early:
@@ -99,9 +101,15 @@ class Judge:
                 continue
             evidence, judged = self.evidence[judged], judged + 1
             ranking = yield from self._judge(evidence, evidence.feature_count >= PATIENCE)
-            if ranking.verdict != "searching":
+            if ranking.verdict in ("match", "ambiguous"):
                 return ranking
-        return (yield from self._last_verdict())
+            may_show_shape = evidence.brings_positions and evidence.feature_count < PATIENCE
+            if self._shapeless and not (may_show_shape or evidence.mirrored):
+                return self._shapeless
+            if ranking.verdict == "no_match":
+                return ranking
+        last = yield from self._last_verdict()
+        return self._shapeless if self._shapeless and last.verdict == "no_match" else last
 
     def _last_verdict(self) -> Asking[Ranking]:
         latest = [
@@ -144,6 +152,8 @@ class Judge:
             self.confidence = confidences.get(0, 0.0)
         if accepted and (is_due or _is_settled(evidence, accepted[0])):
             return self._answer(evidence, accepted)
+        if accepted and not accepted[0].is_ambiguous:
+            self._shapeless = self._answer(evidence, accepted)
         bar = self._model.hopeless.get(evidence.feature_count, 0.0)
         is_hopeless = max(confidences.values(), default=0.0) < bar
         verdict: Verdict = "no_match" if is_hopeless else "searching"
