@@ -1,8 +1,10 @@
+import asyncio
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from bestfirst import Catalog, RequestError
+from bestfirst import AsyncClient, Catalog, RequestError
 from bestfirst_cli.samples.scene import Camera
 from tests.support.scenes import BOX, POSTER, camera_at, photo_of, thing
 
@@ -71,3 +73,14 @@ def test_a_cut_to_another_object_does_not_carry_the_outline_over(catalog):
 def test_only_one_object_is_followed(catalog):
     with pytest.raises(RequestError, match="one object"):
         next(catalog.scan([], track=True, find_all=True))
+
+
+def test_an_asynchronous_scan_tracks_through_a_server(server, known_photos):
+    async def scan():
+        async with AsyncClient(server.address) as client:
+            return [one async for one in client.scan([known_photos[0]] * 3, track=True)]
+
+    first, _, last = asyncio.run(scan())
+    assert (first.query_id, last.frame) == (last.query_id, 2)
+    assert np.allclose(first.outline, last.outline, atol=0.5)
+    assert np.allclose(first.camera_from_object, last.camera_from_object, atol=0.03)

@@ -11,7 +11,9 @@ from bestfirst import QueryFeatures
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_common.imaging.patches import mapped
 from bestfirst_common.imaging.stored_photo import encode_jpeg
+from bestfirst_common.scoring.assessment import Assessor
 from bestfirst_proto.limits import DEFAULT_BUDGET
+from tests.support import scenes
 from tests.support.drawn import family, photo_of
 
 SEEDS = range(2)
@@ -93,3 +95,18 @@ def test_a_stranger_is_refused_long_before_the_budget_ends():
     assert found.ranked.verdict == "no_match"
     assert found.bytes_sent <= DEFAULT_BUDGET / 2
     assert found.ranked.confidence < 0.1
+
+
+def test_a_match_is_not_lost_while_the_search_waits_for_its_shape(monkeypatch):
+    faces = scenes.thing(scenes.POSTER).faces
+    catalog = Indexed.of({"poster": make_model([faces[0].texture])})
+    pair = QueryFeatures.of([scenes.photo_of(faces, scenes.camera_at(yaw)) for yaw in (-10, 15)])
+    screen, seen = Assessor.screen, []
+
+    def only_at_first(self, evidence):
+        seen.append(evidence.feature_count)
+        return screen(self, evidence) if evidence.feature_count == 16 else []
+
+    monkeypatch.setattr(Assessor, "screen", only_at_first)
+    assert catalog.search(pair).answer == "poster"
+    assert 16 < max(seen) <= 248
