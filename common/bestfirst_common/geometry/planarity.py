@@ -27,6 +27,8 @@ PLANE_TRIES = 24
 NEIGHBOURS = 5
 MOST_STRAYS = 0.25
 """With a larger share of the points off the main plane, none of them is taken for a mismatch."""
+STRAY_THICKNESS = 0.15
+"""Strays that make it thicker may be true, as a lamp post before a façade is."""
 MIDDLE, LEAST_IN_THE_MIDDLE = 0.5, 0.2
 """A share of a view's width and height, and the share of a flat object's points that lie there."""
 PLANE_NOISE = 0.003
@@ -84,7 +86,8 @@ def seen_shape(matched: Records, features: Located, *, is_solid: bool) -> int:
         is_stray = _strays(points, features.keypoints[rows, :2])
         without = shape_of(points[~is_stray]) if is_stray.any() else shape
         if without != SOLID:
-            shape = UNKNOWN if shape == SOLID else without
+            is_in_doubt = shape == SOLID or _thickness(points, FLAT) > STRAY_THICKNESS
+            shape = UNKNOWN if is_in_doubt else without
     if shape == FLAT:
         return FLAT if _reaches_the_middle(matched) else UNKNOWN
     is_confirmed = shape == SOLID and (is_solid or _shows_parallax(matched, features))
