@@ -82,7 +82,7 @@ def report_unseen_sets(table: Table, confidences: Floats) -> None:
 
 
 def report_inputs(table: Table) -> None:
-    """An input's worth is how much the loss on unseen objects rises when its values are shuffled."""
+    """An input's worth is how much the loss on unseen objects rises when it is shuffled."""
     is_held_out = trees.folds_of(table) == 0
     boosted, held_out = trees.boost(table, ~is_held_out), table.part(is_held_out)
     random, rises = np.random.default_rng(0), {}
