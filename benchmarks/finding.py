@@ -4,9 +4,8 @@ import random
 import string
 import tempfile
 import time
-from statistics import median
 
-from benchmarks.served import print_table
+from benchmarks.served import children_cpu_seconds, print_table
 from bestfirst import Catalog
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.finding import write_all_texts
@@ -38,7 +37,7 @@ def main() -> None:
                         fill(catalog, size)
                         times = [milliseconds(catalog, *case) for case in CASES.values()]
                     columns[f"{name}, {size:,}"] = times
-    print_table(["Median ms", *columns], zip(CASES, *columns.values(), strict=True))
+    print_table(["CPU ms", *columns], zip(CASES, *columns.values(), strict=True))
 
 
 def fill(catalog: Catalog, size: int) -> None:
@@ -68,14 +67,12 @@ def fill(catalog: Catalog, size: int) -> None:
 
 
 def milliseconds(catalog: Catalog, scope: Scope, tag: str | None, words: str) -> int:
-    """For the first page and the total, as the page asks."""
-    part, times = catalog.within(scope), []
+    """Of our CPU and the database's, for the first page and the total, as the page asks."""
+    part, start = catalog.within(scope), time.process_time() + children_cpu_seconds()
     for _ in range(REPEATS):
-        start = time.perf_counter()
         found, total = part.list(tag=tag, find=words, limit=PAGE), part.count(tag=tag, find=words)
-        times.append(time.perf_counter() - start)
         assert len(found) == min(total, PAGE) > 0
-    return round(1000 * median(times))
+    return round(1000 * (time.process_time() + children_cpu_seconds() - start) / REPEATS)
 
 
 if __name__ == "__main__":

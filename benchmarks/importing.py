@@ -7,13 +7,10 @@ import shutil
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from benchmarks.adding import Cost, lay_out, run_add
-from benchmarks.served import print_table
+from benchmarks.served import children_cpu_seconds, print_table
 from bestfirst import Catalog
 from tests.support.browsers import chromium
 from tests.support.pages import drop
@@ -55,22 +52,14 @@ def import_in_page(photos: Path, catalog: Path) -> tuple[Cost, dict[str, float]]
         page.set_default_timeout(0)
         page.goto(f"{server.url}/#import")
         page.wait_for_selector(".dropzone")
-        steps, cpu, start = {}, _children_cpu(), time.perf_counter()
+        steps, cpu, start = {}, children_cpu_seconds(), time.perf_counter()
         drop(page, ".dropzone", photos)
         for step, ending in STEPS.items():
             if step == "Load":
                 page.locator("#import-actions .primary").click()
             page.wait_for_selector(f"#import-status:text-matches('{ending}')")
             steps[step] = time.perf_counter() - start - sum(steps.values())
-        return Cost(sum(steps.values()), _children_cpu() - cpu), steps
-
-
-def _children_cpu() -> float:
-    seconds = 0.0
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            seconds += sum(child.cpu_times()[:2])
-    return seconds
+        return Cost(sum(steps.values()), children_cpu_seconds() - cpu), steps
 
 
 if __name__ == "__main__":

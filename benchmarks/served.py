@@ -2,7 +2,10 @@
 
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from benchmarks import photo_sets
 from tests.support.processes import Server, bestfirst
@@ -30,6 +33,15 @@ def is_right(query: photo_sets.Query, name: str | None) -> bool:
 def cpu_seconds(server: Server) -> dict[str, float]:
     """What each of the server's processes has used so far."""
     return {name: sum(process.cpu_times()[:2]) for name, process in server.children().items()}
+
+
+def children_cpu_seconds() -> float:
+    """What the live processes under this one have used so far, with those that they started."""
+    seconds = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            seconds += sum(child.cpu_times()[:4])
+    return seconds
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
