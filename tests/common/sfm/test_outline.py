@@ -18,11 +18,11 @@ def placed(background, left=200, top=90):
     return pixels
 
 
-def result_for(folder, views, photo=None):
+def result_for(folder, views, photo=None, **options):
     with Catalog(folder, create=True) as catalog:
         catalog.add("box", views)
         photo = placed(picture(9, (640, 480))) if photo is None else photo
-        return catalog.search(photo, early_stop=False)
+        return catalog.search(photo, early_stop=False, **options)
 
 
 @pytest.mark.parametrize("backdrop", [(255, 255, 255), (20, 90, 40), (0, 0, 0, 0)])
@@ -41,7 +41,7 @@ def test_an_unevenly_lit_backdrop_is_left_out(tmp_path):
 
 def test_a_background_that_the_views_do_not_share_is_left_out(tmp_path):
     views = [placed(picture(seed, (640, 480)), 90 * seed, 40 * seed) for seed in (2, 3)]
-    outline = np.float32(result_for(tmp_path, views).object_outline)
+    outline = np.float32(result_for(tmp_path, views, pixels=False).object_outline)
     shared, _ = cv2.intersectConvexConvex(outline, np.float32(CORNERS))
     assert shared > 0.95 * cv2.contourArea(outline)
     assert shared > 0.6 * 240 * 300
