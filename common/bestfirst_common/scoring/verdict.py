@@ -170,6 +170,13 @@ class Judge:
         assessed = yield from self._assessor.assess(evidence, rows)
         best = assessed[0]
         editions = [one for one in assessed if one is best or one.row in best.editions]
+        others = [one.row for one in assessed if one is not best and one.row not in best.editions]
+        may_be_solid = len(self._options.sizes) > 1 and not _is_surely_flat(evidence, place)
+        if others and may_be_solid and best.confidence >= self._model.threshold:
+            # The catalog does not show which of the two is solid, so a better fit proves nothing.
+            other, *_ = yield from self._assessor.assess(evidence, others[:1], rows)
+            if other.confidence >= self._model.threshold:
+                return _Place(place, [best, other], True, shape)
         if len(editions) == 1 or best.confidence < self._model.threshold:
             return _Place(place, [best], shape=shape)
         left, are_copies = yield from tell_apart(self._assessor, evidence, editions)
