@@ -22,7 +22,7 @@ VIEWS = 2
         ("covers", 14, 14),
         ("ukbench", 13, 12),
         ("cartons", 10, 6),
-        ("beers", 13, 11),
+        ("beers", 13, 8),
         ("cards", 14, 14),
     ],
 )

@@ -70,7 +70,8 @@ class Window:
         a, b = self._bounds, other._bounds
         if a[2] < b[0] or b[2] < a[0] or a[3] < b[1] or b[3] < a[1]:  # as most on a shelf are
             return 0.0
-        first, second = (cv2.convexHull(w.corners.astype(np.float32)) for w in (self, other))
+        # OpenCV finds no overlap between very small polygons.
+        first, second = (cv2.convexHull(1000 * w.corners.astype(np.float32)) for w in (self, other))
         shared = cv2.intersectConvexConvex(first, second)[0] if self.photo == other.photo else 0
         return shared / max(cv2.contourArea(first) + cv2.contourArea(second) - shared, 1e-12)
 

@@ -19,6 +19,8 @@ PATIENCE = 248
 """The features to wait for when more may show a more central object, its shape, or its edition."""
 PLAUSIBLE = 0.3
 """A candidate of this confidence is no answer, but another cannot be preferred to it."""
+BEYOND_A_MARK = 1.0
+"""A logo's features tend to come first. Without pixels, a search waits for this llr elsewhere."""
 PICTURE_SHARE = 0.15
 """An object and a picture of it each have at least this share of the other's llr."""
 SURELY_FLAT = 30
@@ -152,7 +154,7 @@ class Judge:
             self.confidence = confidences.get(0, 0.0)
         if accepted and (is_due or _is_settled(evidence, accepted[0])):
             return self._answer(evidence, accepted)
-        if accepted and not accepted[0].is_ambiguous:
+        if accepted and evidence.brings_positions and not accepted[0].is_ambiguous:
             self._shapeless = self._answer(evidence, accepted)
         bar = self._model.hopeless.get(evidence.feature_count, 0.0)
         is_hopeless = max(confidences.values(), default=0.0) < bar
@@ -270,7 +272,11 @@ def scores_of(evidence: Evidence) -> Floats:
 def _is_settled(evidence: Evidence, place: _Place) -> bool:
     """Whether more features are unlikely to add anything to this answer."""
     shows_shape = place.shape == SOLID or _is_surely_flat(evidence, place.row)
-    return not place.is_ambiguous and (shows_shape or not evidence.brings_positions)
+    has_pixels = np.isfinite(place.choices[0].predictors["detail"][0])
+    may_be_a_mark = not has_pixels and evidence.candidates[place.row]["beyond_mark"] < BEYOND_A_MARK
+    return not (place.is_ambiguous or may_be_a_mark) and (
+        shows_shape or not evidence.brings_positions
+    )
 
 
 def _is_surely_flat(evidence: Evidence, row: int) -> bool:

@@ -59,9 +59,9 @@ def index_of(*views):
     return TreeIndex.of([(key, _model(features), ()) for key, features in enumerate(views)])
 
 
-def ranking_of(index, query, options=SQUARE, final=True, ends=()):
+def ranking_of(index, query, options=SQUARE, final=True, ends=(), model=None):
     """From features alone. The query is cut into batches at `ends`."""
-    geometry, scorer = Geometry(options), Scorer(options, lambda *_: None)
+    geometry, scorer = Geometry(options), Scorer(options, lambda *_: None, model)
     ends = (*ends, len(query))
     for number, (start, end) in enumerate(zip((0, *ends), ends, strict=False), 1):
         matches = AUTO.match(index, query[start:end], options)
