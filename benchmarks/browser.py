@@ -26,7 +26,7 @@ from tests.support.processes import Server
 from tests.support.proxies import Proxy
 
 SETS = (*photo_sets.SETS, "cartons", "beers", "toys", "cards")
-TIMED_PHOTOS = 20
+TIMED_PHOTOS = 11
 SLOWDOWN = 4
 SLICE_SECONDS = 0.002
 CAMERA_SECONDS = 60
@@ -121,12 +121,20 @@ def camera() -> None:
                 page = browser.new_page()
                 page.goto(link.url, wait_until="networkidle")
                 before, names = link.bytes_up, _names_shown(page)
+                searched = page.inner_text("#costs dd")
         is_right = names == {photo.parent.name}
-        return [photo.parent.name, "yes" if is_right else names, f"{link.bytes_up - before:,}"]
+        return [
+            photo.parent.name,
+            "yes" if is_right else names,
+            f"{link.bytes_up - before:,}",
+            searched,
+        ]
 
     with Server(catalog_of("covers")) as server:
         rows = map(row, evenly(photos("covers", "queries"), 3))
-        print_table(["Cover", "Named throughout", "Bytes up in a minute"], rows)
+        print_table(
+            ["Cover", "Named throughout", "Bytes up in a minute", "Of which searches"], rows
+        )
 
 
 def _names_shown(page: Page) -> set[str]:

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -43,7 +44,9 @@ class Jpeg(NamedTuple):
         return f"{'colour' if self.colour else 'grey'}, {self.longest} px, quality {self.quality}"
 
 
-JPEGS = (Jpeg(240, 30), Jpeg(320, 30), Jpeg(320, 50), Jpeg(320, 50, True), Jpeg(480, 50, True))
+SMALL_JPEG = Jpeg(320, 50)
+"""About 7.5 KB. It is timed on every set, even one where it loses more than a point."""
+JPEGS = (Jpeg(240, 30), Jpeg(320, 30), SMALL_JPEG, Jpeg(320, 50, True), Jpeg(480, 50, True))
 """Smallest first."""
 FULL_JPEG = Jpeg(640, 75, True)
 
@@ -65,7 +68,7 @@ Answer = tuple[str | None, int, float]
 """The object that a photo matches, the bytes that were sent for it, and the milliseconds."""
 
 
-def ways(stack: ExitStack, name: str, jpeg: Jpeg) -> dict[str, Callable[[Path], Answer]]:
+def ways(stack: ExitStack, name: str) -> dict[str, Callable[[Path], Answer]]:
     """Each is connected, over a link of its own."""
 
     def from_python(photo: Path) -> Answer:
@@ -76,11 +79,14 @@ def ways(stack: ExitStack, name: str, jpeg: Jpeg) -> dict[str, Callable[[Path], 
         result = javascript.search(photo)
         return result["object"], result["bytes_sent"], result["ms"]
 
-    def uploaded(photo: Path) -> Answer:
+    def uploaded(jpeg: Jpeg, photo: Path) -> Answer:
         started, file = time.perf_counter(), jpeg.of(photo)
         reply = http.post("/v1/search", files={"photo": file}).raise_for_status()
         return reply.json()["object"], len(file), 1000 * (time.perf_counter() - started)
 
+    uploads = {
+        f"Upload: {one}": partial(uploaded, one) for one in (SMALL_JPEG, smallest_jpeg(name))
+    }
     enter = stack.enter_context
     server = enter(Server(catalog_of(name)))
     url = f"http://127.0.0.1:{enter(shaped(server.http_port, Link()))}"
@@ -89,17 +95,17 @@ def ways(stack: ExitStack, name: str, jpeg: Jpeg) -> dict[str, Callable[[Path], 
     javascript = enter(page_client(enter(chromium()), url))
     python.status()
     http.get("/healthz")
-    return {"Python": from_python, "Chromium": from_chromium, f"Upload: {jpeg}": uploaded}
+    return {"Python": from_python, "Chromium": from_chromium, **uploads}
 
 
 def compare(name: str) -> Iterator[list[object]]:
-    queries, jpeg = evenly(photos(name, "queries"), PHOTOS), smallest_jpeg(name)
+    queries = evenly(photos(name, "queries"), PHOTOS)
     with ExitStack() as stack:
-        asks = ways(stack, name, jpeg)
+        asks = ways(stack, name)
         # In turns, so that the machine's drift falls on all alike.
         answers = zip(*([ask(photo) for ask in asks.values()] for photo in queries), strict=True)
     rows = {way: summary(queries, its) for way, its in zip(asks, answers, strict=True)}
-    *_, (_, _, upload) = rows.values()
+    upload = min(ms for way, (_, _, ms) in rows.items() if way.startswith("Upload"))
     for way, (right, size, ms) in rows.items():
         yield [name, way, f"{right} of {PHOTOS}", f"{size:,}", f"{ms:.0f}", f"{ms / upload:.2f}"]
 
@@ -114,7 +120,7 @@ def summary(queries: Sequence[Path], answers: Sequence[Answer]) -> tuple[int, fl
 
 
 def main() -> None:
-    header = ["Set", "Way", "Right", "Median bytes", "Median, ms", "Share of the upload's time"]
+    header = ["Set", "Way", "Right", "Median bytes", "Median, ms", "Share of the quicker upload's"]
     print_table(header, (row for name in photo_sets.SETS for row in compare(name)))
 
 

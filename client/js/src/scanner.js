@@ -15,11 +15,10 @@ import { updateFrom } from "./updates.js";
 
 // Between searches: bytes against how soon a change is noticed.
 const HURRIED_MS = 200; // when the picture is new, or the object may have left
-const RESTING_MS = [1500, 6000]; // when it has hardly changed; doubles while the answer stays
+const RESTING_MS = [1500, 10_000]; // when it has hardly changed; doubles while the answer stays
 const SAME_PICTURE = 0.7; // the least likeness of a picture that has hardly changed
 // A picture has hardly changed, too, if it drifted this far and no look differed much from the last.
 const DRIFTED_PICTURE = 0.4;
-const STEADY = 0.9;
 
 const BLURRED = 0.7; // of the best sharpness in the last BLUR_MS
 const BLUR_MS = 500; // also how long a plain scene is taken for a blurred one
@@ -50,7 +49,7 @@ export class Scanner {
   /** Whether the frame is sharp and new enough. @param {Signature} signature @param {number} time */
   wants(signature, time) {
     const previous = this.#recent.at(-1)?.signature;
-    if (previous && likeness(signature, previous) < STEADY) this.#hasJumped = true;
+    if (previous && likeness(signature, previous) < SAME_PICTURE) this.#hasJumped = true;
     this.#recent = [
       ...this.#recent.filter((look) => look.time >= time - BLUR_MS),
       { time, signature },

@@ -191,7 +191,7 @@ export async function run({ Client, Socket, load, file }) {
         const cuts = answers.map((_, seed) => signatureOf(seed));
         same(await play(answers, cuts, 300), [changes, answers.length]);
       }
-      const shifts = [0, 2, 4, 6, 8, 6, 4, 2].map((shift) => signatureOf(0, shift));
+      const shifts = [0, 3, 6, 9, 6, 3, 0, 3].map((shift) => signatureOf(0, shift));
       same(await play(["a"], Array(50).fill(shifts[0]), 100), [">a", 1]);
       const [changes, searches] = await play(["a"], Array(75).fill(shifts).flat(), 100);
       check(changes === ">a" && searches > 5 && searches < 15, [changes, searches]);

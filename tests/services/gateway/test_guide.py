@@ -90,8 +90,10 @@ def test_it_installs_opens_offline_and_finishes_a_search_later(browser, museum):
         session.send("Network.clearBrowserCache")
         page.goto(manifest["manifest"]["startUrl"])
         expect(page.locator("#hint")).to_contain_text("No connection")
-        take_photo(page, museum.photos["poster"])
-        expect(page.locator("#hint")).to_contain_text("Your photo is saved")
+        for id in ("vase", "poster"):  # the later takes the earlier's place
+            take_photo(page, museum.photos[id])
+            page.wait_for_selector("#hint:text('Looking…')")
+            expect(page.locator("#hint")).to_contain_text("Your photo is saved")
         page.reload()  # and the camera no longer sees it
         expect(page.locator("#hint")).to_contain_text("Your photo is saved")
         link.restore()

@@ -37,6 +37,8 @@ let camera = AbortSignal.abort();
 let starting = null;
 /** What was last shown. It does not open by itself again while it stays in view. */
 let seen = "";
+/** The photo that is saved. @type {Blob | undefined} */
+let newest;
 
 /** Ends what was going on. @param {(signal: AbortSignal) => unknown} job */
 async function begin(job) {
@@ -92,6 +94,7 @@ function watch() {
 
 /** Waits for the network for as long as it takes. @param {Blob} blob */
 function search(blob) {
+  newest = blob;
   begin(async (signal) => {
     fill(hint, "Looking…");
     await store?.put(SAVED, new Response(blob)).catch(() => null);
@@ -106,7 +109,7 @@ function search(blob) {
       else showMiss(async () => (await shrunk(photo)).blob, options.tag);
     } finally {
       clearTimeout(waiting);
-      store?.delete(SAVED);
+      if (newest === blob) store?.delete(SAVED);
     }
   });
 }

@@ -179,10 +179,9 @@ function film() {
     let shown;
     /** @param {Update} result */
     function onResult(result) {
-      // One missed frame does not take a name away, and a user's choice stays.
-      if (!shown || (result.verdict === shown.verdict && result.object === shown.object)) {
-        if (result.verdict !== "ambiguous") showUpdate(result, markMatch);
-      }
+      // A held object keeps its ranking, since each new row would fetch a picture.
+      if (!shown || shown.verdict === "no_match") showUpdate(result, markMatch);
+      else if (result.object && result.object === shown.object) markMatch(result);
       const how = "In all, since the camera started. No frame was uploaded.";
       showCosts(result, client().bytesSent - before, how);
     }

@@ -3,7 +3,7 @@
 import { Refusal, requestJson } from "./api.js";
 import { byId, counted, fill, pause, pickFiles } from "./dom.js";
 
-const REFRESH_MS = { ready: 5000, waiting: 1000 };
+const REFRESH_MS = { ready: 20_000, waiting: 1000 };
 
 const form = /** @type {HTMLFormElement} */ (byId("sign-in"));
 const message = /** @type {HTMLElement} */ (form.querySelector(".error"));
