@@ -107,9 +107,16 @@ def speed() -> None:
         height, width = cv2.imread(str(queries[0])).shape[:2]  # type: ignore[union-attr]
         return [name, f"{width}×{height}", *figures, f"{slow_spin / spin:.1f}"]
 
-    header = ["Set", "Photo", "First batch, ms", "Throttled", "A new page's first", "Slowdown"]
+    header = [
+        "Set",
+        "Photo",
+        "First batch, ms",
+        "Throttled",
+        "A new page's first, throttled",
+        "Slowdown",
+    ]
     with Server(catalog_of("covers")) as server, chromium() as browser:
-        print_table(header, map(row, photo_sets.SETS))
+        print_table(header, map(row, ("covers", "ukbench")))
 
 
 def camera() -> None:
