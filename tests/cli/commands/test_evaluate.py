@@ -31,9 +31,11 @@ def objects(sample, tmp_path):
 
 
 def test_the_figures_are_those_of_a_real_catalog(sample, sample_catalog, known_photos, monkeypatch):
-    reads, read_photo = Counter(), running.read_photo
+    reads, read_photo = Counter(), running.read_query_photo
     monkeypatch.setattr(
-        running, "read_photo", lambda path, **more: reads.update([path]) or read_photo(path, **more)
+        running,
+        "read_query_photo",
+        lambda path, **more: reads.update([path]) or read_photo(path, **more),
     )
     methods = ["--method", "auto", "--method", "embedded"]
     result = evaluate(sample, *methods, "--max-bytes", 256, "--max-bytes", 512, "--json")

@@ -8,7 +8,7 @@ from bestfirst_common.scoring.verdict import Ranking
 
 
 def saying(answer, size=100):
-    return SearchResult(Ranking([2], [9.0]), ["c"], answer, size)
+    return SearchResult(Ranking([2], [9.0]), ["c"], answer, [], size)
 
 
 def test_figures_of_a_case_worked_by_hand():
