@@ -114,8 +114,12 @@ def _decode(data: bytes, longest: Longest, mode: Mode) -> Photo:
 def _finish(
     image: Image.Image, tagged: Image.Image, size: Size, longest: Longest, mode: Mode
 ) -> Photo:
-    pixels = np.asarray(opaque(image, mode))
-    if (shrunk := _shrunk(size, longest)) != image.size:
+    image, shrunk = opaque(image, mode), _shrunk(size, longest)
+    # An array of a huge image would take six more bytes a pixel.
+    if (factor := min(image.width // shrunk[0], image.height // shrunk[1]) // 8) > 1:
+        image = image.reduce(factor)
+    pixels = np.asarray(image)
+    if shrunk != image.size:
         pixels = cv2.resize(pixels, shrunk, interpolation=cv2.INTER_AREA)
     orientation, focal = _read_tags(tagged, size)
     swap, down, across = _UPRIGHT.get(orientation, (False, 1, 1))

@@ -14,7 +14,14 @@ from bestfirst_services.settings import Settings
 from tests.support.gateways import browser_of, events, refused, search, uploads
 from tests.support.processes import wait_for
 
-OPEN_TO_SEARCHERS = ("/v1/search", "/v1/status", "/v1/thumbnails/", "/v1/events", "/v1/queries/")
+OPEN_TO_SEARCHERS = (
+    "/v1/search",
+    "/v1/status",
+    "/v1/thumbnails/",
+    "/v1/events",
+    "/v1/queries/",
+    "/v1/previews",
+)
 
 
 def visitor_of(server, address):

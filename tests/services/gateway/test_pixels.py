@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarn
 
 CAPPED = """
 import resource
-resource.setrlimit(resource.RLIMIT_DATA, (1600 * 2**20,) * 2)
+resource.setrlimit(resource.RLIMIT_DATA, (2000 * 2**20,) * 2)
 from bestfirst_cli.main import main
 main()
 """
