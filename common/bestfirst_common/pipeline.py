@@ -248,7 +248,7 @@ def findings(scored: Scored, options: Options, directory: "Directory") -> Frame:
     }
     if ranking.verdict == "match":
         values |= _found(ranking.detections[0], options, directory, change)
-    if ranking.ties:
+    if ranking.verdict in ("match", "ambiguous"):
         values["ties"] = directory.ids([one.object for one in ranking.ties], change)
     choices = ranking.ties if ranking.verdict == "ambiguous" else ()
     if listed := ranking.detections if options.find_all else choices:

@@ -21,6 +21,7 @@ OPEN_TO_SEARCHERS = (
     "/v1/events",
     "/v1/queries/",
     "/v1/previews",
+    "/v1/misses",
 )
 
 
