@@ -44,6 +44,8 @@ def dask_workers(address: str) -> Iterator[Workers]:
         raise UnavailableError("--dask needs an extra: pip install 'bestfirst[dask]'.") from None
     # It may log a traceback, at INFO, for a connection that we closed on purpose.
     logging.getLogger("distributed.batched").setLevel(logging.WARNING)
+    # It warns when it fetches a result again, which threads that fetch at once can cause.
+    logging.getLogger("distributed.client").setLevel(logging.ERROR)
 
     def run(function: Callable[..., Any], *arguments: Any) -> Any:
         # The scheduler keeps the arguments, so it gives a lost worker's task to another.
