@@ -9,8 +9,8 @@ import numpy as np
 from sqlalchemy import Integer, bindparam, select
 
 from bestfirst_common.catalog.database import Database, mark_of
-from bestfirst_common.catalog.records import read_models, read_record
-from bestfirst_common.catalog.schema import objects, photos, tombstones, views
+from bestfirst_common.catalog.records import read_jpeg, read_models, read_record
+from bestfirst_common.catalog.schema import objects, tombstones, views
 from bestfirst_common.sfm.object_frame import model_from_object, view_cameras
 from bestfirst_common.sfm.outline import shared_outline
 from bestfirst_proto.arrays import Floats
@@ -36,9 +36,6 @@ _VIEWS = (
     select(views.c.name, views.c.width, views.c.height, views.c.digest)
     .where(views.c.object == bindparam("id"))
     .order_by(views.c.number)
-)
-_JPEG = select(photos.c.jpeg).where(
-    photos.c.object == bindparam("id"), photos.c.digest == bindparam("digest")
 )
 
 
@@ -124,7 +121,7 @@ class Directory:
         from bestfirst_common.geometry.pixels import Picture  # numba, which listing does without
 
         with self._database.reading(urgent=True) as connection:
-            jpeg = connection.scalar(_JPEG, {"id": id, "digest": digest})
+            jpeg = read_jpeg(connection, id, digest)
         return Picture.decode(jpeg, longest) if jpeg else None
 
     def _read_description(self, key: int, id: str, change: int) -> Description:

@@ -11,7 +11,7 @@ import numpy as np
 
 from bestfirst_common.geometry.pixels import Patch, Picture
 from bestfirst_common.imaging.patches import corners_of, mapped
-from bestfirst_proto.arrays import Floats
+from bestfirst_proto.arrays import Array, Floats
 from bestfirst_proto.limits import MAX_PATCHES
 from bestfirst_proto.options import Options
 from bestfirst_proto.patches import CELL, PatchRequest, unpack_patch
@@ -70,9 +70,8 @@ class Window:
         a, b = self._bounds, other._bounds
         if a[2] < b[0] or b[2] < a[0] or a[3] < b[1] or b[3] < a[1]:  # as most on a shelf are
             return 0.0
-        # OpenCV finds no overlap between very small polygons.
-        first, second = (cv2.convexHull(1000 * w.corners.astype(np.float32)) for w in (self, other))
-        shared = cv2.intersectConvexConvex(first, second)[0] if self.photo == other.photo else 0
+        first, second = (cv2.convexHull(w.corners.astype(np.float32)) for w in (self, other))
+        shared = shared_area(first, second) if self.photo == other.photo else 0
         return shared / max(cv2.contourArea(first) + cv2.contourArea(second) - shared, 1e-12)
 
     def within(self, extent: Floats) -> Floats:
@@ -114,6 +113,12 @@ class Patches:
         patch = Patch(luma, np.dstack(chroma) - 128, window.within(self.extent(window.photo)))
         self._received.append((window, patch))
         return window, patch
+
+
+def shared_area(one: Array, other: Array) -> float:
+    """Of two convex float32 polygons."""
+    # OpenCV's tolerances are made for pixels, and it loses the overlap of tiny polygons.
+    return max(cv2.intersectConvexConvex(one * 1e4, other * 1e4)[0], 0.0) / 1e8
 
 
 def pixels_needed(view_from_patch: Floats, width: int, height: int) -> int:

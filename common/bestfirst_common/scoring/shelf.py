@@ -11,7 +11,7 @@ from bestfirst_common.geometry.pixels import Patch
 from bestfirst_common.geometry.places import Place, options_of, photo_from_box, regions_of
 from bestfirst_common.imaging.patches import corners_of, mapped
 from bestfirst_common.scoring.assessment import Assessor
-from bestfirst_common.scoring.patches import PICTURE_PIXELS, Asking, Patches, Window
+from bestfirst_common.scoring.patches import PICTURE_PIXELS, Asking, Patches, Window, shared_area
 from bestfirst_common.scoring.posing import tightened
 from bestfirst_common.scoring.verdict import Detection, Judge, Ranking, scores_of
 from bestfirst_proto.arrays import Floats
@@ -58,13 +58,13 @@ class _Copy:
         if abs(self.circle[0] - other.circle[0]) > self.circle[1] + other.circle[1]:
             return False
         areas = sorted(cv2.contourArea(one.outline) for one in (self, other))
-        shared = _shared_area(self.outline, other.outline)
+        shared = shared_area(self.outline, other.outline)
         if not shared or shared > SAME_COPY * (sum(areas) - shared):
             return bool(shared)
         # An outline may include background, or be poor far from the inliers.
         is_alike = self.detection.object == other.detection.object or areas[1] < 4 * areas[0]
         least = min(cv2.contourArea(one.span) for one in (self, other))
-        return is_alike and _shared_area(self.span, other.span) > SAME_COPY * least
+        return is_alike and shared_area(self.span, other.span) > SAME_COPY * least
 
 
 class Shelf:
@@ -118,7 +118,7 @@ class Shelf:
     def _is_covered(self, box: Box) -> bool:
         corners = corners_of(box[2] - box[0], box[3] - box[1]) + box[:2]
         region = (corners / self._side).astype(np.float32)
-        covered = sum(_shared_area(region, one.span) for one in self._copies)
+        covered = sum(shared_area(region, one.span) for one in self._copies)
         return covered > COVERED * cv2.contourArea(region)
 
     def _judge_places(self) -> Asking[None]:
@@ -234,8 +234,3 @@ def _pairs(detection: Detection) -> Floats:
 def _hull(points: Floats) -> Floats:
     points = np.array(points if len(points) else [[0, 0]], np.float32)
     return np.asarray(cv2.convexHull(points), np.float32).reshape(-1, 2)
-
-
-def _shared_area(one: Floats, other: Floats) -> float:
-    # OpenCV's tolerances are made for pixels, and it loses the overlap of tiny polygons.
-    return max(cv2.intersectConvexConvex(one * 1e4, other * 1e4)[0], 0.0) / 1e8
