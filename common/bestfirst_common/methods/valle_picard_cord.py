@@ -1,4 +1,4 @@
-"""The four methods that Valle, Picard and Cord compare. docs/methods.md gives our reading.
+"""The four methods that Valle, Picard and Cord compare. See docs/internals/methods.md.
 
 They rank images. An object gets the count of its best view, against one photo of the query.
 """

@@ -1,4 +1,4 @@
-"""The method of Wu, Li and Flierl and their two baselines. docs/3d.md gives our reading."""
+"""The method of Wu, Li and Flierl and their two baselines. See docs/internals/3d.md."""
 
 from dataclasses import dataclass
 from typing import Any
