@@ -4,15 +4,17 @@ Matching features are not enough, since two things on one backdrop, or two cards
 share many. So the photos are aligned, and must then agree nearly everywhere they overlap.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from bestfirst_common.features.view import view_features
-from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.imaging.photo import Photo, read_photo
 from bestfirst_common.sfm.matching import DescribedPhoto, correspondences
 from bestfirst_proto.arrays import Floats, Mask
 
-SIDE = 128  # pixels compared: more tells close siblings apart, fewer forgives more parallax
+SIDE = 128  # pixels for comparing the whole pictures; more would forgive less retouching
 WINDOW = 4  # the σ of a neighbourhood, in those pixels
 LEAST_OVERLAP = 0.2  # of each photo; less would accept a shared label as the whole thing
 FAINT = 2.0  # levels of grey or colour that are only noise
@@ -25,45 +27,60 @@ COLOUR_CORRELATION = 0.6  # a new white balance stays above it, and another colo
 
 def is_retake(old_jpeg: bytes, new_jpeg: bytes) -> bool:
     """When in doubt it says no, which costs the user only a `--replace`."""
-    old, new = _miniature(old_jpeg), _miniature(new_jpeg)
+    photos = [read_photo(jpeg, longest=max, colour=True) for jpeg in (old_jpeg, new_jpeg)]
     old_from_new = _alignment(old_jpeg, new_jpeg)
-    size = old.shape[1::-1]
-    warped = cv2.warpPerspective(new, old_from_new, size, borderMode=cv2.BORDER_REPLICATE)
-    aligned = np.asarray(warped, np.float32)
-    overlap = _covered(new, old_from_new, old)
-    textures = _texture(old), _texture(aligned)
+    old, new, overlap = _overlaid(photos, (SIDE, SIDE), old_from_new)
+    shared_of_new = _overlaid(photos[::-1], (SIDE, SIDE), np.linalg.inv(old_from_new))[2].mean()
+    textures = _texture(old), _texture(new)
     return bool(
-        overlap.mean() >= LEAST_OVERLAP
-        and _covered(old, np.linalg.inv(old_from_new), new).mean() >= LEAST_OVERLAP
+        min(overlap.mean(), shared_of_new) >= LEAST_OVERLAP
         and _differing_share(*textures, overlap) <= MOST_DIFFERING
         and _strongest_mark(*textures, overlap) <= STRONGEST_MARK
-        and _colours_agree(old[overlap, 1:], aligned[overlap, 1:])
+        and _colours_agree(old[overlap, 1:], new[overlap, 1:])
+        and _strongest_fine_print(photos, old_from_new) <= STRONGEST_MARK
     )
 
 
-def _miniature(jpeg: bytes) -> Floats:
-    """In Y, Cr and Cb, with a longer side of `SIDE`."""
-    pixels = read_photo(jpeg, longest=SIDE, colour=True).pixels
-    size = [max(1, round(SIDE * side / max(pixels.shape[:2]))) for side in pixels.shape[1::-1]]
-    return cv2.cvtColor(cv2.resize(pixels, size), cv2.COLOR_RGB2YCrCb).astype(np.float32)
-
-
 def _alignment(old_jpeg: bytes, new_jpeg: bytes) -> Floats:
-    """The homography between the miniatures. Photos with no matches are compared as they lie."""
+    """The homography, in longer sides. Photos with no matches are compared as they lie."""
     photos = read_photo(old_jpeg), read_photo(new_jpeg)
     old, new = (DescribedPhoto(photo, view_features(photo, "normal")) for photo in photos)
     if len(pairs := correspondences(old, new)) >= 4:
-        in_old = SIDE * old.features.keypoints[pairs[:, 0], :2] - 0.5
-        in_new = SIDE * new.features.keypoints[pairs[:, 1], :2] - 0.5
-        homography, _ = cv2.findHomography(in_new, in_old, cv2.RANSAC, 1.0)
+        in_old = old.features.keypoints[pairs[:, 0], :2]
+        in_new = new.features.keypoints[pairs[:, 1], :2]
+        homography, _ = cv2.findHomography(in_new, in_old, cv2.RANSAC, 1 / SIDE)
         if homography is not None:
             return np.asarray(homography, np.float64)
     return np.eye(3)
 
 
-def _covered(source: Floats, target_from_source: Floats, target: Floats) -> Mask:
-    whole = np.ones(source.shape[:2], np.uint8)
-    return cv2.warpPerspective(whole, target_from_source, target.shape[1::-1]) > 0
+def _overlaid(
+    photos: Sequence[Photo], sides: Sequence[float], old_from_new: Floats
+) -> tuple[Floats, Floats, Mask]:
+    """At these longer sides: the old photo, the new one warped onto it, and where they overlap."""
+    (old, old_pixels), (new, new_pixels) = map(_resized, photos, sides)
+    warp, size = old_pixels @ old_from_new @ np.linalg.inv(new_pixels), old.shape[1::-1]
+    warped = cv2.warpPerspective(new, warp, size, borderMode=cv2.BORDER_REPLICATE)
+    overlap = cv2.warpPerspective(np.ones(new.shape[:2], np.uint8), warp, size) > 0
+    return old, np.asarray(warped, np.float32), overlap
+
+
+def _resized(photo: Photo, side: float) -> tuple[Floats, Floats]:
+    """The photo in Y, Cr and Cb, and the transform from longer sides to its pixels."""
+    shares = np.divide(photo.size, max(photo.size))
+    size = np.maximum(np.rint(side * shares), 1)
+    pixels = cv2.resize(photo.pixels, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
+    across, down = size / shares
+    transform = np.array([[across, 0, -0.5], [0, down, -0.5], [0, 0, 1]])
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb).astype(np.float32), transform
+
+
+def _strongest_fine_print(photos: Sequence[Photo], old_from_new: Floats) -> float:
+    """The strongest mark at the finest scale that both photos have."""
+    zoom = np.sqrt(abs(np.linalg.det(old_from_new[:2, :2]))).clip(1 / 8, 8)
+    side = min(max(photos[0].size), max(photos[1].size) / zoom)
+    old, new, overlap = _overlaid(photos, (side, side * zoom), old_from_new)
+    return _strongest_mark(_texture(old), _texture(new), overlap)
 
 
 def _texture(image: Floats) -> Floats:

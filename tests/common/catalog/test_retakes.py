@@ -47,3 +47,11 @@ def test_another_volume_of_one_design_is_no_retake():
         return encode_jpeg(cv2.putText(cover, number, (270, 210), 0, 1, (0, 0, 0), 2))
 
     assert [is_retake(volume("2"), volume(number)) for number in "234"] == [True, False, False]
+
+
+def test_a_difference_in_fine_print_alone_is_no_retake():
+    def card(number):
+        face = cv2.rectangle(picture(1, (640, 480)), (300, 400), (380, 420), (235, 235, 235), -1)
+        return encode_jpeg(cv2.putText(face, number, (304, 415), 0, 0.4, (0, 0, 0), 1, cv2.LINE_AA))
+
+    assert [is_retake(card("1041"), card(number)) for number in ("1041", "1047")] == [True, False]
