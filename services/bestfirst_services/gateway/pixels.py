@@ -9,11 +9,15 @@ from PIL import Image, ImageFile
 
 from bestfirst_common.imaging.decoding import open_image
 from bestfirst_proto.errors import BusyError, LimitError
+from bestfirst_proto.limits import DETAILED_PIXELS
 from bestfirst_services.gateway import limits
 
-# The most bytes that `read_photo` was seen to take for a pixel, in any mode of the format.
-_BYTES_BY_FORMAT = {"JPEG": 6, "MPO": 6, "WEBP": 20, "JPEG2000": 20}
-_USUAL_BYTES, _DEEP_GREY_BYTES, _DEEP_COLOUR_BYTES = 10, 20, 32
+# The most bytes that `read_photo` was seen to take for a pixel, at any size that we read photos at.
+_PLAIN_BYTES = 10  # opaque 8-bit RGB or grey
+_CONVERTED_BYTES = 18  # other modes, which are copied to RGB
+_DEEP_COLOUR_BYTES = 32
+_BUFFERED_BYTES = 20  # 32-bit grey, and formats whose decoders keep copies of their own
+_HALVED_JPEG_BYTES = 6  # one so large that it is always decoded at half its size or less
 
 
 class DecodingBudget:
@@ -65,8 +69,12 @@ def decoding_bytes(data: bytes) -> int:
     assert isinstance(image, ImageFile.ImageFile)
     if image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile):
         each = _DEEP_COLOUR_BYTES
-    elif image.mode in ("I", "F"):
-        each = _DEEP_GREY_BYTES
+    elif image.mode in ("I", "F") or image.format in ("WEBP", "JPEG2000"):
+        each = _BUFFERED_BYTES
+    elif image.format in ("JPEG", "MPO") and max(image.size) >= 2 * DETAILED_PIXELS:
+        each = _HALVED_JPEG_BYTES
+    elif image.mode in ("RGB", "L") and not image.has_transparency_data:
+        each = _PLAIN_BYTES
     else:
-        each = _BYTES_BY_FORMAT.get(image.format or "", _USUAL_BYTES)
+        each = _CONVERTED_BYTES
     return each * image.width * image.height

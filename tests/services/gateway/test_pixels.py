@@ -1,4 +1,5 @@
 import asyncio
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -30,7 +31,7 @@ def huge(tmp_path_factory):
 
 
 def test_huge_photos_take_turns_under_a_memory_cap(server, huge, known_photos, tmp_path):
-    Image.new("RGBA", (12_600, 12_600), "#0008").save(tmp_path / "clear.png", compress_level=1)
+    Image.new("RGBA", (9_600, 9_600), "#0008").save(tmp_path / "clear.png", compress_level=1)
     photos = [huge, huge, tmp_path / "clear.png", known_photos[0]]
     settings = {"server": server.address, "catalog": server.catalog}
     with (
@@ -66,3 +67,25 @@ def test_16_bit_colour_counts_more_and_48_megapixels_of_it_fit(kind):
         for depth in (np.uint8, np.uint16)
     )
     assert 3 * plain < deep <= limits.MAX_DECODING_BYTES / 48e6
+
+
+PEAK = """
+import sys
+from pathlib import Path
+from bestfirst_common.features.query import read_detailed_photo
+
+def kilobytes(name):
+    return int(Path("/proc/self/status").read_text().split(name)[1].split()[0])
+
+before = kilobytes("VmRSS:")
+read_detailed_photo(sys.argv[1])
+print(1024 * (kilobytes("VmHWM:") - before))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
+@pytest.mark.parametrize(("mode", "name"), [("RGBA", "a.png"), ("LA", "a.png"), ("CMYK", "a.jpg")])
+def test_a_photo_for_find_all_takes_no_more_memory_than_it_counts(mode, name, tmp_path):
+    Image.new(mode, (4400, 2000)).save(file := tmp_path / name, compress_level=1)
+    peak = int(subprocess.check_output([sys.executable, "-c", PEAK, file]))
+    assert 10 * 4400 * 2000 < peak <= decoding_bytes(file.read_bytes())
