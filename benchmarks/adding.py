@@ -25,8 +25,8 @@ from benchmarks.photo_sets import DATA
 from benchmarks.served import print_table
 from bestfirst import Catalog
 from bestfirst_common.catalog.workers import Workers
-from bestfirst_common.features.sift import CONTRAST_THRESHOLD, shrink
-from bestfirst_common.features.view import TILT_PIXELS, TILTS
+from bestfirst_common.features.sift import CONTRAST_THRESHOLD
+from bestfirst_common.features.view import TILT_SCALE, TILTS
 from tests.support.processes import COMMAND, environment
 
 PHOTOS = 1000
@@ -124,9 +124,10 @@ def _children_cpu() -> float:
 
 def decode_and_sift(paths: list[Path], times: float, tilts: Sequence[tuple[float, float]]) -> Cost:
     def extract(path: Path) -> None:
-        pixels = shrink(np.asarray(reduced_decode(path)), SIDE)
+        pixels = np.asarray(ImageOps.contain(reduced_decode(path), (SIDE, SIDE)))
+        factors = TILT_SCALE.pixels / SIDE / np.reshape(tilts, (-1, 2))
         sift = cv2.SIFT.create(contrastThreshold=CONTRAST_THRESHOLD)
-        for image in (pixels, *(shrink(pixels, TILT_PIXELS, tilt) for tilt in tilts)):
+        for image in (pixels, *(cv2.resize(pixels, None, fx=x, fy=y) for x, y in factors)):
             sift.detectAndCompute(image, None)
 
     start, cpu = time.perf_counter(), time.process_time()

@@ -18,17 +18,24 @@ import numpy as np
 
 from benchmarks.drawn_sets import KINDS, photographed
 from bestfirst import QueryFeatures
-from bestfirst_cli.evaluation.memory_catalog import StoredObject
+from bestfirst_cli.evaluation.memory_catalog import Indexed, StoredObject
+from bestfirst_common.geometry.evidence import gather_evidence
 from bestfirst_common.imaging.photo import PhotoSource, read_photo
 from bestfirst_common.imaging.stored_photo import encode_jpeg, shrink_for_storing
+from bestfirst_common.methods.auto import CALIBRATION, match
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DEFAULT_BUDGET
-from bestfirst_proto.options import Size
-from bestfirst_proto.packing import RECORD_BYTES
+from bestfirst_proto.options import Options, Size
+from bestfirst_proto.packing import RECORD_BYTES, pack, unpack
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("BESTFIRST_DATA", ROOT.parent / "shared" / "data"))
+LARGE_DATA = Path(os.environ.get("BESTFIRST_LARGE_DATA", ROOT.parent / "large"))
+LARGE_SETS = ("posters", "small-posters", "caltech")
+"""Folders of LARGE_DATA, with 21,000 unlabelled images in all."""
+SAME_ARTWORK = 10
+"""A poster with this many inliers on a cover's scan shows that cover."""
 SETS = ("stockholm", "covers", "vyronas", "ukbench")
 REAL_SETS = (*SETS, "cartons", "beers", "toys", "cards")
 TWINS = frozenset({"stockholm/building07", "stockholm/building09"})
@@ -70,7 +77,16 @@ def photos_in(folder: Path) -> list[Path]:
 
 @cache
 def models(name: str, most_views: int | None = None) -> dict[str, StoredObject]:
-    """The catalog of one of REAL_SETS or KINDS, or of `distractors`."""
+    """The catalog of one of REAL_SETS or KINDS, or of `distractors`.
+
+    Those of LARGE_SETS show none of the labelled objects, so they too serve as distractors.
+    """
+    if name in LARGE_SETS:
+        paths = large_paths(name)
+        made = cached(f"{name}-models", make_model, [([path],) for path in paths])
+        every = {f"{name}/{number}": model for number, model in enumerate(made)}
+        [covers] = cached(f"{name}-covers", _showing_covers, [(every,)])
+        return {own: model for own, model in every.items() if own not in covers}
     if name in KINDS:
         views = {own: [jpeg] for own, jpeg, _ in _drawn(name)}
     elif name == "distractors":
@@ -80,6 +96,26 @@ def models(name: str, most_views: int | None = None) -> dict[str, StoredObject]:
         views = {f"{name}/{folder.name}": photos_in(folder)[:most_views] for folder in folders}
     jobs = [(sources,) for sources in views.values()]
     return dict(zip(views, cached(f"{name}-models-{most_views}", make_model, jobs), strict=True))
+
+
+def large_paths(name: str) -> list[Path]:
+    paths = sorted(path for path in (LARGE_DATA / name).rglob("*.jpg") if path.stat().st_size)
+    if not paths:
+        raise SystemExit(
+            f"{LARGE_DATA / name} has no photos. docs/benchmarks.md says what it needs."
+        )
+    return paths
+
+
+def _showing_covers(every: dict[str, StoredObject]) -> set[str]:
+    catalog, names = Indexed.of(every), set()
+    for path in sorted(DATA.glob("covers/catalog/*/*.jpg")):
+        scan = QueryFeatures.of(path)
+        options, features = Options(scan.sizes), unpack(pack(scan.first(248), "sift"), "sift")
+        found = gather_evidence(match(catalog.index, features, options), options, CALIBRATION)
+        keys = found.candidates["object"][found.candidates["inliers"] >= SAME_ARTWORK]
+        names.update(catalog.names[key] for key in keys)
+    return names
 
 
 @cache

@@ -18,8 +18,9 @@ import cv2
 import numpy as np
 
 from benchmarks import photo_sets
-from bestfirst_common.features.sift import CONTRAST_THRESHOLD, shrink
+from bestfirst_common.features.sift import CONTRAST_THRESHOLD
 from bestfirst_common.features.view import TILT_FEATURES, TILTS, VIEW_FEATURES
+from bestfirst_common.imaging.photo import read_photo
 from bestfirst_common.index.vectors import whole_sift_model
 from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.arrays import Array
@@ -101,8 +102,7 @@ def _smooth(knots: Array) -> Array:
 def _sources() -> list[list[Array]]:
     """Each distractor at two sizes."""
     paths = photo_sets.photos_in(photo_sets.DATA / "distractors")
-    greys = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths]
-    return [[shrink(grey, side) for side in (400, 640)] for grey in greys]
+    return [[read_photo(path, longest=side).pixels for side in (400, 640)] for path in paths]
 
 
 def _prepare(number: int) -> None:

@@ -9,14 +9,15 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from bestfirst_common.features.sift import Extraction, detect, shrink
+from bestfirst_common.features.sift import Extraction, Scale, detect
+from bestfirst_common.features.view import USEFUL_SIZE
 from bestfirst_proto.arrays import Array, Floats, Ints, Mask
 from bestfirst_proto.codec import root_sift
 from training.disturbance import disturb
 from training.photo_pairs import PhotoPair
 
 RENDER_PIXELS = 420
-QUERY_PIXELS = 320
+QUERY_SCALE = Scale(480, useful_size=2 * USEFUL_SIZE)
 RENDERED_STRENGTHS = (0.7, 1.0, 1.2)
 REAL_STRENGTHS = (0.1, 0.4, 0.6)
 """A real pair differs already, so it is disturbed less."""
@@ -44,7 +45,7 @@ def make_examples(
         real = pair.query != pair.view
         for strength in REAL_STRENGTHS if real else RENDERED_STRENGTHS:
             grey, sources = disturb(colours, strength, rng)
-            query = detect(shrink(grey, QUERY_PIXELS))
+            query = detect(grey, QUERY_SCALE)
             if len(query.features) >= 32:
                 visible, partners = _pair_up(query, sources, pair, views[pair.view])
                 yield Example(query, pair.view, real, visible, partners)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bestfirst_common.features.selection import strength
 from bestfirst_common.features.sift import Extraction
 from bestfirst_common.sfm.matching import two_nearest
 from bestfirst_proto.arrays import Floats
@@ -40,7 +39,7 @@ def find_pairs(extractions: Sequence[Extraction]) -> Iterator[PhotoPair]:
 
 
 def _strongest(extraction: Extraction) -> tuple[Floats, Floats]:
-    features = extraction.features[np.argsort(-strength(extraction))[:CHECKED_FEATURES]]
+    features = extraction.features[:CHECKED_FEATURES]
     return features.keypoints, root_sift(features.descriptors) / 255
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bestfirst_common.features.selection import strength
 from bestfirst_common.features.sift import Extraction
 from bestfirst_proto.arrays import Floats, Ints
 from bestfirst_proto.codec import HIDDEN_DIVISOR, LENGTH, root_sift
@@ -99,7 +98,7 @@ def _pairs(examples: Sequence[Example], views: Sequence[Extraction]) -> tuple[In
     queries, partners, weights = [], [], []
     for example in examples:
         rows = np.flatnonzero(example.partners >= 0)
-        ranks = np.argsort(np.argsort(-strength(example.query)))[rows]
+        ranks = rows  # the strongest come first
         queries.append(example.query.features.descriptors[rows])
         partners.append(views[example.view].features.descriptors[example.partners[rows]])
         likeness = (root_sift(queries[-1]) * root_sift(partners[-1])).sum(axis=1) / 255**2

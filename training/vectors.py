@@ -6,7 +6,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bestfirst_common.features.sift import detect
 from bestfirst_common.imaging.patches import cut_patch
 from bestfirst_common.imaging.photo import Photo
 from bestfirst_proto.arrays import Ints
@@ -45,9 +44,10 @@ def main() -> None:
 
 def _descriptors() -> Ints:
     noise = np.random.default_rng(0).integers(0, 256, (16, 16), np.uint8)
-    real = detect(cv2.resize(noise, (96, 96), interpolation=cv2.INTER_CUBIC)).features.descriptors
+    image = cv2.resize(noise, (96, 96), interpolation=cv2.INTER_CUBIC)
+    _, real = cv2.SIFT.create(contrastThreshold=0.02).detectAndCompute(image, None)
     extremes = np.array([np.zeros(128), np.full(128, 255), 255 * np.eye(128)[5]], np.uint8)
-    return np.vstack([real[: len(KEYPOINTS) - len(extremes)], extremes])
+    return np.vstack([real[: len(KEYPOINTS) - len(extremes)].astype(np.uint8), extremes])
 
 
 def _patch(corners: tuple[tuple[float, float], ...]) -> dict[str, object]:

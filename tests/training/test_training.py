@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from bestfirst_common.features.selection import matchability, strength
-from bestfirst_common.features.sift import detect
+from bestfirst_common.features.selection import matchability
+from bestfirst_common.features.sift import Scale, detect
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto import codec
 from training.examples import make_examples
@@ -21,7 +21,7 @@ def paths(sample):
 
 @pytest.fixture(scope="module")
 def views(paths):
-    return [detect(read_photo(path).pixels) for path in paths]
+    return [detect(read_photo(path).pixels, Scale(640)) for path in paths]
 
 
 @pytest.fixture(scope="module")
@@ -35,11 +35,15 @@ def test_only_photos_of_one_thing_are_paired(paths, views):
     assert all(paths[pair.query].parent == paths[pair.view].parent for pair in pairs)
 
 
-def test_the_shipped_order_finds_partners_more_often_than_strength_alone(examples):
+def test_the_shipped_order_finds_partners_more_often_than_contrast_alone(examples):
     def found(score):
         return sum((e.partners[np.argsort(-score(e.query))[:32]] >= 0).sum() for e in examples)
 
-    assert found(matchability) > found(strength) > found(lambda query: -matchability(query))
+    assert (
+        found(matchability)
+        > found(lambda query: query.responses)
+        > found(lambda query: -matchability(query))
+    )
 
 
 def test_training_gives_constants_that_the_codec_can_use(examples, views, monkeypatch):

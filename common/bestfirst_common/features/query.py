@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bestfirst_common.features import selection
-from bestfirst_common.features.sift import detect, shrink
+from bestfirst_common.features.sift import Scale, detect
 from bestfirst_common.imaging.photo import Photo, PhotoSource, read_photo
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DETAILED_PIXELS, MAX_FEATURES
@@ -14,17 +14,6 @@ from bestfirst_proto.regions import RegionRequest
 
 QUERY_PIXELS = 640
 """The longer side that a query photo is decoded at."""
-
-
-@dataclass(frozen=True)
-class Scale:
-    """One run of SIFT."""
-
-    pixels: int
-    """The longer side that it sees. Its time grows with the square."""
-    blur: float
-    most: int | None = None
-    """Only this many features, of the highest contrast, are described."""
 
 
 @dataclass(frozen=True)
@@ -37,10 +26,15 @@ class Tier:
     crowding: float
 
 
-# Most queries end at the small scale. One that reaches the large may be of something small, faint
-# and off centre, so there no feature is left out and every part of the photo gets its share.
-SMALL, LARGE = Scale(234, 1.3, most=400), Scale(480, 1.2)
-TIERS = (Tier(SMALL, 120, 1.0, 0.5), Tier(SMALL, 248, 0.3, 0.5), Tier(LARGE, MAX_FEATURES, 0, 0.8))
+# Most queries end at the small scale, and strangers at the medium one. A query that goes further may
+# be of something small, faint and off centre, so there every part of the photo gets its share.
+SMALL, MEDIUM, LARGE = Scale(400, most=300), Scale(640, most=900), Scale(900, most=3000)
+TIERS = (
+    Tier(SMALL, 120, 1.0, 0.5),
+    Tier(SMALL, 248, 0.3, 0.5),
+    Tier(MEDIUM, 504, 0, 0.8),
+    Tier(LARGE, MAX_FEATURES, 0, 0.8),
+)
 
 
 def read_query_photo(source: PhotoSource, name: str | None = None) -> Photo:
@@ -69,7 +63,7 @@ def query_features(photo: Photo, tiers: Sequence[Tier] = TIERS) -> Iterator[Feat
     for tier in tiers:
         if tier.scale != scale:
             scale = tier.scale
-            extraction = detect(shrink(photo.grey, scale.pixels), scale.blur, scale.most)
+            extraction = detect(photo.grey, scale)
             scores = selection.demote_second_angles(extraction, selection.matchability(extraction))
         centred = scores + tier.centring * selection.centrality(extraction)
         order = selection.best_first(extraction, centred, tier.crowding)[: tier.end + len(sent)]

@@ -12,8 +12,6 @@ from bestfirst_common.features.sift import Extraction
 from bestfirst_proto.arrays import Floats, Ints, Mask
 from bestfirst_proto.codec import root_sift
 
-LARGEST_USEFUL_SIZE = 12.0
-"""In pixels. Features larger than this are found again no more often."""
 CENTRE_SPREAD = 0.36
 """People aim at what they ask about. Smaller trusts them more. A share of width and height."""
 CELL_PIXELS = 72
@@ -36,11 +34,6 @@ def best_first(extraction: Extraction, scores: Floats, crowding: float) -> Ints:
     points = extraction.features.keypoints[:, :2] * extraction.side
     scores = scores - crowding * np.log1p(_ranks_in_groups(points // CELL_PIXELS, scores))
     return np.argsort(-scores, kind="stable")
-
-
-def strength(extraction: Extraction) -> Floats:
-    """How surely a smaller or worse photo of the same thing has each feature too."""
-    return np.log(np.minimum(extraction.pixel_sizes, LARGEST_USEFUL_SIZE) * extraction.responses)
 
 
 def matchability(extraction: Extraction) -> Floats:

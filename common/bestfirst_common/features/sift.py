@@ -1,12 +1,17 @@
-"""OpenCV's SIFT (Lowe 2004) at a chosen scale, with keypoints as in proto/FEATURES.md."""
+"""SIFT (Lowe 2004) at a chosen scale, with keypoints as in proto/FEATURES.md.
 
-from collections.abc import Callable, Sequence
+Its features match OpenCV's. It is quicker because it starts from the scale that is wanted, where
+OpenCV doubles the image, and describes only the features that are wanted.
+"""
+
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from bestfirst_proto.arrays import Array, Floats, Ints
+from bestfirst_common.features.descriptors import describe, orientations
+from bestfirst_common.features.scale_space import ScaleSpace
+from bestfirst_proto.arrays import Array, Floats
 from bestfirst_proto.features import Features
 
 CONTRAST_THRESHOLD = 0.02
@@ -14,25 +19,37 @@ CONTRAST_THRESHOLD = 0.02
 DIM_DEVIATIONS = (8.0, 32.0)
 """Across this range of the grey levels' standard deviation, the threshold falls in proportion,
 so that a dim photo keeps its features. Going lower finds only noise."""
-USUAL_BLUR = 1.6
-"""Lowe's σ for an octave's first level. With less, a smaller image gives features of the same
-sizes. The time falls with the square, and below 1.2 the features get worse."""
+FIRST_SIGMA = 1.2
+"""The blur of an octave's first level. Lowe's 1.6 needs an image a third wider for features of the
+same sizes. Less than this makes them worse."""
+OPENCV_SIGMA = 0.8
+"""The same in OpenCV's default SIFT, in pixels of the image before it is doubled."""
+PHOTO_SIGMA = 0.4
+"""The blur that a photo is taken to have."""
+MOST_ENLARGEMENT = 2
 
-# A keypoint in layer 1 of octave −1. Without one, `compute` would not double the image as
-# `detect` does, and its descriptors would differ.
-_DOUBLED = cv2.KeyPoint(0, 0, 2, 0, 0, 1 << 8 | 0xFF)
+
+@dataclass(frozen=True)
+class Scale:
+    """One run of SIFT."""
+
+    pixels: int
+    """The longer side that it sees. Its time grows with the square."""
+    most: int | None = None
+    """Only this many points are described: those of the highest contrast, or the strongest."""
+    useful_size: float = 0.0
+    """Up to this size, in longer sides, a point is the stronger for being larger."""
 
 
 @dataclass(frozen=True)
 class Extraction:
-    """All the features of one image, in no useful order."""
+    """The features of one image, strongest first."""
 
     features: Features
     responses: Floats
     """float32 (n,): each keypoint's contrast."""
     shape: tuple[int, ...]
     """Height and width in pixels of the image that SIFT saw."""
-    blur: float = USUAL_BLUR
 
     @property
     def extent(self) -> Floats:
@@ -41,56 +58,40 @@ class Extraction:
 
     @property
     def side(self) -> float:
-        """The longer side in pixels at which USUAL_BLUR would give features of these sizes."""
-        return max(self.shape) * USUAL_BLUR / self.blur
+        """The longer side in pixels at which OpenCV would give features of these sizes."""
+        return max(self.shape) * OPENCV_SIGMA / FIRST_SIGMA
 
     @property
     def pixel_sizes(self) -> Floats:
         return self.features.keypoints[:, 2] * self.side
 
 
-def shrink(pixels: Array, longest: int, squeeze: tuple[float, float] = (1, 1)) -> Array:
-    """At most `longest` pixels on the longer side, then narrower and lower by `squeeze`."""
-    scale = min(longest / max(pixels.shape), 1)
-    size = np.maximum(np.rint(np.divide(pixels.shape[::-1], squeeze) * scale), 1)
-    return cv2.resize(pixels, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
+def detect(pixels: Array, scale: Scale, squeeze: tuple[float, float] = (1, 1)) -> Extraction:
+    """The features of a grey image, once it is made narrower and lower by `squeeze`."""
+    factor = min(scale.pixels / max(pixels.shape), MOST_ENLARGEMENT)
+    image = _resized(pixels, np.divide(pixels.shape[::-1], squeeze) * factor)
+    side = max(image.shape)
+    space = ScaleSpace(image, FIRST_SIGMA, PHOTO_SIGMA * max(factor, 1))
+    dimness = np.clip(cv2.meanStdDev(image)[1].item(), *DIM_DEVIATIONS) / DIM_DEVIATIONS[1]
+    found = space.extrema(CONTRAST_THRESHOLD * dimness)
+    strengths = np.minimum(2 * found.sigmas, scale.useful_size * side + 1e-3) * found.responses
+    found = found[np.argsort(-strengths, kind="stable")[: scale.most]]
+    angles, descriptors = found.sigmas[:0], np.empty((0, 128), np.uint8)
+    if len(found.sigmas):
+        rows, angles = (column[: scale.most] for column in orientations(space, found))
+        found = found[rows]
+        descriptors = describe(space, found, angles)
+    keypoints = np.column_stack([(found.points + 0.5) / side, 2 * found.sigmas / side, angles])
+    features = Features.of_one_photo(keypoints, descriptors)
+    return Extraction(features, found.responses / np.float32(dimness), image.shape)
 
 
-def detect(pixels: Array, blur: float = USUAL_BLUR, most: int | None = None) -> Extraction:
-    """Every feature, or the `most` that have the highest contrast."""
-    sift = _sift_for(pixels, blur, most)
-    return _detection(sift, pixels, *sift.detectAndCompute(pixels, None))
-
-
-def detect_chosen(pixels: Array, choose: Callable[[Extraction], Ints]) -> Extraction:
-    """The rows that `choose` picks by their keypoints. Describing takes half of SIFT's time."""
-    sift = _sift_for(pixels, USUAL_BLUR, None)
-    found = sift.detect(pixels)
-    chosen = [found[row] for row in choose(_detection(sift, pixels, found, None))]
-    descriptors = sift.compute(pixels, [*chosen, _DOUBLED])[1][:-1] if chosen else None
-    return _detection(sift, pixels, chosen, descriptors)
-
-
-def _sift_for(pixels: Array, blur: float, most: int | None) -> cv2.SIFT:
-    dimness = np.clip(cv2.meanStdDev(pixels)[1].item(), *DIM_DEVIATIONS) / DIM_DEVIATIONS[1]
-    return cv2.SIFT.create(most or 0, contrastThreshold=CONTRAST_THRESHOLD * dimness, sigma=blur)
-
-
-def _detection(
-    sift: cv2.SIFT, pixels: Array, found: Sequence[cv2.KeyPoint], descriptors: Array | None
-) -> Extraction:
-    rows = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
-    rows = rows.reshape(-1, 5)
-    keypoints = rows[:, :4].copy()
-    # Half a pixel from centres to corners, less the quarter that OpenCV's doubling adds.
-    keypoints[:, :2] += 0.25
-    keypoints[:, :3] /= max(pixels.shape)
-    keypoints[:, 3] *= np.pi / 180
-    if descriptors is None:
-        descriptors = np.zeros((len(rows), 128), np.uint8)
-    features = Features.of_one_photo(keypoints, descriptors.astype(np.uint8))
-    responses = rows[:, 4] * np.float32(CONTRAST_THRESHOLD / sift.getContrastThreshold())
-    return Extraction(features, responses, pixels.shape, sift.getSigma())
+def _resized(pixels: Array, size: Floats) -> Array:
+    width, height = np.maximum(np.rint(size), 1).astype(int).tolist()
+    # Averaging areas is slow, and until the image halves, the first blur hides the difference.
+    is_much_smaller = 2 * width < pixels.shape[1] or 2 * height < pixels.shape[0]
+    method = cv2.INTER_AREA if is_much_smaller else cv2.INTER_LINEAR
+    return cv2.resize(pixels, (width, height), interpolation=method)
 
 
 def keep_freed_memory() -> None:

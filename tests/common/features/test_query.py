@@ -35,11 +35,11 @@ def test_the_large_scale_is_extracted_only_when_asked_for(scene, monkeypatch):
     seen = []
     monkeypatch.setattr(
         "bestfirst_common.features.query.detect",
-        lambda pixels, *how: seen.append(pixels.shape) or detect(pixels, *how),
+        lambda pixels, scale: seen.append(scale) or detect(pixels, scale),
     )
     stream = query_features(photo_of(scene))
     next(stream), next(stream)
-    assert [max(shape) for shape in seen] == [SMALL.pixels]
+    assert seen == [SMALL]
 
 
 def test_the_first_features_are_central_and_the_last_cover_the_corners(tiers):
@@ -47,7 +47,7 @@ def test_the_first_features_are_central_and_the_last_cover_the_corners(tiers):
         return (np.abs(features.keypoints[:, :2] / [1, 0.75] - 0.5) > 0.25).all(axis=1).mean()
 
     assert share_in_corners(tiers[0][:32]) < 0.1
-    assert share_in_corners(tiers[-1][:800]) > 0.18
+    assert share_in_corners(Features.join(tiers[2:])[:800]) > 0.18
 
 
 def test_a_dim_photo_has_the_features_of_a_bright_one(scene, tiers):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bestfirst_common.features.query import query_features
-from bestfirst_common.features.sift import detect
+from bestfirst_common.features.sift import Scale, detect
 from bestfirst_common.features.view import TILT_FEATURES, VIEW_FEATURES, view_features
 from bestfirst_common.imaging.stored_photo import view_pixels
 from tests.support.textures import nearest, photo_of, texture
@@ -16,7 +16,7 @@ def scene():
 def test_the_features_of_a_tilt_lie_where_the_view_has_them(scene):
     features = view_features(photo_of(scene), "normal")
     assert len(features) == VIEW_FEATURES + 2 * TILT_FEATURES
-    own = detect(scene).features
+    own = detect(scene, Scale(640)).features
     for tilt in np.split(np.arange(VIEW_FEATURES, len(features)), 2):
         tilted, upright = nearest(features[tilt], own)
         assert np.median(np.hypot(*(tilted - upright)[:, :2].T)) < 2 / 640
