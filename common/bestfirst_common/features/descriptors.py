@@ -86,13 +86,14 @@ def _bell(side: int, spacing: float, sigma: float) -> tuple[Floats, Floats]:
 def _cell_weights() -> Floats:
     places, bell = _bell(SAMPLES, SPACING, 2 * CELL_SIGMAS)
     shares = np.maximum(1 - np.abs(places[:, None] / CELL_SIGMAS + 1.5 - np.arange(4)), 0)
-    return np.kron(*[shares * bell[:, None]] * 2).astype(np.float32)
+    return np.asarray(np.kron(*[shares * bell[:, None]] * 2), np.float32)
 
 
 def _smoothing() -> Floats:
     """From the bins, with the first again at the end, to their blur with one more at each end."""
     apart = np.arange(ANGLE_BINS + 1)[:, None] - np.arange(-1, ANGLE_BINS + 1)
-    return np.exp(-0.5 * (((apart + ANGLE_BINS / 2) % ANGLE_BINS - ANGLE_BINS / 2) / 1.2) ** 2)
+    nearest = (apart + ANGLE_BINS / 2) % ANGLE_BINS - ANGLE_BINS / 2
+    return np.asarray(np.exp(-0.5 * (nearest / 1.2) ** 2))
 
 
 _ANGLE_WEIGHTS = np.kron(*[_bell(ANGLE_SAMPLES, ANGLE_SPACING, 1.5)[1]] * 2)

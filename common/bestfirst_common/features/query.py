@@ -26,7 +26,7 @@ class Tier:
     crowding: float
 
 
-# Most queries end at the small scale, and strangers at the medium one. A query that goes further may
+# Most queries end at the small scale, and strangers at the medium one. A query that gets so far may
 # be of something small, faint and off centre, so there every part of the photo gets its share.
 SMALL, MEDIUM, LARGE = Scale(400, most=300), Scale(640, most=900), Scale(900, most=3000)
 TIERS = (

@@ -76,10 +76,11 @@ def detect(pixels: Array, scale: Scale, squeeze: tuple[float, float] = (1, 1)) -
     found = space.extrema(CONTRAST_THRESHOLD * dimness)
     strengths = np.minimum(2 * found.sigmas, scale.useful_size * side + 1e-3) * found.responses
     found = found[np.argsort(-strengths, kind="stable")[: scale.most]]
-    angles, descriptors = found.sigmas[:0], np.empty((0, 128), np.uint8)
+    angles = found.sigmas[:0]
+    descriptors: Array = np.empty((0, 128), np.uint8)
     if len(found.sigmas):
-        rows, angles = (column[: scale.most] for column in orientations(space, found))
-        found = found[rows]
+        rows, angles = orientations(space, found)
+        found, angles = found[rows[: scale.most]], angles[: scale.most]
         descriptors = describe(space, found, angles)
     keypoints = np.column_stack([(found.points + 0.5) / side, 2 * found.sigmas / side, angles])
     features = Features.of_one_photo(keypoints, descriptors)

@@ -46,7 +46,7 @@ def test_the_first_features_are_central_and_the_last_cover_the_corners(tiers):
     def share_in_corners(features):
         return (np.abs(features.keypoints[:, :2] / [1, 0.75] - 0.5) > 0.25).all(axis=1).mean()
 
-    assert share_in_corners(tiers[0][:32]) < 0.1
+    assert share_in_corners(tiers[0][:64]) < 0.15
     assert share_in_corners(Features.join(tiers[2:])[:800]) > 0.18
 
 

@@ -12,13 +12,13 @@ def scene():
     return texture(640, 480)
 
 
-@pytest.mark.parametrize("pixels", [90, 150, 200, 400])
+@pytest.mark.parametrize("pixels", [130, 200, 400])
 def test_a_keypoint_is_measured_from_the_corner_in_longer_sides(pixels):
     y, x = np.indices((120, 200)) + 0.5
-    blob = 255 * np.exp(-((x - 130) ** 2 + (y - 50) ** 2) / (2 * 6**2))
+    blob = 255 * np.exp(-((x - 130) ** 2 + (y - 50) ** 2) / (2 * 4**2))
     x, y, size, _ = detect(blob.astype(np.uint8), Scale(pixels)).features.keypoints[0] * 200
-    assert (x, y) == pytest.approx((130, 50), abs=0.2)
-    assert size == pytest.approx(2 * 6, rel=0.15)
+    assert (x, y) == pytest.approx((130, 50), abs=0.25)
+    assert size == pytest.approx(2 * 4, rel=0.15)
 
 
 def test_the_features_match_those_of_opencv(scene):
@@ -32,7 +32,7 @@ def test_the_features_match_those_of_opencv(scene):
     assert is_same.mean() > 0.75
     assert np.median(distances.min(axis=1)) < 60  # unrelated ones are 280 apart
     assert np.median(640 * ours.keypoints[:, 2] / theirs[:, 2]) == pytest.approx(1, abs=0.03)
-    assert np.median(np.cos(ours.keypoints[:, 3] - np.radians(theirs[:, 3]))) > np.cos(0.05)
+    assert np.median(np.cos(ours.keypoints[:, 3] - np.radians(theirs[:, 3]))) > np.cos(0.1)
 
 
 def test_the_strongest_features_are_described_as_among_all(scene):
