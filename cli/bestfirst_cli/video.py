@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import cv2
 import numpy as np
 
 from bestfirst_proto.arrays import Array
 from bestfirst_proto.errors import RequestError
+from bestfirst_proto.options import Size
 from bestfirst_proto.updates import Found
 
 USUAL_FPS = 30.0
@@ -28,7 +30,9 @@ class Video:
         if is_camera:
             self._name, self._capture = f"camera {name}", cv2.VideoCapture(int(name))
         elif "://" in name or Path(name).exists():
-            self._capture = cv2.VideoCapture(name if self.is_live else str(Path(name).absolute()))
+            self._capture = cv2.VideoCapture(
+                _for_opencv(name if self.is_live else Path(name).absolute())
+            )
         else:
             raise RequestError(f"There is no file {name}; give a video, or a camera's number.")
         stated = self._capture.get(cv2.CAP_PROP_FPS)
@@ -56,6 +60,17 @@ class Video:
             raise RequestError(f"Cannot read a frame from {self._name}; check that {cause}.")
 
 
+def open_writer(file: Path, fps: float, size: Size) -> cv2.VideoWriter:
+    """It takes BGR frames. Check `isOpened`, since OpenCV raises nothing."""
+    codec = cv2.VideoWriter.fourcc(*CODECS[file.suffix.lower()])
+    return cv2.VideoWriter(_for_opencv(file.absolute()), codec, fps, size)
+
+
+def _for_opencv(name: str | Path) -> str:
+    """The name as bytes, since OpenCV crashes on text that is not valid UTF-8."""
+    return cast(str, os.fsencode(name))
+
+
 class DrawnVideo:
     def __init__(self, file: Path, fps: float) -> None:
         if file.suffix.lower() not in CODECS:
@@ -69,9 +84,8 @@ class DrawnVideo:
         from bestfirst_cli.drawing import draw_on_frame
 
         if self._writer is None:
-            codec = cv2.VideoWriter.fourcc(*CODECS[self._file.suffix.lower()])
             self._size = frame.shape[1], frame.shape[0]
-            self._writer = cv2.VideoWriter(str(self._file.absolute()), codec, self._fps, self._size)
+            self._writer = open_writer(self._file, self._fps, self._size)
         if not self._writer.isOpened():
             raise RequestError(
                 f"Cannot draw to {self._file}; check that its folder can be written."

@@ -1,4 +1,6 @@
 import json
+import os
+import sys
 
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from PIL import Image
 
 from bestfirst import RequestError, Update
 from bestfirst_cli.drawing import axes_of
-from bestfirst_cli.video import Video
+from bestfirst_cli.video import Video, open_writer
 from tests.support.commands import lines, run
 from tests.support.videos import write_video
 
@@ -40,3 +42,11 @@ def test_scan_draws_the_outline_and_axes_in_every_frame(server, known_photos, tm
         with pytest.raises(RequestError, match="Cannot draw"):
             run(*arguments, "--draw", file)
     assert video.read_bytes() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf_8_is_written_and_read(tmp_path):
+    writer = open_writer(file := tmp_path / os.fsdecode(b"caf\xe9.mp4"), 30, (64, 48))
+    writer.write(np.zeros((48, 64, 3), np.uint8))
+    writer.release()
+    assert len(list(Video(str(file)))) == 1
