@@ -1,8 +1,6 @@
 """The references' examples run, and their tables leave nothing out."""
 
-import os
-import subprocess
-import sys
+import shutil
 from dataclasses import fields
 from pathlib import Path
 
@@ -13,37 +11,23 @@ from typer.main import get_command
 from bestfirst import Client, Update
 from bestfirst.scanning import ScanOptions
 from bestfirst_cli.main import app
-from tests.support.examples import DOCS, examples
-from tests.support.processes import environment, wait_for
-from tests.support.videos import write_video
+from bestfirst_cli.samples.visit import write_visit
+from tests.support.examples import DOCS, run_examples
+from tests.support.processes import wait_for
 
 
 @pytest.mark.parametrize("page", ["cli.md", "python.md", "http.md", "subscriptions.md"])
-def test_examples_run(page, server, redis_url, sample, stranger, tmp_path, monkeypatch):
+def test_examples_run(page, server, redis_url, sample, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("sample").symlink_to(sample)
-    shown = [sample / "queries" / name / "1.jpg" for name in ("amber-comet", "cobalt-harbour")]
-    write_video("visit.mp4", [*shown, stranger])
+    shutil.copytree(sample, "sample")
+    if "visit.mp4" in (DOCS / page).read_text():
+        write_visit(Path("sample/visit.mp4"), objects=6, seed=1)
     ours = {
         "tcp://127.0.0.1:7400": server.address,
         "http://127.0.0.1:7480": server.url,
         "redis://127.0.0.1:6379": redis_url,
     }
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    variables, printed, names = environment(PATH=path, no_proxy="127.0.0.1"), "", {}
-    blocks = examples(page, "sh", "python")
-    assert blocks
-    for language, code in blocks:
-        for usual, address in ours.items():
-            code = code.replace(usual, address)
-        if language == "python":
-            exec(code, names)
-            continue
-        run = subprocess.run(["bash", "-ec", code], env=variables, capture_output=True, text=True)
-        assert run.returncode == 0, f"{code}\n{run.stderr}"
-        printed += run.stdout
-    for _, output in examples(page, "text"):
-        assert output in printed
+    run_examples(page, ["sh", "python"], ours)
     with Client(server.address) as client:  # leave the server as it was
         wait_for(lambda: client.status().objects == len(list(sample.glob("catalog/*"))))
 
@@ -58,9 +42,15 @@ def test_every_command_and_option_is_described():
     assert [name for name in names if name.startswith("--") and name not in text] == []
 
 
-def test_every_option_and_field_is_described():
-    names = [*ScanOptions.__annotations__, *(field.name for field in fields(Update))]
-    text = (DOCS / "python.md").read_text()
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("python.md", ScanOptions.__annotations__),
+        ("results.md", [field.name for field in fields(Update)]),
+    ],
+)
+def test_every_option_and_field_is_described(page, names):
+    text = (DOCS / page).read_text()
     assert [name for name in names if f"`{name}`" not in text] == []
 
 

@@ -1,4 +1,4 @@
-// What a server sends back. The fields are those of docs/python.md, under the same names.
+// What a server sends back. The fields are those of docs/results.md, under the same names.
 
 /**
  * A recognised object and its place, in pixels of the upright photo.

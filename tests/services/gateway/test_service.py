@@ -95,8 +95,8 @@ def _trickle_until_closed(port, opening, drop):
 
 
 def test_over_tls_only_keys_come_in_and_sigterm_finishes_a_search(stocked, known_photos, tmp_path):
-    [making] = [code for _, code in examples("http.md", "sh") if code.startswith("openssl")]
-    making = making.replace("192.168.1.20", "127.0.0.1")
+    blocks = examples("recipes/museum.md", "sh")
+    [making] = [code for _, code in blocks if code.startswith("openssl")]
     subprocess.run(["sh", "-c", making], cwd=tmp_path, check=True, capture_output=True)
     trust = ssl.create_default_context(cafile=tmp_path / "cert.pem")
     settings = {
