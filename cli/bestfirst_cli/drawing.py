@@ -118,6 +118,8 @@ def _draw_pairs(pen: ImageDraw.ImageDraw, panels: list[_Panel], pairs: list[list
 
 
 def _caption(result: Update) -> str:
+    if result.verdict == "ambiguous":
+        return f"One of {', '.join(result.ties)}, after {result.bytes_sent:,} bytes"
     if result.object is None:
         return f"Not in the catalog, after {result.bytes_sent:,} bytes"
     agreeing = f"{len(result.pairs or [])} of {result.features_sent} features agree"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bestfirst import RequestError
+from bestfirst import RequestError, Update
 from bestfirst_cli import drawing
 from tests.support.commands import run
 
@@ -46,3 +46,8 @@ def test_draw_shows_the_axes_of_a_pose(server, known_photos, tmp_path):
     picture = np.asarray(Image.open(file))
     for colour in ((255, 48, 48), (32, 208, 32)):
         assert (picture == colour).all(axis=2).sum() > 100
+
+
+def test_the_caption_of_an_ambiguous_result_names_its_choices():
+    result = Update(query_id="q", verdict="ambiguous", ties=["atlas-1", "atlas-2"], bytes_sent=900)
+    assert drawing._caption(result) == "One of atlas-1, atlas-2, after 900 bytes"
