@@ -30,8 +30,8 @@ def sift_records(photo: Any) -> Any:
     records["keypoint"] = np.clip(np.transpose(fractions) * 65536, 0, 65535)
     records["descriptor"] = descriptors
     off_centre = (x / small.shape[1] - 0.5) ** 2 + (y / small.shape[0] - 0.5) ** 2
-    merit = np.minimum(size, 6) * response * np.exp(-off_centre / (2 * 0.3**2))
-    return records[np.argsort(-merit)]
+    score = np.minimum(size, 6) * response * np.exp(-off_centre / (2 * 0.3**2))
+    return records[np.argsort(-score)]
 
 
 def search(path: str, server: str = "tcp://127.0.0.1:7400") -> Any:

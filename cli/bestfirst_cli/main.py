@@ -10,24 +10,25 @@ import typer
 from typer.core import TyperCommand
 
 from bestfirst_cli.commands.catalog import add, export, list_objects, remove
-from bestfirst_cli.commands.evaluate import evaluate, sample
+from bestfirst_cli.commands.evaluate import evaluate
 from bestfirst_cli.commands.keys import keys
 from bestfirst_cli.commands.review import review
+from bestfirst_cli.commands.sample import sample
 from bestfirst_cli.commands.search import scan, search, watch
 from bestfirst_cli.commands.serve import serve, service, status
 from bestfirst_cli.terminal import complain
 from bestfirst_proto.errors import BestfirstError
 
-_SEEM_TO_ADD_UP = ("--tag", "--view", "--id", "--meta", "--csv", "--source")
+_NOT_REPEATABLE = ("--tag", "--view", "--id", "--meta", "--csv", "--source")
 
 
 class _Command(TyperCommand):
-    """Of an option given twice the last counts, which for these would drop what the user meant."""
+    """Refuses these options when they are repeated. Typer would silently keep only the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
-            is_single = option.opts[0] in _SEEM_TO_ADD_UP and not option.multiple
+            is_single = option.opts[0] in _NOT_REPEATABLE and not option.multiple
             if is_single and given.count(option) > 1 and not ctx.resilient_parsing:
                 ctx.fail(f"{option.opts[0]} is given twice, and this command takes only one.")
         return super().parse_args(ctx, args)
@@ -74,9 +75,9 @@ def _bestfirst(
 
 
 def main() -> None:
-    # Our matrices are too small to share out, and idle BLAS threads take time to start and spin.
+    # Our matrices are too small for BLAS's threads to help, and starting them takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make objects that last, so tracing them at start-up and at exit finds nothing.
+    # Imported objects live until exit, so collecting garbage among them only wastes time.
     gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for an id that the locale lacks

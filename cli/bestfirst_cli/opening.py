@@ -79,7 +79,7 @@ def open_catalog(
 def open_searcher(
     context: typer.Context, catalog: str | None, server: str | None, key: str | None
 ) -> Searcher:
-    """An option that was typed beats one from the environment, where the server comes first."""
+    """A typed option beats a variable. If both come from variables, the server is used."""
     catalog_is_typed, server_is_typed = (
         getattr(context.get_parameter_source(name), "name", None) == "COMMANDLINE"
         for name in ("catalog", "server")

@@ -13,7 +13,7 @@ CatalogOption = Annotated[
     typer.Option(
         envvar="BESTFIRST_CATALOG",
         metavar="C",
-        help="A folder, a database URL or, to add, remove and list, a gateway's address.",
+        help="A folder or a database URL. add, list, remove and review also take a gateway's.",
     ),
 ]
 ServerOption = Annotated[

@@ -32,8 +32,8 @@ from bestfirst_services.settings import is_loopback
 
 POLL_SECONDS = 0.5
 BUSY_TRIES = 30  # a second apart
-UPLOAD_BYTES = MAX_UPLOAD_BYTES // 4  # the gateway's memory against rebuilding an object's model
-_STATUSES = ("added", "updated", "failed", "unchanged", "no_photos")  # the first that occurs holds
+UPLOAD_BYTES = MAX_UPLOAD_BYTES // 4  # less would rebuild an object's model more often
+_STATUSES = ("added", "updated", "failed", "unchanged", "no_photos")  # in order of precedence
 _TIMEOUT = httpx.Timeout(900, connect=10)  # an add may retrain the vocabulary before it answers
 _OBJECT = TypeAdapter(CatalogObject)
 

@@ -48,7 +48,7 @@ def run_server(settings: Settings, redis_url: str | None) -> None:
             redis_socket = supervisor.folder / "redis"
             supervisor.start("redis", redis_command(redis_program, redis_socket), None)
             redis_url = f"unix://{quote(str(redis_socket))}"
-        settings = _wired(settings, supervisor.folder, redis_url or "")
+        settings = _with_links(settings, supervisor.folder, redis_url or "")
         environment = {"BESTFIRST_LOG_LEVEL": "warning", **os.environ, **settings.as_environment()}
         environment.pop("BESTFIRST_HEALTH_PORT", None)  # they could not all have it
         for name in [*STAGES, "ingest", "gateway"]:
@@ -64,7 +64,7 @@ def run_server(settings: Settings, redis_url: str | None) -> None:
                 supervisor.stop(names, settings.query_seconds + 1)
 
 
-def _wired(settings: Settings, folder: Path, redis_url: str) -> Settings:
+def _with_links(settings: Settings, folder: Path, redis_url: str) -> Settings:
     links = {f"{name}_link": f"ipc://{folder / name}" for name in [*STAGES, "ingest"]}
     server = tcp_address(_WILDCARDS.get(settings.host, settings.host), settings.port)
     return settings.model_copy(update={**links, "server": server, "redis": SecretStr(redis_url)})
@@ -178,10 +178,10 @@ class Supervisor:
             self.start(name, self._children[name].command, self._children[name].environment)
         return names
 
-    def stop(self, names: list[str], patience: float) -> None:
+    def stop(self, names: list[str], timeout: float) -> None:
         """Ask these children to finish, and wait for them a while."""
         processes = [self._children[name].process for name in names if name in self._children]
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         for process in processes:
             process.terminate()
         for process in processes:

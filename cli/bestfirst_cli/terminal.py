@@ -11,11 +11,11 @@ _OVERRIDES = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
 
 
 def printable(text: str) -> str:
-    """`text` with its control characters spelled out, so that none can steer the terminal."""
-    return "".join(ascii(one)[1:-1] if _steers(one) else one for one in text)
+    """`text` with its control characters spelled out, so that the terminal obeys none."""
+    return "".join(ascii(one)[1:-1] if _is_control(one) else one for one in text)
 
 
-def _steers(character: str) -> bool:
+def _is_control(character: str) -> bool:
     is_override = unicodedata.bidirectional(character) in _OVERRIDES
     return is_override or unicodedata.category(character) in _CONTROLS
 

@@ -18,8 +18,8 @@ class BitFields:
         self.record_bytes = sum(widths) // 8
         self._field_of_bit = np.repeat(np.arange(len(widths)), widths)
         self._shift_of_bit = np.concatenate([np.arange(width) for width in widths])
-        self._worth = np.zeros((sum(widths), len(widths)), np.float32)
-        self._worth[np.arange(sum(widths)), self._field_of_bit] = 2**self._shift_of_bit
+        self._weights = np.zeros((sum(widths), len(widths)), np.float32)
+        self._weights[np.arange(sum(widths)), self._field_of_bit] = 2**self._shift_of_bit
 
     def pack(self, fields: Ints) -> bytes:
         bits = (fields[:, self._field_of_bit] >> self._shift_of_bit) & 1
@@ -27,7 +27,7 @@ class BitFields:
 
     def unpack(self, data: bytes) -> Ints:
         bits = np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little")
-        return np.asarray(np.vecmat(bits.reshape(-1, len(self._worth)), self._worth), np.intp)
+        return np.asarray(np.vecmat(bits.reshape(-1, len(self._weights)), self._weights), np.intp)
 
 
 # x, y, log2 of the size, and the angle: where each range starts, and how long it is.

@@ -42,7 +42,7 @@ class Found:
     camera_from_object: Rows | None = None
     """With `pose`: a 4×4 matrix, in OpenCV's convention. The fields below come with it."""
     unit: Literal["metre", "width"] | None = None
-    """That of its lengths: the metre if the object has a width, or else its photo's width."""
+    """The translation's unit: the metre if the object has a width, or else its photo's width."""
     component: int | None = None
     """The reconstruction whose frame it is in. None for a flat object, in the frame of `view`."""
     camera: list[float] | None = None
@@ -80,7 +80,7 @@ class Update(Found):
     error: str | None = None
     """Why the verdict is `failed`."""
     cursor: str | None = None
-    """In a subscription: pass it as `after` to resume behind this update."""
+    """In a subscription: pass it as `after` to resume after this update."""
     gap: bool = False
     """In a subscription: updates before this one may have been missed."""
 

@@ -88,7 +88,7 @@ class Keyring:
             except (OSError, ValueError, TypeError):
                 log.debug("Passing over %s, which is not a key", path)
         self.holders = holders
-        # The services show each other the server's own key.
+        # The services authenticate to each other with the server's own key.
         services = Holder(SERVICES, "admin", self.own.public)
         self._by_public = {holder.public: holder for holder in [*holders, services]}
         self._by_token = {holder.token_hash: holder for holder in holders}
@@ -158,7 +158,7 @@ def _hashed(token: str) -> str:
 def _write_private(path: Path, record: Any) -> None:
     """Whole or not at all, readable by its owner only, and never over another file."""
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-        # A release that knows no limits passes over a key that has some, and admits the others.
+        # Unset limits are left out, since release 0.1.0 rejects a key that has these fields.
         stated = {name: value for name, value in asdict(record).items() if value is not None}
         json.dump(stated, draft, indent=2)
         draft.flush()

@@ -14,7 +14,7 @@ from bestfirst_proto.frames import Frame
 
 log = logging.getLogger(__name__)
 
-WRITE_SECONDS = 2.0  # the counts that a crash loses, against writes to the catalog
+WRITE_SECONDS = 2.0  # longer writes less often, and loses more counts in a crash
 SWEEP_SECONDS = 60.0
 CLOSE_SECONDS = 3.0
 MOST_WAITING = 100_000  # kinds of search, while the catalog cannot be written

@@ -36,7 +36,8 @@ def test_scan_draws_the_outline_and_axes_in_every_frame(server, known_photos, tm
     for frame, result in zip(frames, results, strict=True):
         (ends, _), *_ = axes_of(Update.from_frame(result), (640, 480))
         x, y = np.average(ends, axis=0, weights=(1, 3)).astype(int)
-        assert np.allclose(frame[y, x], (48, 48, 255), atol=70)
+        around = frame[y - 1 : y + 2, x - 1 : x + 2]  # the line is three pixels wide
+        assert np.isclose(around, (48, 48, 255), atol=70).all(axis=2).any()
     before = video.read_bytes()
     for file in (video, tmp_path / "out.txt", tmp_path / "nowhere" / "out.mp4"):
         with pytest.raises(RequestError, match="Cannot draw"):

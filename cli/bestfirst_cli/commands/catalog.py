@@ -63,7 +63,7 @@ def add(
         str | None, typer.Option(metavar="NAME", help="Its worksheet, if several have ids.")
     ] = None,
     merge: Annotated[
-        bool, typer.Option("--merge", help="Different sources that get one id are one object.")
+        bool, typer.Option("--merge", help="Join photos from different places that get one id.")
     ] = False,
     replace: Annotated[
         bool, typer.Option("--replace", help="A changed file replaces its view, whatever it shows.")

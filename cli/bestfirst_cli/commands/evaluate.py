@@ -1,4 +1,4 @@
-"""`bestfirst evaluate` and `sample`."""
+"""`bestfirst evaluate`."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from bestfirst_cli.options import Detail
-from bestfirst_cli.terminal import complain, counted, printable
+from bestfirst_cli.terminal import complain
 from bestfirst_proto.errors import RequestError
 
 LEAST_BUDGET = 128  # the longest header, and a few features
@@ -97,28 +97,3 @@ def _check_writable(folder: Path) -> None:
         raise RequestError(
             f"Cannot write the report to {folder}: {error.strerror}; name another folder."
         ) from error
-
-
-def sample(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    objects: Annotated[int, typer.Option(min=1, max=1000, help="How many objects.")] = 12,
-    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other artwork.")] = 0,
-) -> None:
-    """Render photos to try bestfirst on: a catalog, queries, a video and a shop."""
-    from bestfirst_cli.samples.dataset import write_sample
-    from bestfirst_cli.samples.shop import write_shop
-    from bestfirst_cli.samples.visit import write_visit
-
-    try:
-        if directory.exists() and any(directory.iterdir()):
-            raise RequestError(f"{directory} is not empty; name a new or empty folder.")
-        written = write_sample(directory, objects=objects, seed=seed)
-        write_visit(directory / "visit.mp4", objects=objects, seed=seed)
-        write_shop(directory / "shop", seed=seed)
-    except OSError as error:
-        raise RequestError(
-            f"Cannot write the sample to {directory}: {error.strerror}; name another folder."
-        ) from error
-    queries = sum(len(shots) for shots in written.queries.values())
-    counts = f"{counted(objects, 'object')}, {queries} queries, {len(written.strangers)}"
-    print(printable(f"Wrote {counts} strangers, a video and a shop to {directory}."))

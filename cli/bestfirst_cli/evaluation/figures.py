@@ -50,7 +50,7 @@ Fault = Literal["wrong", "false_accept", "look_alike", "missed"]
 class Recall:
     budget: int
     mean_bytes: float
-    """The first paper's datarate."""
+    """What Wu, Li and Flierl call the datarate."""
     recall: Share
 
 

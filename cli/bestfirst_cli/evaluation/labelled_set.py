@@ -37,7 +37,7 @@ class LabelledSet:
     """One sentence for each file that had to be left out."""
 
     def label(self, path: Path) -> str:
-        """A photo's way from the set's folder, or else its whole path."""
+        """A photo's path within the set's folder, or else its absolute path."""
         is_inside = path.is_relative_to(self.directory)
         return str(path.relative_to(self.directory) if is_inside else path.absolute())
 

@@ -95,7 +95,7 @@ class Database:
 
     @contextmanager
     def locked(self) -> Iterator[Connection]:
-        """The only writer's transaction, for bookkeeping that no follower needs to hear of."""
+        """The only writer's transaction, for changes that the index need not follow."""
         with self._current(self._backend.begin_writing, "write to", WRITING_SECONDS) as connection:
             connection.execute(_LOCK)
             yield connection
@@ -164,7 +164,7 @@ class Database:
         self.allow_upgrades()
         begin = self._backend.begin_changing_tables
         with self._transaction(begin, "upgrade", MIGRATING_SECONDS) as connection:
-            if connection.scalar(_FORMAT.with_for_update()) == found:  # or another came first
+            if connection.scalar(_FORMAT.with_for_update()) == found:  # unless another process has
                 log.info("Upgrading the catalog %s to format %d.", self.name, FORMAT)
                 self._backend.keep_copy(found)
                 migrate(connection, found)

@@ -36,7 +36,7 @@ from bestfirst_proto.scope import WHOLE, Scope
 
 log = logging.getLogger(__name__)
 
-OBJECTS_AHEAD = 4  # for each thread: memory against idling behind one slow object
+OBJECTS_AHEAD = 4  # for each thread: more take memory, fewer leave threads idle
 OBJECTS_BETWEEN_TRAININGS = 2000  # how stale a long run may leave a live server's vocabulary
 
 _Item = TypeVar("_Item")
@@ -47,7 +47,7 @@ _Prepared = tuple[Outcome, Revision | None]
 class Editor:
     database: Database
     after_changes: Callable[[Database], None]
-    """The upkeep of what follows the catalog. A long run also calls it now and then."""
+    """Retrains the vocabulary if that is due. A long run also calls it now and then."""
     workers: Workers = field(default_factory=Workers)
     dry_run: bool = False
     scope: Scope = WHOLE
@@ -227,7 +227,7 @@ def plan(
     run: Run,
     without: Collection[str] = (),
 ) -> Revision | None:
-    """The object as the entry would leave it, but for its model. None if it would have no view.
+    """The object as the entry would leave it, without its model. None if it would have no view.
 
     The views with the digests `without` go first.
     """

@@ -29,7 +29,7 @@ class Edit:
     def entry_for(self, record: Record) -> Entry:
         """All but `remove_views`. It is refused if it would overwrite a value unseen."""
         changes = [
-            _told(name, now)
+            _described_change(name, now)
             for name, seen in self.expected.items()
             if _rounded(now := record.metadata.get(name))
             not in (_rounded(seen), _rounded(self.fields.get(name, seen)))
@@ -49,7 +49,7 @@ def _rounded(value: Any) -> Any:
     return json.loads(json.dumps(value), parse_int=float)
 
 
-def _told(name: str, value: Any) -> str:
+def _described_change(name: str, value: Any) -> str:
     if value is None:
         return f"removed “{name}”"
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

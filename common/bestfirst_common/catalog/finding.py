@@ -29,7 +29,7 @@ _MARK_LENGTH = 10  # 40 bits, so that no two names get one by chance
 # Accents, and the vowel points of Hebrew and Arabic. The marks of other scripts are letters.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u00ad]")
 _SPACES = re.compile(r"[\s\0-\x1f\ud800-\udfff]+")
-# What Unicode does not take apart, as people type it on a keyboard without it.
+# Letters that Unicode does not decompose, and how people type them on a plain keyboard.
 _PLAIN = str.maketrans(
     dict(zip("øłđðħ\u0131\u2018\u2019\u201c\u201d\u2010–—", "olddhi''\"\"---", strict=True))
     | {"æ": "ae", "œ": "oe", "þ": "th"}

@@ -100,7 +100,7 @@ class Merger:
         for given in self.entry.photos:
             with self._tolerated():
                 sources.append(SourcePhoto.of(given))
-        # The surest signs come first, so that files that swapped names keep their views.
+        # Match by stamp, then by content, then by path, so that swapped names keep their views.
         for source in [one for one in sources if not self._claim_by_stamp(one)]:
             with self._tolerated():
                 fresh.extend(self._claim_by_content(source))

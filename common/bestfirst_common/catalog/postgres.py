@@ -25,7 +25,7 @@ _DEFAULTS = {
 _ENCODINGS = ("UTF8", "SQL_ASCII")  # the second keeps whatever bytes it is given
 _TABLES_LOCK = 0x6265_7374
 
-_patience: ContextVar[float] = ContextVar("patience", default=CONNECT_SECONDS)
+_timeout: ContextVar[float] = ContextVar("timeout", default=CONNECT_SECONDS)
 
 
 class Postgres:
@@ -45,12 +45,12 @@ class Postgres:
     def connection(self, seconds: float) -> Iterator[Connection]:
         """It fails if the server says nothing for `seconds` while an answer is due."""
         self._check_not_silent()
-        token = _patience.set(seconds)
+        token = _timeout.set(seconds)
         try:
             with self._engine.connect() as connection:
                 yield connection
         finally:
-            _patience.reset(token)
+            _timeout.reset(token)
 
     def begin_reading(self, connection: Connection) -> None:
         connection.execution_options(isolation_level="REPEATABLE READ")
@@ -149,7 +149,7 @@ class _WatchedConnection(psycopg.Connection[Any]):
                 return end.value
             ready = yield awaited
             idle_polls = 0 if ready else idle_polls + 1
-            if idle_polls > POLLS_A_SECOND * _patience.get():
+            if idle_polls > POLLS_A_SECOND * _timeout.get():
                 self.pgconn.finish()
                 if self.on_silence:
                     self.on_silence()

@@ -21,7 +21,7 @@ OLDEST_VERSION = (3, 26)
 SCRUB_WAIT_SECONDS = 5  # how long a removal waits for readers, holding up other writers
 
 # How a file is opened. SQLite's locks need two files beside it, which a reader may be unable to
-# make. They are missing only while nobody writes, so such a reader goes without.
+# make. They are missing only while nobody writes, so such a reader can do without locks.
 _WRITABLE = "mode=rw"
 _BESIDE_A_WRITER = "mode=ro"
 _WITHOUT_LOCKS = "mode=ro&vfs=unix-none"
@@ -56,9 +56,9 @@ class SQLite:
     def connection(self, seconds: float) -> Iterator[Connection]:
         """To the file that is at the path now. A local file needs no limit on `seconds`."""
         with self._lock:
-            if self._look() != self._state:
+            if self._read_state() != self._state:
                 self.close()
-                self._state = self._look()
+                self._state = self._read_state()
             if (before := self._state) is None:
                 raise self._location.missing()
             connection = self._engine.connect()
@@ -92,7 +92,7 @@ class SQLite:
             os.close(folder)
 
     def is_read_only(self) -> bool:
-        return (state := self._look()) is not None and state.access != _WRITABLE
+        return (state := self._read_state()) is not None and state.access != _WRITABLE
 
     def allow_upgrades(self) -> None:
         """Of a read-only catalog, use a temporary copy from now until the original changes."""
@@ -138,7 +138,7 @@ class SQLite:
             self._private.cleanup()
         self._state = self._private = None
 
-    def _look(self) -> _FileState | None:
+    def _read_state(self) -> _FileState | None:
         try:
             status = self._file.stat()
         except (FileNotFoundError, NotADirectoryError):

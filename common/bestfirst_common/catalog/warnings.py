@@ -11,17 +11,17 @@ from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, tags, views
 from bestfirst_common.imaging.fingerprint import is_copy
 
 FEWEST_FEATURES = 120  # views with fewer are mostly missed; a higher bar would flag usable ones
-SUSPECTS_A_BAND = 32  # bounds the work in a catalog of thousands of look-alike coins
-MOST_DIFFERING_BITS = 8  # of a fingerprint's 64; more would decode more innocent photos
+CANDIDATES_A_BAND = 32  # bounds the work in a catalog of thousands of look-alike coins
+MOST_DIFFERING_BITS = 8  # of a fingerprint's 64; more would decode more unrelated photos
 
 _BANDS = [views.c[band] for band in FINGERPRINT_BANDS]
 _TAG = bindparam("tag", type_=Text)
 _IN_SCOPE = or_(_TAG.is_(None), exists().where(tags.c.object == views.c.object, tags.c.tag == _TAG))
-_SUSPECTS = union_all(
+_CANDIDATES = union_all(
     *(
         select(views.c.object, views.c.name, views.c.digest, *_BANDS)
         .where(band == bindparam(band.name), views.c.object != bindparam("id"), _IN_SCOPE)
-        .limit(SUSPECTS_A_BAND)
+        .limit(CANDIDATES_A_BAND)
         .subquery()
         .select()
         for band in _BANDS
@@ -30,7 +30,7 @@ _SUSPECTS = union_all(
 
 
 def find_warnings(connection: Connection, revision: Revision, tag: str | None) -> Iterator[str]:
-    """A sentence for each new photo that is bare, or that of another object with the tag."""
+    """A sentence for each new photo that has little texture, or copies another object's photo."""
     if revision.model is None:
         return
     counts = np.bincount(revision.model.views, minlength=len(revision.views))
@@ -43,8 +43,8 @@ def find_warnings(connection: Connection, revision: Revision, tag: str | None) -
                 f"{subject} has too little texture to be recognised ({count} features): "
                 "take it closer, sharper or in better light."
             )
-        elif twin := _find_twin(connection, revision, one, tag):
-            yield subject + duplicating(*twin)
+        elif original := _find_copy(connection, revision, one, tag):
+            yield subject + duplicating(*original)
 
 
 def duplicating(id: str, view: str) -> str:
@@ -52,7 +52,7 @@ def duplicating(id: str, view: str) -> str:
     return f" duplicates {view} of {id}, so searches cannot tell them apart: remove one."
 
 
-def _find_twin(
+def _find_copy(
     connection: Connection, revision: Revision, one: ViewRecord, tag: str | None
 ) -> tuple[str, str] | None:
     asked = {
@@ -60,7 +60,7 @@ def _find_twin(
         "tag": tag,
         **dict(zip(FINGERPRINT_BANDS, one.fingerprint, strict=True)),
     }
-    for id, name, digest, *bands in sorted(map(tuple, set(connection.execute(_SUSPECTS, asked)))):
+    for id, name, digest, *bands in sorted(map(tuple, set(connection.execute(_CANDIDATES, asked)))):
         differing = sum((a ^ b).bit_count() for a, b in zip(bands, one.fingerprint, strict=True))
         if differing > MOST_DIFFERING_BITS:
             continue

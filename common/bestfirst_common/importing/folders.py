@@ -40,7 +40,7 @@ class PhotoFile:
     root: Path
     """The folder that was named, or the folder of a photo that was named."""
     parts: tuple[str, ...]
-    """The way from there to the file."""
+    """The file's path within `root`."""
 
     @property
     def path(self) -> Path:
@@ -201,6 +201,6 @@ def group_by_layout(
 
 
 def stem_of(file: PhotoFile) -> str:
-    """The name without its extension. In `1987.12`, the digits are none."""
+    """The name without its extension. The digits in `1987.12` are not an extension."""
     stem, _, extension = file.parts[-1].rpartition(".")
     return composed(stem if stem and extension[:1].isalpha() else file.parts[-1])

@@ -1,7 +1,7 @@
 """Photos that an import gave to one object while another still has them.
 
-They move once every entry is committed, so none is ever in no object. What must move follows from
-the catalog as it then is, so the next run finishes one that was killed.
+They leave the old object only after every entry is committed, so a crash loses none. The moves are
+worked out from the catalog, so the next run finishes those of a run that was killed.
 """
 
 from collections import Counter, defaultdict
@@ -77,8 +77,8 @@ def _find_moves(
     *,
     dry_run: bool,
 ) -> Iterator[Move]:
-    """An object gives up a photo if the import gave it its photos and this one is not among them,
-    or if a row gives the very file to another. A mere copy elsewhere takes nothing from it."""
+    """An object loses a photo if the import lists its photos without that one, or if a row gives
+    the same file to another object. A copy of the file in another folder moves nothing."""
     given: dict[str, dict[str, str | None]] = defaultdict(dict)  # digest, id, origin
     for outcome in outcomes:
         for digest, origin in outcome.photos.items():

@@ -21,7 +21,7 @@ from bestfirst_proto.errors import EmptyCatalogError, NotFoundError, RequestErro
 from bestfirst_proto.scope import Scope
 from bestfirst_proto.updates import Update
 
-MOST_VIEWS = 3  # searched for one object: time against overlooking a side that it shares
+MOST_VIEWS = 3  # searched for one object: more take longer, fewer may overlook a shared side
 SURE = 0.9  # its own photo is an easy case, so less confidence than this makes an object hard
 
 # A visitor's photo: the object fills most of it, and is seen a little from the side.
@@ -60,7 +60,7 @@ class Auditor:
         return sorted(_joined(found))
 
     def _examine(self, id: str) -> list[Finding]:
-        """Beside itself an object has no rival, so each photo is also searched without it."""
+        """An object's own match would hide its look-alikes, so it is also searched without it."""
         key, jpegs = self._read(id)
         jpegs = jpegs[:: math.ceil(len(jpegs) / MOST_VIEWS) or 1]
         photos = [as_visitors_photo(jpeg) for jpeg in jpegs]

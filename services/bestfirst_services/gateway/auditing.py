@@ -37,12 +37,12 @@ class Audits:
                     start_new_session=True,  # Ctrl-C ends it through its input, with no traceback
                 )
                 ending = process, catalog, scope, stack.pop_all()
-                threading.Thread(target=_see_out, args=ending, daemon=True).start()
+                threading.Thread(target=_wait_for_exit, args=ending, daemon=True).start()
 
 
-def _see_out(
+def _wait_for_exit(
     process: "subprocess.Popen[bytes]", catalog: Catalog, scope: Scope, turn: ExitStack
 ) -> None:
     with turn, process, suppress(BestfirstError):
-        if process.wait():  # such as for want of memory
+        if process.wait():  # it crashed, perhaps for lack of memory
             audits.fail(catalog.database, scope, audits.STOPPED)

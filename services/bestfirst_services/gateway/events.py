@@ -25,7 +25,7 @@ router = APIRouter(tags=["Following"])
 
 _FEED_CURSOR = r"^([0-9]{1,18}-[0-9]{1,18})?$"
 _QUERY_CURSOR = rf"^([0-9]{{1,18}}|{END})?$"
-_RESUME = "Resume behind the event with this id."
+_RESUME = "Resume after the event with this id."
 
 
 class Events(Response):
@@ -45,7 +45,7 @@ class Events(Response):
         with self._gateway.streams.holding(self._caller):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             await self._write("retry: 1000\n\n")
-            work = (self._relay(), self._keep_alive(), _departure(receive))
+            work = (self._relay(), self._keep_alive(), _until_disconnected(receive))
             tasks = [asyncio.create_task(job) for job in work]
             try:
                 while self._may_go_on() and not any(task.done() for task in tasks):
@@ -82,7 +82,7 @@ class Events(Response):
         await self._send({"type": "http.response.body", "body": text.encode(), "more_body": True})
 
 
-async def _departure(receive: Receive) -> None:
+async def _until_disconnected(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
 

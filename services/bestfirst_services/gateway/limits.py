@@ -1,4 +1,4 @@
-"""What the gateway takes on. docs/http.md lists these."""
+"""The gateway's limits. docs/http.md lists these."""
 
 MB = 1024 * 1024
 
@@ -13,7 +13,7 @@ STALL_SECONDS = 30.0  # a connection that stops sending its upload, or reading, 
 HEADER_SECONDS = 75  # to send a request's headers; longer than proxies keep an idle connection
 HELLO_SECONDS = 10.0  # for a WebSocket's first frame
 PING_SECONDS = 20.0  # between a WebSocket's pings, and for its answer to one
-IDLE_SOCKET_SECONDS = 300.0  # a visitor reads a label for this long, then pays for a new handshake
+IDLE_SOCKET_SECONDS = 300.0  # longer than reading a label takes, since reconnecting is slow
 
 MAX_CONNECTIONS = 4096
 MAX_CONNECTIONS_FOR_AN_ADDRESS = 1024

@@ -76,7 +76,7 @@ def list_tags(request: Request) -> dict[str, int]:
 
 @router.get("/v1/change", dependencies=CURATORS)
 def get_change(request: Request) -> Change:
-    """A number that is another one after any change to the catalog."""
+    """A text that is different after every change to the catalog."""
     return Change(str(catalog_of(request).database.change()))
 
 

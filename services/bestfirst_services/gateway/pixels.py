@@ -23,8 +23,8 @@ _HALVED_JPEG_BYTES = 6  # one so large that it is always decoded at half its siz
 class DecodingBudget:
     """A photo waits until there is room for it, and smaller ones pass it meanwhile."""
 
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
         self._room = limits.MAX_DECODING_BYTES + limits.SPARE_DECODING_BYTES
         self._freed = asyncio.Event()
         # Each thread's heap would keep Pillow's usual blocks. glibc gives back those over 32 MB.
@@ -46,7 +46,7 @@ class DecodingBudget:
     async def taking(self, cost: int) -> AsyncIterator[None]:
         """Room for so many bytes."""
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._timeout):
                 while cost > self._room:
                     self._freed.clear()
                     await self._freed.wait()

@@ -144,7 +144,7 @@ class Relay:
         await self._ingest.send(frame)
 
     def _count_batch(self) -> None:
-        """A query pays for its batches, so they must not come without end."""
+        """Batches are not charged to the rate limit, so their number must be bounded."""
         if self._batches is None:
             raise LostError("No query is open on this connection; send it from its first batch.")
         self._batches += 1

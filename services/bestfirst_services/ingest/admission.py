@@ -16,7 +16,7 @@ from bestfirst_services.keyring import SERVICES, VISITOR_PREFIX, Holder, Keyring
 @dataclass(frozen=True)
 class Sender:
     owner: str
-    """Whose its queries are."""
+    """The owner of its queries."""
     role: Role
     scope: Scope
     follows_others: bool = False
@@ -24,7 +24,7 @@ class Sender:
 
     @property
     def is_operator(self) -> bool:
-        """Whether the server itself is its business: metrics, and acting for others."""
+        """Whether it may read metrics, and act for other callers."""
         return self.role == "admin" and self.scope == WHOLE
 
 

@@ -33,7 +33,7 @@ class Publication:
     owner: str
     update: Frame
     ticket: int | None = None
-    """That of a first attempt. It tells a new query under a used id from a replay."""
+    """Set for a first attempt only, to tell a new query that reuses an id from a replay."""
 
     @property
     def final(self) -> bool:

@@ -26,9 +26,9 @@ FEED = "bestfirst:{feed}"
 FEED_LOG = f"{FEED}:log"
 """A hash that outlasts the feed, so that each entry can name the id of the one before it."""
 FEED_LENGTH, FEED_BYTES = 10_000, 24 * 1024 * 1024
-"""How far a subscriber may fall behind before it misses updates, against Redis's memory."""
+"""More would let a subscriber fall further behind, and take more of Redis's memory."""
 LOST = f"{10**18}-0"
-"""What an entry names as the id before it, when updates never reached Redis. It is above all."""
+"""An entry's `previous` after updates were lost. It exceeds every id, so readers see a gap."""
 
 Run = tuple[Any, ...]
 """A script's arguments: how many keys, the keys, and the rest."""

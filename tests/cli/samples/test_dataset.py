@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bestfirst_cli.commands.evaluate import sample as sample_command
+from bestfirst_cli.commands.sample import sample as sample_command
 from bestfirst_cli.samples.dataset import write_sample
 from bestfirst_cli.samples.scene import FOCAL, Camera, photograph, poster
 from bestfirst_common.imaging.photo import read_photo
