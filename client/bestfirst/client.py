@@ -183,8 +183,7 @@ async def _wait(connection: Connection, wait: Wait) -> None:
     # A socket's descriptor signals only changes, so look at its state before sleeping on it.
     if connection.has_news(wait.writing):
         return
-    loop, woken = asyncio.get_running_loop(), asyncio.Event()
-    descriptors = [socket.fileno() for socket, _ in connection.interests(wait.writing)]
+    loop, woken, descriptors = asyncio.get_running_loop(), asyncio.Event(), connection.descriptors
     timer = loop.call_later(wait.seconds, woken.set)
     for descriptor in descriptors:
         loop.add_reader(descriptor, woken.set)

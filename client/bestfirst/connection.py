@@ -70,6 +70,7 @@ class Connection:
         self.socket.set(zmq.IPV6, "[" in self.server.address or bool(is_turn_of_ipv6))
         monitor_address = f"inproc://monitor-{next(_monitor_numbers)}"
         self.monitor: zmq.Socket[bytes] = self.socket.get_monitor_socket(_EVENTS, monitor_address)
+        self.descriptors = self.socket.fileno(), self.monitor.fileno()
         try:
             if credentials := self.server.credentials:
                 self.socket.set(zmq.CURVE_SERVERKEY, credentials.server.encode())

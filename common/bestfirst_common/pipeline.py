@@ -75,7 +75,6 @@ class Matched:
     change: int
     """The change number of the catalog's snapshot that this query sees."""
     last: bool
-    pixels: bytes = b""
     region: Box | None = None
 
 
@@ -84,7 +83,6 @@ class Verified:
     verification: Verification[Any]
     change: int
     last: bool
-    pixels: bytes = b""
     region: Box | None = None
     places: tuple[Place, ...] = ()
 
@@ -122,7 +120,9 @@ class Quantizer:
         self._features: list[Received] = []
         self._count = 0
 
-    def __call__(self, batch: Batch) -> Matched:
+    def __call__(self, batch: Batch) -> Matched | Batch:
+        if batch.pixels:
+            return batch
         options = self._options
         if self._method.needs_3d and batch.number == 0 and not batch.positions:
             raise RequestError(
@@ -134,8 +134,7 @@ class Quantizer:
         features = unpack(batch.features, options.encoding, batch.positions, batch.photos)
         matches = self._method.match(self._snapshot, features, options)
         mirrored = () if batch.region else self._match_mirrored(features, batch.last)
-        change = self._snapshot.change
-        return Matched(matches, mirrored, change, batch.last, batch.pixels, batch.region)
+        return Matched(matches, mirrored, self._snapshot.change, batch.last, batch.region)
 
     def _match_mirrored(self, features: Received, is_last: bool) -> tuple[Matches, ...]:
         method, options, before = self._method, self._options, self._count
@@ -157,12 +156,14 @@ class Geometry:
         self._verify = method_named(options.method).verifier(options)
         self._places = PlaceFinder(options, CALIBRATION) if _is_shelf(options) else None
 
-    def __call__(self, matched: Matched) -> Verified:
+    def __call__(self, matched: Matched | Batch) -> Verified | Batch:
+        if isinstance(matched, Batch):
+            return matched
         matches, region, last = matched.matches, matched.region, matched.last
         places = self._places.add(matches, region, last) if self._places else ()
         own = between(matches, 0, 0) if region else matches
         verification = self._verify(own, matched.mirrored, last)
-        return Verified(verification, matched.change, last, matched.pixels, region, places)
+        return Verified(verification, matched.change, last, region, places)
 
 
 class Scorer:
@@ -185,31 +186,36 @@ class Scorer:
         self._awaited: PatchRequest | RegionRequest | None = None
         self._result: Scored | None = None
 
-    def __call__(self, verified: Verified) -> Scored:
+    def __call__(self, verified: Verified | Batch) -> Scored:
         if self._result:  # the batch was on its way when the verdict came
             return self._result
         awaited, shelf = self._awaited, self._shelf
-        if verified.pixels and not isinstance(awaited, PatchRequest):
+        pixels = verified.pixels if isinstance(verified, Batch) else b""
+        if pixels and not isinstance(awaited, PatchRequest):
             raise RequestError("A batch has pixels that the server did not ask for.")
         if verified.region != (awaited.box if isinstance(awaited, RegionRequest) else None):
             raise RequestError("A batch is not of the region that the server asked for.")
-        self._change, judge = verified.change, self._judge
-        self._running = self._method.score(self._running, verified.verification)
-        judge.evidence += verified.verification.evidence
-        judge.is_complete |= verified.last
-        if shelf:
-            shelf.places += verified.places
+        if isinstance(verified, Verified):
+            self._take(verified)
         request = None
-        if verified.pixels or verified.region or not awaited:
+        if pixels or verified.region or not awaited:
             try:
-                deciding, pixels = self._deciding, verified.pixels
+                deciding = self._deciding
                 request = self._awaited = deciding.send(pixels) if pixels else next(deciding)
             except StopIteration as end:
                 ranking = end.value if self._method.has_verdict else self._confirmed(end.value)
-                self._result = Scored(ranking, verified.change)
+                self._result = Scored(ranking, self._change)
                 return self._result
         found = shelf.news() if shelf else ()
-        return Scored(self._ranking(judge.confidence), verified.change, request, found)
+        return Scored(self._ranking(self._judge.confidence), self._change, request, found)
+
+    def _take(self, verified: Verified) -> None:
+        self._change = verified.change
+        self._running = self._method.score(self._running, verified.verification)
+        self._judge.evidence += verified.verification.evidence
+        self._judge.is_complete |= verified.last
+        if self._shelf:
+            self._shelf.places += verified.places
 
     def _ranking(self, confidence: float) -> Ranking:
         objects, scores = self._running.objects[: self._top], self._running.scores[: self._top]

@@ -54,7 +54,7 @@ def pack(features: Features, encoding: Encoding) -> bytes:
     if encoding == "compact":
         keypoints = _quantize_keypoints(features.keypoints, _COMPACT_STEPS)
         codes = codec.quantize(codec.project(features.descriptors))
-        return _COMPACT.pack(np.hstack([keypoints, codes]))
+        return _COMPACT.pack(np.concatenate([keypoints, codes], axis=1))
     records = np.empty(len(features), _SIFT)
     records["keypoint"] = _quantize_keypoints(features.keypoints, _SIFT_STEPS)
     records["descriptor"] = features.descriptors
@@ -87,7 +87,7 @@ def unpack(
 
 
 def _step_of(fractions: Floats, steps: Ints) -> Ints:
-    return np.asarray(np.clip(fractions * steps, 0, steps - 1), np.intp)
+    return np.asarray(np.minimum(np.maximum(fractions * steps, 0), steps - 1), np.intp)
 
 
 def _quantize_keypoints(keypoints: Floats, steps: Ints) -> Ints:

@@ -1,5 +1,6 @@
 """Patches: the few pixels that a server may ask to see. proto/README.md gives their layout."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ CELL = 4
 FRAME_BYTES = 16
 """The most that a frame adds to the patch in it."""
 _STEPS = 15
+_STEPS_IN_BYTE = np.array([(byte & 15, byte >> 4) for byte in range(256)], np.float32)
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,11 @@ def pack_patch(planes: list[Floats]) -> bytes:
     """Each plane's range, and then four bits a value."""
     packed = b""
     for plane in planes:
-        low, high = np.clip([np.floor(plane.min()), np.ceil(plane.max())], 0, 255).astype(int)
+        ends = math.floor(plane.min()), math.ceil(plane.max())
+        low, high = (min(max(end, 0), 255) for end in ends)
         steps = np.zeros(plane.size + plane.size % 2, np.uint8)
-        scaled = (plane.ravel() - low) * (_STEPS / max(high - low, 1))
-        steps[: plane.size] = np.clip(scaled + 0.5, 0, _STEPS)
+        scaled = (plane.astype(np.float64).ravel() - low) * (_STEPS / max(high - low, 1))
+        steps[: plane.size] = np.minimum(np.maximum(scaled + 0.5, 0), _STEPS)
         packed += bytes([low, high]) + (steps[::2] | steps[1::2] << 4).tobytes()
     return packed
 
@@ -55,8 +58,8 @@ def unpack_patch(data: bytes, request: PatchRequest) -> list[Floats]:
     for height, width in request.shapes:
         size = _plane_bytes((height, width))
         (low, high), pairs, data = data[:2], np.frombuffer(data[2:size], np.uint8), data[size:]
-        steps = np.stack([pairs & 15, pairs >> 4], axis=1).ravel()[: height * width]
-        plane = steps.astype(np.float32) * ((high - low) / _STEPS) + low
+        steps = _STEPS_IN_BYTE.take(pairs, axis=0).ravel()[: height * width]
+        plane = steps * ((high - low) / _STEPS) + low
         planes.append(plane.reshape(height, width))
     return planes
 

@@ -8,7 +8,6 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.indexing.live_index import LiveIndex
 from bestfirst_common.pipeline import Quantizer, method_named
 from bestfirst_proto.errors import CatalogError, RequestError
-from bestfirst_proto.frames import Batch
 from bestfirst_proto.options import Options
 from bestfirst_services.stage_service import StageService
 from bestfirst_services.transport.envelopes import Report
@@ -20,7 +19,7 @@ FOLLOW_SECONDS = 0.2
 
 
 class QuantizerService(StageService):
-    name, next_service, consumes = "quantizer", "geometry", Batch
+    name, next_service = "quantizer", "geometry"
 
     def prepare(self) -> None:
         database = Database(self.settings.catalog.get_secret_value(), create=True)

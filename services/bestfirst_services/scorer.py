@@ -1,4 +1,4 @@
-"""The scorer service: gives the verdict, and tells Redis before it tells the client."""
+"""The scorer service: gives the verdict, and tells Redis and the client."""
 
 import logging
 import time
@@ -12,7 +12,7 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.directory import Directory
 from bestfirst_common.pipeline import Scorer, Verified, findings
 from bestfirst_proto.errors import BusyError, CatalogError, LostError
-from bestfirst_proto.frames import Frame
+from bestfirst_proto.frames import Batch, Frame
 from bestfirst_proto.options import Options
 from bestfirst_proto.patches import PatchRequest
 from bestfirst_services.rankings.publisher import Publication, Publisher
@@ -37,7 +37,7 @@ class _OpenQuery:
 
 
 class ScorerService(StageService):
-    name, next_service, consumes = "scorer", "ingest", Verified
+    name, next_service = "scorer", "ingest"
 
     def prepare(self) -> None:
         settings = self.settings
@@ -53,10 +53,10 @@ class ScorerService(StageService):
         super().run()
         self._tally.close()
 
-    def open_stage(self, options: Options) -> Callable[[Verified], Frame]:
+    def open_stage(self, options: Options) -> Callable[[Verified | Batch], Frame]:
         scorer = Scorer(options, self._directory.picture)
 
-        def score(verified: Verified) -> Frame:
+        def score(verified: Verified | Batch) -> Frame:
             try:
                 scored = scorer(verified)
                 values = findings(scored, options, self._directory)
@@ -77,8 +77,11 @@ class ScorerService(StageService):
             self._ended_tickets.difference_update(envelope.closed)
             if envelope.opening and envelope.progress:
                 publications += self._conclude(envelope, envelope.opening, envelope.progress)
-        self._publisher.publish(publications)
         super().deliver(envelopes)
+        # A client that has its result never replays, so Redis must hear of that first.
+        if not any(publication.final for publication in publications):
+            self.link.flush()
+        self._publisher.publish(publications)
 
     def tick(self, now: float) -> None:
         """End the queries that nobody else will, because their client or ingest has gone."""

@@ -5,7 +5,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 from prometheus_client import Gauge, Histogram
 
@@ -32,9 +32,6 @@ class _Query:
 
 
 class StageService(Service):
-    consumes: ClassVar[type]
-    """The envelope body that the stage takes. Other bodies pass through."""
-
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._queries: dict[int, _Query] = {}
@@ -69,7 +66,7 @@ class StageService(Service):
             body, opening, progress = envelope.body, envelope.opening, envelope.progress
             if isinstance(body, Probe):
                 envelope.body = self._with_report(body)
-            elif isinstance(body, self.consumes) and opening and progress:
+            elif opening and progress and not isinstance(body, Stop):
                 envelope.body = self._run(opening, progress.batches, body)
         self.deliver(envelopes)
 

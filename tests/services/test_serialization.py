@@ -36,3 +36,9 @@ def test_arrays_keep_the_type_that_kernels_were_compiled_for(count):
 def test_nothing_but_our_dataclasses_and_plain_arrays_is_built(message):
     with pytest.raises(ValueError, match=r"dataclasses|OBJECT"):
         loads(msgpack.packb(message))
+
+
+def test_openings_that_differ_only_in_an_option_stay_apart():
+    for tag in ("one", "other", "one"):
+        opening = Opening(7, "id", 0, "owner", None, Options(((4, 3),), tag=tag), 1.5)
+        assert loads(dumps(opening)) == opening

@@ -130,7 +130,15 @@ def run_script(client: Any, digest: str, rounds: Sequence[Sequence[Run]]) -> Non
 
 
 def _run_on(node: Any, digest: str, runs: Sequence[Run]) -> None:
-    pipeline = node.pipeline(transaction=False)
-    for run in runs:
-        pipeline.execute_command("EVALSHA", digest, *run)
-    pipeline.execute()
+    """As a pipeline would, whose own bookkeeping takes longer than Redis does."""
+    connection = node.connection_pool.get_connection()
+    try:
+        commands = [("EVALSHA", digest, *run) for run in runs]
+        connection.send_packed_command(connection.pack_commands(commands))
+        for _ in runs:
+            connection.read_response()
+    except BaseException:
+        connection.disconnect()  # the other replies are still to come
+        raise
+    finally:
+        node.connection_pool.release(connection)

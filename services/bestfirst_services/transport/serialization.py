@@ -1,7 +1,7 @@
 """Dataclasses of arrays as msgpack. Each is a map of one entry, from its type to its data."""
 
 from dataclasses import fields, is_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -9,8 +9,9 @@ import msgpack
 import numpy as np
 
 from bestfirst_proto.arrays import dump_array, load_array
+from bestfirst_services.transport.envelopes import Opening
 
-_ARRAY = "array"
+_ARRAY, _OPENING = "array", "opening"
 _OUR_PACKAGES = ("bestfirst_proto.", "bestfirst_common.", "bestfirst_services.transport.")
 
 
@@ -28,17 +29,32 @@ def _flattened(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     kind: type = type(value)
+    if kind is Opening:
+        return {_OPENING: _opening_bytes(value)}
     name, field_names = _layout(kind)
     return {name: [getattr(value, field) for field in field_names]}
 
 
 def _rebuilt(entries: Any) -> Any:
     ((kind, data),) = entries
+    if kind == _OPENING:
+        return _opening_from(data)
     if kind != _ARRAY:
         return _class_named(kind)(*data)
     dtype, shape, raw = data
     # A writable copy: numba would compile every kernel again for read-only arrays.
     return load_array(dtype, shape, bytearray(raw))
+
+
+# Every envelope of a query has the same opening, and it is most of a small one's work.
+@lru_cache(256)
+def _opening_bytes(opening: Opening) -> bytes:
+    return dumps(list(vars(opening).values()))
+
+
+@lru_cache(256)
+def _opening_from(data: bytes) -> Opening:
+    return Opening(*loads(data))
 
 
 @cache
