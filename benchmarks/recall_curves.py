@@ -4,18 +4,17 @@ from functools import partial
 from statistics import mean
 
 from benchmarks import photo_sets
-from benchmarks.colmap_features import OWN_SIFTS, OurSift, OwnSift
-from benchmarks.colmap_retrieval import Retrieval
-from benchmarks.colmap_settings import EFFORTS, Colmap
+from benchmarks.colmap import FEATURE_COUNTS, SIFTS, Colmap
 from benchmarks.served import print_table
-from benchmarks.trials import WHOLE, Trial, on_all_cores
+from benchmarks.trials import WHOLE, Trial, on_all_cores, trials_of
 from bestfirst_cli.evaluation import plots
 from bestfirst_common.pipeline import METHODS
 from bestfirst_proto.packing import RECORD_BYTES
 
 BUDGETS = (256, 512, 1024, 2048, 4096)
-COLMAP_BUDGET = 12 * 1024
-COLMAP_BUDGETS = (1024, 2048, 4096, COLMAP_BUDGET, 48 * 1024)
+COLMAP_COUNTS = FEATURE_COUNTS[:3]
+COLMAP_BUDGETS = (12 * 1024, 24 * 1024, 48 * 1024)
+"""What those features take, with headers free."""
 PLOT = photo_sets.ROOT / "docs" / "img" / "recall.svg"
 
 Point = tuple[float, float]
@@ -29,17 +28,15 @@ def _try(method: str, budget: int, trial: Trial) -> Point:
 
 
 def our_point(name: str, method: str, budget: int) -> Point:
-    trials = [Trial(query, name, WHOLE, True, name) for query in photo_sets.queries(name)]
+    trials = [trial for trial in trials_of(name, WHOLE, tuning=False) if trial.present]
     sizes, hits = zip(*on_all_cores(partial(_try, method, budget), trials), strict=True)
     return mean(sizes), mean(map(float, hits))
 
 
-def colmap_point(name: str, sift: OwnSift | OurSift, budget: int) -> Point:
-    """With its best effort. A feature costs its descriptor and keypoint, and headers nothing."""
-    colmap, count = Colmap(name, sift), budget // RECORD_BYTES["sift"]
-    runs = (colmap.run(Retrieval(count, *effort), threads=-1) for effort in EFFORTS)
-    sent = mean(min(count, len(query.keypoints)) for query in colmap.queries)
-    return sent * RECORD_BYTES["sift"], max(colmap.recall(run).value for run in runs)
+def colmap_point(name: str, count: int) -> Point:
+    """With its best extraction and effort. A feature costs its descriptor and keypoint."""
+    tried = [one for sift in SIFTS for one in Colmap(name, sift).grid if one.how.features == count]
+    return count * RECORD_BYTES["sift"], max(one.recall for one in tried)
 
 
 def draw(curves: dict[str, dict[str, list[Point]]]) -> None:
@@ -64,17 +61,13 @@ def main() -> None:
         for method, points in own.items()
     ]
     print_table(header, rows)
-    tenths = {name: our_point(name, "auto", COLMAP_BUDGET // 10) for name in curves}
+    tenths = {name: our_point(name, "auto", COLMAP_BUDGETS[0] // 10) for name in curves}
     rows = []
     # COLMAP runs last: a worker forked after it could inherit a lock that its threads hold.
     for name, own in curves.items():
-        own["COLMAP, our features"] = line = [
-            colmap_point(name, OurSift(), budget) for budget in COLMAP_BUDGETS
-        ]
-        native = max(colmap_point(name, sift, COLMAP_BUDGET)[1] for sift in OWN_SIFTS.values())
-        recalls = native, line[COLMAP_BUDGETS.index(COLMAP_BUDGET)][1], tenths[name][1]
-        rows.append([name, *(f"{recall:.3f}" for recall in recalls)])
-    print_table(["Set", "COLMAP at 12 KB", "The same, with our features", "`auto` at 1.2 KB"], rows)
+        own["COLMAP"] = [colmap_point(name, count) for count in COLMAP_COUNTS]
+        rows.append([name, *(f"{recall:.3f}" for _, recall in (tenths[name], *own["COLMAP"]))])
+    print_table(["Set", "`auto` at 1.2 KB", "COLMAP at 12 KB", "24 KB", "48 KB"], rows)
     draw(curves)
 
 

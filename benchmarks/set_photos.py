@@ -1,28 +1,36 @@
 """The sets photo by photo, for peers and papers that know images and not objects."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from benchmarks import photo_sets
 from bestfirst_common.features.view import view_features
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_common.sfm.matching import DescribedPhoto
 
-PEERS_FOLDER = photo_sets.ROOT / "benchmarks" / "out" / "peers"
+PEERS_FOLDER = Path(os.environ.get("PEERS_CACHE", photo_sets.ROOT / "benchmarks/out/peers"))
+PEER_SETS = (*photo_sets.SETS, "beers", "cartons")
 
 T = TypeVar("T")
 
 
-def cached_for_peer(name: str, function: Callable[..., T], paths: Sequence[Path]) -> list[T]:
+def cached_for_peer(name: str, function: Callable[..., T], items: Sequence[Any]) -> list[T]:
     """As `photo_sets.cached`, but kept when our own extraction changes."""
-    return photo_sets.cached(str(PEERS_FOLDER / name), function, [(path,) for path in paths])
+    return photo_sets.cached(str(PEERS_FOLDER / name), function, [(item,) for item in items])
 
 
 def photos(photo_set: str, part: str) -> list[Path]:
     """The `catalog` or the `queries` of a set, in the order of `photo_sets`."""
     return sorted((photo_sets.DATA / photo_set / part).glob("*/*.jpg"))
+
+
+def unseen_photos(photo_set: str) -> list[Path]:
+    """The query photos of the objects that no training saw."""
+    folders = sorted((photo_sets.DATA / photo_set / "queries").iterdir())
+    return [path for folder in folders[1::2] for path in photo_sets.photos_in(folder)]
 
 
 def right_names(query: Path) -> set[str]:
