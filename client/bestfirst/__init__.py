@@ -25,7 +25,14 @@ if TYPE_CHECKING:
     from bestfirst.client import AsyncClient, Client
     from bestfirst.query_features import QueryFeatures
     from bestfirst.scanning import Change
-    from bestfirst_common.catalog.entries import CatalogObject, Entry, Outcome, Source, View
+    from bestfirst_common.catalog.entries import (
+        CatalogObject,
+        Entry,
+        Outcome,
+        Outline,
+        Source,
+        View,
+    )
     from bestfirst_proto.updates import Found, Ranked, ServerStatus, Update
 
 __all__ = [
@@ -45,6 +52,7 @@ __all__ = [
     "LimitError",
     "NotFoundError",
     "Outcome",
+    "Outline",
     "PhotoError",
     "QueryFeatures",
     "Ranked",
@@ -62,7 +70,7 @@ _HOMES = {
     "Change": "bestfirst.scanning",
     "Client": "bestfirst.client",
     "QueryFeatures": "bestfirst.query_features",
-    **dict.fromkeys(["CatalogObject", "View"], "bestfirst_common.catalog.entries"),
+    **dict.fromkeys(["CatalogObject", "Outline", "View"], "bestfirst_common.catalog.entries"),
     **dict.fromkeys(["Entry", "Outcome", "Source"], "bestfirst_common.catalog.entries"),
     **dict.fromkeys(["Found", "Ranked", "ServerStatus", "Update"], "bestfirst_proto.updates"),
 }

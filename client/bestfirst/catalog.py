@@ -16,12 +16,21 @@ import numpy as np
 from bestfirst.query import Query
 from bestfirst.searcher import Searcher
 from bestfirst_common.catalog import records
-from bestfirst_common.catalog.database import Database
+from bestfirst_common.catalog.database import Database, change_of
 from bestfirst_common.catalog.directory import Directory
 from bestfirst_common.catalog.editor import Editor
-from bestfirst_common.catalog.entries import CatalogObject, Entry, HeldPhoto, Outcome, Source
+from bestfirst_common.catalog.edits import Edit
+from bestfirst_common.catalog.entries import (
+    CatalogObject,
+    Entry,
+    HeldPhoto,
+    Outcome,
+    Outline,
+    Source,
+)
 from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.workers import Workers, dask_workers
+from bestfirst_common.imaging.patches import corners_of
 from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_common.imaging.stored_photo import THUMBNAIL_PIXELS, Detail, thumbnail_of
 from bestfirst_common.indexing.vocabulary import keep_trained
@@ -32,6 +41,8 @@ from bestfirst_proto.scope import WHOLE, Scope
 from bestfirst_proto.updates import Update
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from bestfirst_common.indexing.live_index import LiveIndex
 
 
@@ -130,6 +141,26 @@ class Catalog(Searcher):
         """Remove the view with this name."""
         self._editor.remove_view(id, view)
         return self.get(id)
+
+    def outline(self, id: str, view: str | int = 0) -> Outline:
+        """Where the object is in a view, given by name or number."""
+        with self._database.reading() as connection:
+            record, change = records.find_record(connection, id, self._scope), change_of(connection)
+        chosen = record.find_view(view)
+        found = self._directory.automatic_outline(record.key, record.views.index(chosen), change)
+        size, by_hand = chosen.view.size, chosen.view.outline
+        corners = corners_of(*size) if found is None else (found * max(size)).clip(0, size)
+        automatic = tuple(map(tuple, corners.round(1).tolist()))
+        return Outline(by_hand or automatic, by_hand is not None, automatic)
+
+    def set_outline(self, id: str, view: str | int, corners: "ArrayLike | None") -> Outcome:
+        """Let only what lies within the corners count as the object in this view.
+
+        Each is x and y in pixels of the upright photo. None goes back to the automatic outline.
+        """
+        with self._database.reading() as connection:
+            digest = records.find_record(connection, id, self._scope).find_view(view).view.digest
+        return self._editor.edit(Edit(id, outlines={digest: corners}))
 
     def get(self, id: str) -> CatalogObject:
         with self._database.reading() as connection:

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bestfirst_common.catalog.cropped_views import in_whole_photo
 from bestfirst_common.geometry.pixels import Picture
 from bestfirst_common.geometry.places import Place, PlaceFinder
 from bestfirst_common.index.matches import Matches, between
@@ -34,6 +35,7 @@ from bestfirst_common.scoring.patches import Patches
 from bestfirst_common.scoring.posing import pose_fields, with_poses
 from bestfirst_common.scoring.shelf import Shelf
 from bestfirst_common.scoring.verdict import Detection, Judge, Ranking
+from bestfirst_proto.arrays import Floats
 from bestfirst_proto.errors import EmptyCatalogError, RequestError
 from bestfirst_proto.features import Received
 from bestfirst_proto.frames import Batch, Frame
@@ -270,13 +272,10 @@ def _found(detection: Detection, options: Options, directory: "Directory", chang
     description = directory.describe(detection.object, change)
     view, (width, height) = description.views[detection.view]
     query_side, view_side = max(options.sizes[detection.photo]), max(width, height)
-    # In plain floats: for nine numbers, each call of numpy costs more than all the arithmetic.
-    query_from_view = [
-        [scale * x / view_side, scale * y / view_side, scale * shift]
-        for scale, (x, y, shift) in zip(
-            (query_side, query_side, 1), detection.query_from_view.tolist(), strict=True
-        )
-    ]
+    query_from_view = query_from_own = _in_pixels(detection.query_from_view, query_side, view_side)
+    if crop := description.crops[detection.view]:
+        detection = in_whole_photo(detection, crop)
+        query_from_view = _in_pixels(detection.query_from_view, query_side, view_side)
     corners = ((0, 0), (width, 0), (width, height), (0, height))
     own = directory.outline(detection.object, detection.view, change)
     own_corners = corners if own is None else (own * view_side).tolist()
@@ -287,7 +286,7 @@ def _found(detection: Detection, options: Options, directory: "Directory", chang
         "mirrored": detection.mirrored,
         "metadata": deepcopy(description.metadata),  # the cache keeps the original
         "outline": [_mapped(query_from_view, *corner) for corner in corners],
-        "object_outline": [_mapped(query_from_view, *corner) for corner in own_corners],
+        "object_outline": [_mapped(query_from_own, *corner) for corner in own_corners],
         "shape": detection.shape,
         "view": view,
         "query_photo": int(detection.photo),
@@ -297,10 +296,20 @@ def _found(detection: Detection, options: Options, directory: "Directory", chang
         sides = np.array([query_side, query_side, view_side, view_side], np.float64)
         found["pairs"] = (detection.pairs * sides).round(1).tolist()
     if detection.pose:
-        frame = directory.model_from_object(detection.object, detection.pose.component, change)
+        frame = directory.model_from_object(
+            detection.object, detection.view, detection.pose.component, change
+        )
         if frame is not None:
             found |= pose_fields(detection, options, frame, description.metadata)
     return found
+
+
+def _in_pixels(fit: Floats, query_side: int, view_side: int) -> Rows:
+    # In plain floats: for nine numbers, each call of numpy costs more than all the arithmetic.
+    return [
+        [scale * x / view_side, scale * y / view_side, scale * shift]
+        for scale, (x, y, shift) in zip((query_side, query_side, 1), fit.tolist(), strict=True)
+    ]
 
 
 def _mapped(transform: Rows, x: float, y: float) -> list[float]:

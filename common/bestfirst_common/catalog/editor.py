@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,6 +28,7 @@ from bestfirst_common.catalog.revision import Revision, WriteConflictError, comm
 from bestfirst_common.catalog.scoping import narrow, widen, withdrawn
 from bestfirst_common.catalog.warnings import find_warnings
 from bestfirst_common.catalog.workers import Run, Workers
+from bestfirst_common.imaging.cropping import Crop
 from bestfirst_common.imaging.stored_photo import Detail, StoredPhoto
 from bestfirst_common.sfm.object_model import ObjectModel, build_model
 from bestfirst_proto.errors import RequestError
@@ -65,7 +66,7 @@ class Editor:
             with self.database.reading() as connection:
                 record = find_record(connection, edit.id, self.scope)
             entry = edit.entry_for(record.shown(self.scope))
-            outcome, revision = self._prepare(entry, record, edit.remove_views)
+            outcome, revision = self._prepare(entry, record, edit)
             if outcome.status == "no_photos":
                 raise RequestError(f"{record.id} must keep a photo: add one, or remove the object.")
             return outcome, revision
@@ -164,13 +165,11 @@ class Editor:
             record = read_record(connection, entry.id)
         return self._prepare(entry, record)
 
-    def _prepare(
-        self, entry: Entry, before: Record | None, without: Collection[str] = ()
-    ) -> _Prepared:
+    def _prepare(self, entry: Entry, before: Record | None, edit: Edit | None = None) -> _Prepared:
         outcome = Outcome(entry.id)
         try:
             shown = narrow(before, self.scope)
-            if revision := plan(self.database, shown, entry, outcome, self.workers.run, without):
+            if revision := plan(self.database, shown, entry, outcome, self.workers.run, edit):
                 widen(revision, before, self.scope)
         except RequestError as error:
             return Outcome(outcome.id, "failed", errors=[*outcome.errors, error]), None
@@ -199,7 +198,7 @@ class Editor:
         while True:
             with suppress(WriteConflictError):
                 outcome, revision = prepare()
-                if revision and revision.jpegs:
+                if revision and revision.changed_digests():
                     with self.database.reading() as connection:
                         outcome.warnings.extend(find_warnings(connection, revision, self.scope.tag))
                 if revision:
@@ -225,11 +224,11 @@ def plan(
     entry: Entry,
     outcome: Outcome,
     run: Run,
-    without: Collection[str] = (),
+    edit: Edit | None = None,
 ) -> Revision | None:
     """The object as the entry would leave it, without its model. None if it would have no view.
 
-    The views with the digests `without` go first.
+    If the entry is part of an edit, that removes its views first, and sets its outlines last.
     """
     _check_options(entry)
     outcome.id = id = check_name(entry.id)
@@ -245,8 +244,11 @@ def plan(
         revision.metadata = check_metadata({k: v for k, v in merged if k not in cleared}, id)
     tags = revision.tags if entry.tags is None else check_tags(entry.tags)
     revision.tags = check_tags(tags + check_tags(entry.more_tags))
-    revision.views = [one for one in revision.views if one.view.digest not in without]
+    if edit:
+        revision.views = [one for one in revision.views if one.view.digest not in edit.remove_views]
     Merger(entry, revision, outcome, run, partial(_stored_jpeg, database, id)).merge()
+    if edit:
+        revision.views = edit.outlined(revision.views)
     return revision if revision.views else None
 
 
@@ -259,7 +261,8 @@ def remodel(database: Database, revision: Revision, run: Run) -> None:
         digest = one.view.digest
         jpeg = revision.jpegs.get(digest) or _stored_jpeg(database, revision.id, digest)
         stored.append(StoredPhoto(jpeg, one.view.size, one.view.focal))
-    revision.model = run(model_of, stored, detail_of(revision.views))
+    crops = [one.view.crop() for one in revision.views]
+    revision.model = run(model_of, stored, detail_of(revision.views), crops)
 
 
 def _stored_jpeg(database: Database, id: str, digest: str) -> bytes:
@@ -269,9 +272,11 @@ def _stored_jpeg(database: Database, id: str, digest: str) -> bytes:
     return jpeg
 
 
-def model_of(photos: Sequence[StoredPhoto], detail: Detail) -> ObjectModel:
+def model_of(
+    photos: Sequence[StoredPhoto], detail: Detail, crops: Sequence[Crop | None] = ()
+) -> ObjectModel:
     """The pure function that a thread or a Dask worker runs for each object."""
-    return build_model([photo.decode() for photo in photos], detail)
+    return build_model([photo.decode() for photo in photos], detail, crops)
 
 
 def _check_options(entry: Entry) -> None:

@@ -4,10 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from bestfirst_common.imaging.cropping import Crop
 from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_proto.errors import BestfirstError
 from bestfirst_proto.options import Size
+
+Corners = tuple[tuple[float, float], ...]
+"""A polygon, clockwise, in pixels of a view's upright source."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,21 @@ class View:
     focal: float | None
     """In units of the longer side."""
     detail: Detail
+    outline: Corners | None = None
+    """The one that was set by hand. Nothing outside it counts as the object."""
+
+    def crop(self) -> Crop | None:
+        return None if self.outline is None else Crop(self.outline, self.size)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Where the object is in a view."""
+
+    corners: Corners
+    """What a result's `object_outline` is made from."""
+    by_hand: bool
+    automatic: Corners
 
 
 @dataclass(frozen=True)

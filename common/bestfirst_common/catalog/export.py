@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import IO, Annotated, Any, Self
 from zipfile import ZipFile
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import Connection
 
 from bestfirst_common.catalog.checks import MAX_NAME, as_text
 from bestfirst_common.catalog.database import Database
-from bestfirst_common.catalog.entries import Exported, View
+from bestfirst_common.catalog.entries import Corners, Exported, View
 from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.merging import digest_of
-from bestfirst_common.catalog.records import Record, read_all, read_jpeg, read_models
+from bestfirst_common.catalog.outlines import check_outline
+from bestfirst_common.catalog.records import Record, read_all, read_jpeg, read_uncropped_model
 from bestfirst_common.imaging.decoding import MAX_PIXELS
 from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_common.sfm.object_frame import width_in
@@ -53,14 +54,26 @@ class ExportedFile(BaseModel):
     size: tuple[_Side, _Side]
     focal: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
     detail: Detail
+    outline: Corners | None = None
     jpeg_digest: _Digest
+
+    @model_validator(mode="after")
+    def _check_outline(self) -> Self:
+        if self.outline is not None:
+            try:
+                self.outline = check_outline(self.outline, self.exported().view)
+            except RequestError as error:
+                raise ValueError(str(error).partition(":")[0].rstrip(".")) from None
+        return self
 
     @classmethod
     def of(cls, exported: Exported) -> Self:
         return cls(**asdict(exported.view), jpeg_digest=exported.jpeg_digest)
 
     def exported(self) -> Exported:
-        view = View(as_text(self.name), self.digest, self.size, self.focal, self.detail)
+        view = View(
+            as_text(self.name), self.digest, self.size, self.focal, self.detail, self.outline
+        )
         return Exported(view, self.jpeg_digest)
 
 
@@ -126,7 +139,7 @@ def _files_of(connection: Connection, record: Record) -> dict[str, bytes]:
     if record.points:
         from bestfirst_common.catalog.colmap import reconstruction_files  # SciPy is slow to load
 
-        [(_, model)] = read_models(connection, [record.key])
+        model = read_uncropped_model(connection, record)
         focals = [one.view.focal for one in record.views]
         made = reconstruction_files(model, [*files.items()], focals, width_in(record.metadata))
         files |= {f"{RECONSTRUCTION_FOLDER}/{path}": data for path, data in made.items()}

@@ -12,8 +12,9 @@ import numpy as np
 
 from bestfirst_common.catalog.checks import MAX_NAME, MAX_VIEWS, as_text
 from bestfirst_common.catalog.entries import Entry, Outcome, Source, View
+from bestfirst_common.catalog.outlines import carried_over
 from bestfirst_common.catalog.records import ViewRecord
-from bestfirst_common.catalog.retakes import is_retake
+from bestfirst_common.catalog.retakes import align_retake
 from bestfirst_common.catalog.revision import Revision
 from bestfirst_common.catalog.workers import Run
 from bestfirst_common.imaging.decoding import read_file, reading_photo
@@ -95,6 +96,7 @@ class Merger:
         self._had = len(self._views)
         self._claimed: set[int] = set()
         self._moves: set[tuple[PurePath, PurePath]] = set()
+        self._once_outlined: set[str] = set()
         self._check_count(len(self.entry.photos))
         sources, fresh = [], []
         for given in self.entry.photos:
@@ -111,6 +113,12 @@ class Merger:
         self._check_count(len(self._views))
         self._views[:] = _named_apart(self._views)
         self.outcome.added = [one.view.name for one in self._views[self._had :]]
+        self.outcome.warnings += [
+            f"{one.view.name} of {self.revision.id} has changed, and lost the outline that was set "
+            "by hand, so its background counts as the object: outline it again."
+            for one in self._views
+            if one.view.digest in self._once_outlined and not one.view.outline
+        ]
 
     def _claim_by_stamp(self, source: SourcePhoto) -> bool:
         for number, one in enumerate(self._views):
@@ -132,14 +140,18 @@ class Merger:
         fresh = []
         if number is None and digest not in self.revision.jpegs:
             fresh = [self._store(source, photo, digest, kept)]
+            if exported and exported.view.outline:
+                self._once_outlined.add(digest)
         elif number is None or number in self._claimed or digest in self.revision.jpegs:
             self.outcome.skipped.append(source.name or source.label)
         elif kept:
-            self._keep(number, self._views[number])
+            had = self._views[number]
+            self._keep(number, had.outlined(had.view.outline or kept.outline))
         elif self.entry.detail in (None, self._views[number].view.detail):
             self._keep(number, self._moved(self._views[number], source))
         else:
-            self._replace(number, self._store(source, photo, digest, None))
+            outline = self._views[number].view.outline
+            self._replace(number, self._store(source, photo, digest, None).outlined(outline))
         self.outcome.photos.setdefault(digest, source.origin)
         return fresh
 
@@ -176,8 +188,7 @@ class Merger:
             origins = {path, *(old / path.name for old, new in self._moves if new == path.parent)}
         for number, one in enumerate(self._views[: self._had]):
             if number not in self._claimed and one.origin and PurePath(one.origin) in origins:
-                self._check_retake(one, record)
-                self._replace(number, record)
+                self._replace(number, self._as_retake(one, record))
                 return
         self._views.append(record)
 
@@ -208,16 +219,23 @@ class Merger:
                 "an --id, or pass --merge if both show one object."
             )
 
-    def _check_retake(self, old: ViewRecord, new: ViewRecord) -> None:
-        if self.entry.replace:
-            return
+    def _as_retake(self, old: ViewRecord, new: ViewRecord) -> ViewRecord:
+        """The new view, with the old one's outline if it shows the same thing."""
+        if self.entry.replace and not old.view.outline:
+            return new
         jpegs = self.stored_jpeg(old.view.digest), self.revision.jpegs[new.view.digest]
-        if not self.run(is_retake, *jpegs):
+        old_from_new = self.run(align_retake, *jpegs)
+        if old_from_new is None and not self.entry.replace:
             raise RequestError(
                 f"{new.origin} now looks unlike the view {old.view.name} of {self.revision.id}, "
                 "which is kept as it was: rename the file if it shows another object, or pass "
                 "--replace."
             )
+        if old.view.outline:
+            self._once_outlined.add(new.view.digest)
+        if old_from_new is None or new.view.outline:
+            return new
+        return new.outlined(carried_over(old.view, new.view, old_from_new))
 
     def _check_count(self, count: int) -> None:
         if count > MAX_VIEWS:

@@ -24,7 +24,11 @@ def _to_format_2(connection: Connection) -> None:
         _add(connection, table)
 
 
-STEPS: list[Callable[[Connection], None]] = [_to_format_2]
+def _to_format_3(connection: Connection) -> None:
+    _add(connection, schema.views.c.outline)
+
+
+STEPS: list[Callable[[Connection], None]] = [_to_format_2, _to_format_3]
 FORMAT = 1 + len(STEPS)
 
 

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.checks import Metadata, as_text
-from bestfirst_common.catalog.entries import CatalogObject, HeldPhoto, View
+from bestfirst_common.catalog.entries import CatalogObject, Corners, HeldPhoto, View
 from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, models, objects, photos, tags
-from bestfirst_common.sfm.object_model import ObjectModel
+from bestfirst_common.sfm.object_model import ObjectModel, uncropped
 from bestfirst_proto.arrays import dump_array, load_array
 from bestfirst_proto.errors import NotFoundError
 from bestfirst_proto.options import composed
@@ -43,6 +43,9 @@ class ViewRecord:
     origin: str | None
     stamp: str | None
     fingerprint: tuple[int, ...]
+
+    def outlined(self, outline: Corners | None) -> "ViewRecord":
+        return replace(self, view=replace(self.view, outline=outline))
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,8 @@ def read_records(connection: Connection, ids: Sequence[str]) -> dict[str, Record
         return {}
     views, tags_of = defaultdict(list), defaultdict(list)
     for row in connection.execute(_VIEWS, asked):
-        view = View(row.name, row.digest, (row.width, row.height), row.focal, row.detail)
+        size, outline = (row.width, row.height), as_corners(row.outline)
+        view = View(row.name, row.digest, size, row.focal, row.detail, outline)
         bands = tuple(row[-len(FINGERPRINT_BANDS) :])
         views[row.object].append(ViewRecord(view, row.origin, row.stamp, bands))
     for id, tag in connection.execute(_TAGS, asked):
@@ -99,6 +103,10 @@ def read_records(connection: Connection, ids: Sequence[str]) -> dict[str, Record
         )
         for row in rows
     }
+
+
+def as_corners(stored: Sequence[Sequence[float]] | None) -> Corners | None:
+    return None if stored is None else tuple((x, y) for x, y in stored)
 
 
 def read_record(connection: Connection, id: str) -> Record | None:
@@ -151,6 +159,12 @@ def read_models(connection: Connection, keys: list[int]) -> list[tuple[int, Obje
     stored = select(objects.c.key, models.c.data).join(models, models.c.object == objects.c.id)
     rows = connection.execute(stored.where(objects.c.key.in_(keys)).order_by(objects.c.key)).all()
     return [(key, decode_model(data)) for key, data in rows]
+
+
+def read_uncropped_model(connection: Connection, record: Record) -> ObjectModel:
+    """For posing its cameras. The record must be of the same snapshot."""
+    [(_, model)] = read_models(connection, [record.key])
+    return uncropped(model, [one.view.crop() for one in record.views])
 
 
 def count_tracks(connection: Connection) -> int:

@@ -25,20 +25,24 @@ STRONGEST_MARK = 16.0  # levels of grey: less would refuse photos whose highligh
 COLOUR_CORRELATION = 0.6  # a new white balance stays above it, and another colourway does not
 
 
-def is_retake(old_jpeg: bytes, new_jpeg: bytes) -> bool:
-    """When in doubt it says no, which costs the user only a `--replace`."""
+def align_retake(old_jpeg: bytes, new_jpeg: bytes) -> Floats | None:
+    """The homography `old_from_new`, between longer sides. None if the new one is no retake.
+
+    When in doubt it says no, which costs the user only a `--replace`.
+    """
     photos = [read_photo(jpeg, longest=max, colour=True) for jpeg in (old_jpeg, new_jpeg)]
     old_from_new = _alignment(old_jpeg, new_jpeg)
     old, new, overlap = _overlaid(photos, (SIDE, SIDE), old_from_new)
     shared_of_new = _overlaid(photos[::-1], (SIDE, SIDE), np.linalg.inv(old_from_new))[2].mean()
     textures = _texture(old), _texture(new)
-    return bool(
+    is_retake = (
         min(overlap.mean(), shared_of_new) >= LEAST_OVERLAP
         and _differing_share(*textures, overlap) <= MOST_DIFFERING
         and _strongest_mark(*textures, overlap) <= STRONGEST_MARK
         and _colours_agree(old[overlap, 1:], new[overlap, 1:])
         and _strongest_fine_print(photos, old_from_new) <= STRONGEST_MARK
     )
+    return old_from_new if is_retake else None
 
 
 def _alignment(old_jpeg: bytes, new_jpeg: bytes) -> Floats:

@@ -61,14 +61,21 @@ class Revision:
             or json.dumps(self.metadata) != json.dumps(self.before.metadata)  # as 1 == True
         )
 
+    def changed_digests(self) -> set[str]:
+        """The views that have a new photo or another outline."""
+        views = self.before.views if self.before else ()
+        had = {one.view.digest: one.view.outline for one in views}
+        outlined = (one.view for one in self.views if one.view.outline != had.get(one.view.digest))
+        return {*self.jpegs, *(view.digest for view in outlined)}
+
     def dropped_digests(self) -> set[str]:
         """The stored photos that go."""
         had = {one.view.digest for one in self.before.views} if self.before else set()
         return had - ({one.view.digest for one in self.views} - self.jpegs.keys())
 
 
-def _geometry(views: list[ViewRecord]) -> list[tuple[str, float | None]]:
-    return [(one.view.digest, one.view.focal) for one in views]
+def _geometry(views: list[ViewRecord]) -> list[tuple[object, ...]]:
+    return [(one.view.digest, one.view.focal, one.view.outline) for one in views]
 
 
 def commit(database: Database, revision: Revision) -> None:
@@ -142,6 +149,7 @@ def _view_row(number: int, record: ViewRecord) -> dict[str, object]:
         "height": view.size[1],
         "focal": view.focal,
         "detail": view.detail,
+        "outline": view.outline,
         "origin": record.origin,
         "stamp": record.stamp,
         **dict(zip(FINGERPRINT_BANDS, record.fingerprint, strict=True)),
@@ -149,7 +157,7 @@ def _view_row(number: int, record: ViewRecord) -> dict[str, object]:
 
 
 def _retire(connection: Connection, record: Record) -> None:
-    views = [(one.view.name, *one.view.size) for one in record.views]
+    views = [(one.view.name, *one.view.size, one.view.outline) for one in record.views]
     change = catalog.select().with_only_columns(catalog.c.change).scalar_subquery()
     row = {"key": record.key, "id": record.id, "views": views}
     connection.execute(schema.tombstones.insert().values(change=change), row)

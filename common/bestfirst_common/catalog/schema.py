@@ -83,6 +83,7 @@ views = Table(
     Column("detail", Text, nullable=False),
     Column("origin", Text),  # the source's absolute path
     Column("stamp", Text),  # the source file's size and times
+    Column("outline", JSON(none_as_null=True)),  # [x, y] in the source's pixels, if set by hand
     *(Column(band, Integer, nullable=False, index=True) for band in FINGERPRINT_BANDS),
 )
 views_by_digest = Index("ix_views_digest", views.c.digest)
@@ -103,7 +104,7 @@ tombstones = Table(
     Column("key", Integer, primary_key=True, autoincrement=False),
     Column("change", BigInteger, nullable=False, index=True),
     Column("id", Name, nullable=False),
-    Column("views", JSON, nullable=False),  # [name, width, height] for each
+    Column("views", JSON, nullable=False),  # [name, width, height, outline] for each
 )
 
 # One row.

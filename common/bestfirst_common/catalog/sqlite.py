@@ -113,6 +113,8 @@ class SQLite:
             draft.touch()
             shutil.copymode(self._file, draft)
             self._copy_to(draft)
+            if format > 1:
+                _wipe_missed_photos(draft)
             draft.replace(self._beside(f".format-{format}"))
         finally:
             draft.unlink(missing_ok=True)
@@ -191,6 +193,14 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
             time.sleep(0.01)
 
 
+def _wipe_missed_photos(copy: Path) -> None:
+    """They are kept for a limited time, which would not run out in a copy."""
+    with closing(sqlite3.connect(copy)) as connection:
+        connection.executescript(
+            "PRAGMA secure_delete = ON; DELETE FROM misses; DELETE FROM missed_photos"
+        )
+
+
 def _wipe_from_copy(connection: sqlite3.Connection, copy: Path) -> None:
     """Drop from a migration's copy each object of which the catalog has wiped a photo."""
     connection.execute("ATTACH ? AS copy", [str(copy)])
@@ -201,7 +211,8 @@ def _wipe_from_copy(connection: sqlite3.Connection, copy: Path) -> None:
     ).fetchall()
     connection.execute("BEGIN")
     connection.executemany("DELETE FROM copy.objects WHERE id = ?", gone)
-    for table in ("models", "tags", "views", "photos"):
+    present = {name for [name] in connection.execute("SELECT name FROM copy.sqlite_master")}
+    for table in present & {"models", "tags", "views", "photos", "texts"}:
         connection.executemany(f"DELETE FROM copy.{table} WHERE object = ?", gone)
     connection.execute("COMMIT")
     connection.execute("DETACH copy")

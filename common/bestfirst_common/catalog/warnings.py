@@ -30,20 +30,25 @@ _CANDIDATES = union_all(
 
 
 def find_warnings(connection: Connection, revision: Revision, tag: str | None) -> Iterator[str]:
-    """A sentence for each new photo that has little texture, or copies another object's photo."""
+    """A sentence for each changed view that has little texture, or copies another object's photo.
+
+    Objects may share a photo in which each is outlined.
+    """
     if revision.model is None:
         return
     counts = np.bincount(revision.model.views, minlength=len(revision.views))
+    changed = revision.changed_digests()
     for one, count in zip(revision.views, counts, strict=True):
-        if one.view.digest not in revision.jpegs:
+        if one.view.digest not in changed:
             continue
         subject = f"{one.view.name} of {revision.id}"
         if count < FEWEST_FEATURES:
             yield (
                 f"{subject} has too little texture to be recognised ({count} features): "
+                f"{'widen its outline, or ' if one.view.outline else ''}"
                 "take it closer, sharper or in better light."
             )
-        elif original := _find_copy(connection, revision, one, tag):
+        elif not one.view.outline and (original := _find_copy(connection, revision, one, tag)):
             yield subject + duplicating(*original)
 
 

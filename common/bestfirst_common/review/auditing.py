@@ -14,6 +14,7 @@ from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.finding import Filter
 from bestfirst_common.catalog.records import find_record, read_jpeg
 from bestfirst_common.catalog.workers import Workers
+from bestfirst_common.imaging.cropping import Crop
 from bestfirst_common.imaging.fingerprint import is_copy
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto.arrays import Array
@@ -61,9 +62,9 @@ class Auditor:
 
     def _examine(self, id: str) -> list[Finding]:
         """An object's own match would hide its look-alikes, so it is also searched without it."""
-        key, jpegs = self._read(id)
-        jpegs = jpegs[:: math.ceil(len(jpegs) / MOST_VIEWS) or 1]
-        photos = [as_visitors_photo(jpeg) for jpeg in jpegs]
+        key, views = self._read(id)
+        views = views[:: math.ceil(len(views) / MOST_VIEWS) or 1]
+        jpegs, photos = [jpeg for jpeg, _ in views], [as_visitors_photo(*view) for view in views]
         results = [self.search(photo, []) for photo in photos]
         is_found = any(_is_sure_of(result, id) for result in results)
         with suppress(EmptyCatalogError, RequestError):  # it is alone, or alone with its tag
@@ -75,21 +76,24 @@ class Auditor:
         ]
         return findings or [Finding("hard", (id,))] * bool(photos and not is_found)
 
-    def _read(self, id: str) -> tuple[int, list[bytes]]:
+    def _read(self, id: str) -> tuple[int, list[tuple[bytes, Crop | None]]]:
         """An object's key and its photos. One that has just been removed has none."""
         with suppress(NotFoundError), self.database.reading() as connection:
             record = find_record(connection, id, Scope(self.tag))
             jpegs = [read_jpeg(connection, id, one.view.digest) for one in record.views]
-            return record.key, [jpeg for jpeg in jpegs if jpeg]
+            views = zip(jpegs, record.views, strict=True)
+            return record.key, [(jpeg, one.view.crop()) for jpeg, one in views if jpeg]
         return 0, []
 
     def _has_copy(self, id: str, jpegs: list[bytes]) -> bool:
-        return any(is_copy(one, other) for one in self._read(id)[1] for other in jpegs)
+        return any(is_copy(one, other) for one, _ in self._read(id)[1] for other in jpegs)
 
 
-def as_visitors_photo(jpeg: bytes) -> Array:
+def as_visitors_photo(jpeg: bytes, crop: Crop | None = None) -> Array:
     """The photo itself would always be found, as each of its features has an exact match."""
-    pixels = read_photo(jpeg, longest=FRAME_PIXELS, colour=True).pixels
+    longest = round(FRAME_PIXELS / crop.side) if crop else FRAME_PIXELS
+    pixels = read_photo(jpeg, longest=longest, colour=True).pixels
+    pixels = crop.on_plain_backdrop(pixels) if crop else pixels
     size = np.array(pixels.shape[1::-1], np.float32)
     corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
     frame_from_view = cv2.getPerspectiveTransform(corners * size, CORNERS * size)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from bestfirst_common.imaging.cropping import Crop
 from bestfirst_common.sfm.cameras import KEYPOINT_NOISE, MAX_ERROR
 from bestfirst_common.sfm.matching import USUAL_FOCAL
 from bestfirst_common.sfm.object_model import ObjectModel
@@ -80,6 +81,16 @@ def model_from_object(model: ObjectModel, first: ViewCamera) -> Floats:
     camera_from_object = np.diag([*[model.extents[first.view, 0] * depth / first.focal] * 3, 1])
     camera_from_object[2, 3] = depth
     return np.asarray(np.linalg.inv(first.camera_from_model) @ camera_from_object)
+
+
+def flat_from_object(crop: Crop | None) -> Floats:
+    """The 4×4 similarity for a flat object. Its pose is fitted in the frame of its view's box."""
+    if crop is None:
+        return np.eye(4)
+    size = crop.side * crop.extent
+    similarity = np.diag([crop.photo_extent[0] / size[0]] * 3 + [1])
+    similarity[:2, 3] = (crop.photo_extent / 2 - crop.origin - size / 2) / size[0]
+    return similarity
 
 
 def in_metres(similarity: Floats, width: float) -> Floats:

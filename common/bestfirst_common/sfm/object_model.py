@@ -1,11 +1,14 @@
 """All that a search needs to know about one object."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
 from bestfirst_common.features.view import view_features
+from bestfirst_common.imaging.cropping import Crop
 from bestfirst_common.imaging.photo import Photo
 from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_common.sfm.matching import DescribedPhoto
@@ -38,9 +41,52 @@ class ObjectModel:
     """float32 (v, 2): each view's width and height, in units of its longer side."""
 
 
-def build_model(photos: Sequence[Photo], detail: Detail) -> ObjectModel:
-    """The model of the object that `photos` show. The same photos give the same model."""
-    return model_of([DescribedPhoto(photo, view_features(photo, detail)) for photo in photos])
+def build_model(
+    photos: Sequence[Photo], detail: Detail, crops: Sequence[Crop | None] = ()
+) -> ObjectModel:
+    """The model of the object that `photos` show. The same photos give the same model.
+
+    A view with a crop has only the features within its outline, and is the box around that.
+    """
+    views = [_described(photo, detail, crop) for photo, crop in zip_longest(photos, crops)]
+    model = model_of(views)  # in the whole photos, whose centres are their cameras'
+    for view, crop in enumerate(crops):
+        if crop:
+            model = _reframed(model, view, 1 / crop.side, -crop.origin / crop.side, crop.extent)
+    return model
+
+
+def uncropped(model: ObjectModel, crops: Sequence[Crop | None]) -> ObjectModel:
+    """The same model, with each view's keypoints and extent in its whole photo."""
+    for view, crop in enumerate(crops):
+        if crop:
+            model = _reframed(model, view, crop.side, crop.origin, crop.photo_extent)
+    return model
+
+
+def _described(photo: Photo, detail: Detail, crop: Crop | None) -> DescribedPhoto:
+    if crop is None:
+        return DescribedPhoto(photo, view_features(photo, detail))
+    # The background goes first, or it would use up the view's features and enter their descriptors.
+    pixels, side = crop.on_plain_backdrop(photo.pixels), max(photo.pixels.shape)
+    height, width = (math.ceil(count * max(photo.size) / side) for count in pixels.shape)
+    features = view_features(Photo(pixels, (width, height)), detail)
+    origin = np.divide(crop.bounds(photo.pixels)[:2], side)
+    keypoints = _moved(features.keypoints, max(pixels.shape) / side, origin)
+    features = replace(features, keypoints=keypoints)
+    return DescribedPhoto(photo, features[crop.holds(keypoints[:, :2])])
+
+
+def _reframed(
+    model: ObjectModel, view: int, scale: float, shift: Floats, extent: Floats
+) -> ObjectModel:
+    keypoints, extents, rows = model.keypoints.copy(), model.extents.copy(), model.views == view
+    keypoints[rows], extents[view] = _moved(keypoints[rows], scale, shift), extent
+    return replace(model, keypoints=keypoints, extents=extents)
+
+
+def _moved(keypoints: Floats, scale: float, shift: Floats) -> Floats:
+    return np.asarray(keypoints * (scale, scale, scale, 1) + (*shift, 0, 0), np.float32)
 
 
 def model_of(views: Sequence[DescribedPhoto]) -> ObjectModel:

@@ -57,11 +57,19 @@ class SentEdit(Body):
     add_tags: list[str] = []
     remove_tags: list[str] = []
     remove_views: list[str] = []
+    outlines: dict[str, Any] = {}
+    expected_outlines: dict[str, Any] = {}
 
 
 class Saving(Body):
     edit: str
-    """JSON with `id`, `fields`, `expected`, `add_tags`, `remove_tags` and `remove_views`."""
+    """JSON with `id`, `fields`, `expected`, `add_tags`, `remove_tags`, `remove_views`, `outlines`
+    and `expected_outlines`."""
+
+
+class Outlining(Body):
+    corners: list[Any]
+    """`[x, y]` for each, in pixels of the upright photo."""
 
 
 class Tagging(Body):

@@ -17,6 +17,7 @@ from bestfirst_services.gateway.changes import (
     Added,
     Addition,
     Digests,
+    Outlining,
     Patch,
     Removal,
     Saving,
@@ -25,7 +26,7 @@ from bestfirst_services.gateway.changes import (
     Submission,
     Tagging,
 )
-from bestfirst_services.gateway.objects import Id
+from bestfirst_services.gateway.objects import Id, ViewName
 from bestfirst_services.gateway.quotas import ADMIN
 from bestfirst_services.gateway.refusals import checked
 from bestfirst_services.gateway.state import CURATORS, catalog_of, gateway_of
@@ -44,6 +45,7 @@ _ADDITION, _PATCH, _REMOVAL = TypeAdapter(Addition), TypeAdapter(Patch), TypeAda
 _SUBMISSION, _ENTRY = TypeAdapter(Submission), TypeAdapter(SentEntry)
 _DIGESTS, _TAGGING = TypeAdapter(Digests), TypeAdapter(Tagging)
 _SAVING, _EDIT = TypeAdapter(Saving), TypeAdapter(SentEdit)
+_OUTLINING = TypeAdapter(Outlining)
 
 
 @router.post(
@@ -79,9 +81,9 @@ async def edit_object(request: Request, id: Id) -> CatalogObject:
 
 @router.post("/v1/edits", openapi_extra=documented_form(_SAVING, "Photos to add."))
 async def save_edit(request: Request) -> Added:
-    """Change an object's fields, tags and views at once, or not at all.
+    """Change an object's fields, tags, views and outlines at once, or not at all.
 
-    It is refused (409) if a field has neither the value in `expected` nor the new one.
+    It is refused (409) if a field or an outline has neither the expected value nor the new one.
     """
     async with received_form(request, MAX_VIEWS) as form:
         text = checked(_SAVING, form.single_values()).edit
@@ -120,6 +122,19 @@ async def remove_view(
 ) -> CatalogObject:
     """Remove one view of an object."""
     return await change(request, lambda catalog: catalog.remove_view(id, view))
+
+
+@router.put("/v1/outlines/{id:path}", openapi_extra=documented("application/json", _OUTLINING))
+async def set_outline(request: Request, id: Id, view: ViewName = "") -> Added:
+    """Outline the object in a view. What lies outside no longer counts as the object."""
+    corners = (await received_json(request, _OUTLINING)).corners
+    return Added.of(await change(request, lambda c: c.set_outline(id, view or 0, corners)))
+
+
+@router.delete("/v1/outlines/{id:path}")
+async def reset_outline(request: Request, id: Id, view: ViewName = "") -> Added:
+    """Go back to a view's automatic outline."""
+    return Added.of(await change(request, lambda c: c.set_outline(id, view or 0, None)))
 
 
 @router.post(

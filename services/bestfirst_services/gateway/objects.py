@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import AfterValidator
 
-from bestfirst_common.catalog.entries import CatalogObject
+from bestfirst_common.catalog.entries import CatalogObject, Outline
 from bestfirst_common.catalog.export import export_zip
 from bestfirst_common.imaging.stored_photo import thumbnail_of
 from bestfirst_proto.errors import CatalogError, NotFoundError
@@ -135,3 +135,9 @@ def get_thumbnail(request: Request, caller: Anyone, id: Id, view: ViewName = "")
 def get_view(request: Request, id: Id, view: ViewName = "") -> Jpeg:
     """A view's photo, as the catalog keeps it."""
     return Jpeg(catalog_of(request).photo(id, view or 0))
+
+
+@router.get("/v1/outlines/{id:path}", dependencies=CURATORS)
+def get_outline(request: Request, id: Id, view: ViewName = "") -> Outline:
+    """Where the object is in a view, in pixels of the upright photo."""
+    return catalog_of(request).outline(id, view or 0)

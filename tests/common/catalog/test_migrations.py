@@ -76,6 +76,22 @@ def test_a_migrated_catalog_has_a_new_ones_tables_and_all_its_rows(old, tmp_path
         assert catalog.search(FIXTURE / "box.jpg").object == "007"
 
 
+def back_to_format_2(place):
+    with connected(place) as (connection, _):
+        connection.exec_driver_sql("ALTER TABLE views DROP COLUMN outline")
+        connection.exec_driver_sql("UPDATE catalog SET format = 2")
+
+
+def test_a_format_2_catalog_can_be_given_outlines(location):  # noqa: F811
+    with Catalog(location) as catalog:
+        catalog.add("vase", picture(1))
+    layout = layout_of(location)
+    back_to_format_2(location)
+    with Catalog(location) as catalog:
+        assert catalog.set_outline("vase", 0, [(0, 0), (200, 0), (0, 150)]).status == "updated"
+    assert layout_of(location) == layout
+
+
 DIE_AFTER = """
 import os, sys, sqlalchemy
 from bestfirst_common.catalog.database import Database
@@ -115,6 +131,20 @@ def test_a_copy_is_kept_but_no_removed_photo_stays_in_it(tmp_path):
     with Catalog(tmp_path / "back") as catalog:
         assert [one.id for one in catalog.list()] == ["007"]
         assert catalog.search(FIXTURE / "box.jpg").object == "007"
+
+
+def test_a_copy_of_format_2_keeps_no_visitors_photo_and_no_removed_text(tmp_path):
+    with Catalog(tmp_path) as catalog:
+        catalog.add("vase", picture(1), metadata={"title": "unmistakable"})
+    with connected(tmp_path) as (connection, tables):
+        connection.execute(tables["missed_photos"].insert(), {"miss": "a", "jpeg": b"a visitor"})
+    back_to_format_2(tmp_path)
+    with Catalog(tmp_path) as catalog:
+        copy = tmp_path / "catalog.sqlite.format-2"
+        assert b"a visitor" not in copy.read_bytes() and b"unmistakable" in copy.read_bytes()
+        assert len(rows_of(tmp_path)["missed_photos"]) == 1
+        catalog.remove("vase")
+    assert b"unmistakable" not in copy.read_bytes()
 
 
 def test_an_old_backup_that_is_restored_under_an_open_catalog_is_migrated(tmp_path):

@@ -2,11 +2,15 @@ import cv2
 import numpy as np
 import pytest
 
-from bestfirst_common.catalog.retakes import is_retake
+from bestfirst_common.catalog.retakes import align_retake
 from bestfirst_common.imaging.stored_photo import encode_jpeg
 from tests.support.pictures import picture
 
 SIZE = (320, 240)
+
+
+def is_retake(old, new):
+    return align_retake(old, new) is not None
 
 
 def on_backdrop(thing, backdrop):

@@ -78,6 +78,16 @@ def test_a_wrong_edit_changes_nothing(stocked, admin, body, expected):
     assert admin.get(path).json() == before
 
 
+def test_a_wrong_outline_is_named_and_changes_nothing(stocked, admin):
+    [before] = admin.get("/v1/objects").json()["objects"]
+    path = f"/v1/outlines/{before['id']}"
+    for corners in ("null", "[]", '[["a", 1]]', "[[0, 0], [300, 0], [NaN, 200]]", "[{}]"):
+        answer = admin.put(path, content=f'{{"corners": {corners}}}')
+        assert refused(answer) == (400, "bad_request") and "corners" in answer.text
+    assert refused(admin.delete(f"{path}?view=none.jpg")) == (404, "not_found")
+    assert admin.get("/v1/objects").json()["objects"] == [before]
+
+
 def test_a_wrong_addition_or_removal_changes_nothing(stocked, admin):
     before = admin.get("/v1/objects").json()
     taken = before["objects"][0]["id"]

@@ -390,6 +390,20 @@ def test_the_pages_changes_keep_to_the_scope(http, changed_tenants, viewer):
     assert catalog.get("shared").tags == (TAG, OTHER_TAG)
 
 
+@covers("curators", *(f"{method} /v1/outlines/{{id}}" for method in ("GET", "PUT", "DELETE")))
+def test_outlines(http, changed_tenants, viewer):
+    catalog, sent = changed_tenants.catalog, {"corners": [[9, 9], [150, 9], [150, 140]]}
+    before = catalog.list()
+    if viewer.tag:
+        assert_missing(lambda id: http.get(f"/v1/outlines/{id}"))
+        assert_missing(lambda id: http.put(f"/v1/outlines/{id}", json=sent))
+        assert_missing(lambda id: http.delete(f"/v1/outlines/{id}"))
+    assert http.put("/v1/outlines/shared", json=sent).json()["status"] == "updated"
+    assert http.get("/v1/outlines/shared").json()["corners"] == sent["corners"]
+    assert http.delete("/v1/outlines/shared").json()["status"] == "updated"
+    assert catalog.list() == before
+
+
 @covers("curators", "GET /v1/export", "GET /v1/change")
 def test_an_export_holds_the_callers_part(http, tenants, viewer):
     archive = ZipFile(io.BytesIO(http.get("/v1/export").content))

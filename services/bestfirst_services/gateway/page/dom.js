@@ -30,6 +30,11 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** One that submits no form.
+ * @type {(text: string, onclick: () => void, kind?: `button${string}`) => HTMLButtonElement} */
+export const button = (text, onclick, kind = "button") =>
+  /** @type {HTMLButtonElement} */ (make(kind, { type: "button", onclick }, text));
+
 /** @param {unknown} value */
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 

@@ -1,10 +1,11 @@
 // The dialog that adds, edits or removes one object. A save is one request, so it is all or nothing.
 
 import { inPath, request, upload } from "./api.js";
-import { byId, counted, fill, make, PHOTOS, pickFiles } from "./dom.js";
+import { button, byId, counted, fill, make, PHOTOS, pickFiles } from "./dom.js";
 import { Fields } from "./fields.js";
 import { importFiles } from "./import.js";
 import { confirmRemoval, getObject, titleOf } from "./objects.js";
+import { Outlines } from "./outlines.js";
 import { session } from "./session.js";
 import { preview, thumbnail } from "./thumbnails.js";
 import { attempt, toast, warnOf } from "./toasts.js";
@@ -47,6 +48,7 @@ class Editor {
   /** @type {Set<string>} The digests of the views to remove. */
   #leaving = new Set();
   #fields;
+  #outlines;
   #views = make("ul.views");
   #question = make("div.notice.question", { role: "alert", hidden: true });
   #message = make("p.error", { role: "alert" });
@@ -62,9 +64,12 @@ class Editor {
     this.#fields = new Fields(this.#expected);
     this.#id.required = !object;
     this.#tags.value = object?.tags.join("\n") ?? "";
-    for (const { name, digest } of object?.views ?? []) {
-      const picture = thumbnail(object?.id ?? "", name, digest);
-      this.#showView(picture, name, () => this.#leaving.add(digest));
+    this.#outlines = new Outlines(object?.id ?? "");
+    for (const view of object?.views ?? []) {
+      this.#showView(this.#outlines.add(view), view.name, () => {
+        this.#leaving.add(view.digest);
+        this.#outlines.remove(view);
+      });
     }
     // The heading takes the focus, so that a second Enter presses no button.
     const title = { id: "editor-title", tabIndex: -1, autofocus: true };
@@ -75,6 +80,7 @@ class Editor {
       !object && make("label", {}, "Id", this.#id),
       make("h2", {}, "Photos"),
       this.#views,
+      object && this.#outlines.element,
       this.#question,
       this.#morePhotos,
       make("h2", {}, "Metadata"),
@@ -188,13 +194,16 @@ class Editor {
       add_tags: tags.filter((tag) => !object.tags.includes(tag)),
       remove_tags: object.tags.filter((tag) => !tags.includes(tag)),
       remove_views: [...this.#leaving],
+      ...this.#outlines.changes(),
     };
     try {
       return await upload("v1/edits", [...this.#arriving], { edit: JSON.stringify(changes) });
     } catch (error) {
       const { code, message } = /** @type {Error & {code?: string}} */ (error);
       if (code !== "conflict") throw error;
-      this.#expected = (await getObject(object.id)).metadata;
+      const now = await getObject(object.id);
+      this.#expected = now.metadata;
+      this.#outlines.expect(now.views);
       throw new Error(`${message} Save again to put yours in its place, or cancel to keep it.`);
     }
   }
@@ -228,9 +237,6 @@ class Editor {
     fill(this.#message, message).scrollIntoView({ block: "center" });
   }
 }
-
-/** @type {(text: string, onclick: () => void, kind?: `button${string}`) => HTMLElement} */
-const button = (text, onclick, kind = "button") => make(kind, { type: "button", onclick }, text);
 
 // A browser lets a page refuse only one `cancel` in a row, so the key itself is stopped too.
 addEventListener("keydown", (event) => {

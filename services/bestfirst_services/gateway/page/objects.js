@@ -4,7 +4,8 @@ import { inPath, request, requestJson } from "./api.js";
 import { asText } from "./dom.js";
 
 /**
- * @typedef {{name: string, digest: string}} View
+ * @typedef {number[][]} Corners In pixels of a view's `size`.
+ * @typedef {{name: string, digest: string, size: number[], outline: Corners | null}} View
  * @typedef {Record<string, unknown>} Metadata
  * @typedef {{id: string, metadata: Metadata, tags: string[], views: View[]}} CatalogObject
  * @typedef {{objects: CatalogObject[], next: string | null, total: number}} Page
