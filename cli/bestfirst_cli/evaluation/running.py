@@ -1,6 +1,5 @@
 """Extracting each photo once and running every trial, on all cores and with a progress bar."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,10 +17,9 @@ from bestfirst_cli.evaluation.memory_catalog import Indexed, StoredObject
 from bestfirst_cli.evaluation.trial import INDEXES, Plan, Trial, run_trial
 from bestfirst_common.catalog.workers import Workers
 from bestfirst_common.features.query import read_query_photo
+from bestfirst_common.imaging.photo import Photo
 from bestfirst_common.imaging.stored_photo import shrink_for_storing
-from bestfirst_common.sfm.matching import DescribedPhoto
 from bestfirst_common.sfm.object_model import ObjectModel
-from bestfirst_common.sfm.structure import find_structure, in_sending_order
 from bestfirst_proto.errors import PhotoError, RequestError
 
 Job = TypeVar("Job")
@@ -73,29 +71,21 @@ class Evaluation:
                 )
 
     def _ask(self, catalog: Indexed, questions: Sequence[Question]) -> list[Trial]:
-        view_of, trials = cache(self._view), []
+        read, trials = cache(self._read), []
         for question in questions:
-            views = [view for path in question.photos if (view := view_of(path))]
-            if len(views) == len(question.photos):
-                features = _as_one_query(views)
+            photos = [photo for path in question.photos if (photo := read(path))]
+            if len(photos) == len(question.photos):
+                features = QueryFeatures.of(photos)
                 for method in self.plan.methods_for(question.kind):
                     trials.append(run_trial(catalog, question, features, method, self.plan))
         return trials
 
-    def _view(self, path: Path) -> DescribedPhoto | None:
+    def _read(self, path: Path) -> Photo | None:
         try:
-            photo = read_query_photo(path)
+            return read_query_photo(path)
         except PhotoError as error:
             self.labelled.errors.append(str(error))
             return None
-        return DescribedPhoto(photo, QueryFeatures.of(photo).first(sys.maxsize))
-
-
-def _as_one_query(views: Sequence[DescribedPhoto]) -> QueryFeatures:
-    features = in_sending_order(find_structure(views)) if len(views) > 1 else views[0].features
-    return QueryFeatures(
-        [view.photo.size for view in views], [features], [view.photo for view in views]
-    )
 
 
 def _sharing_photos(questions: Iterable[Question]) -> list[list[Question]]:

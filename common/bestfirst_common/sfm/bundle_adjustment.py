@@ -111,8 +111,12 @@ def _solve(
 
     blocks = _damped(equations.cameras, damping)
     blocks[:, -1, -1] += FOCAL_STIFFNESS
-    diagonal = bsr_array((blocks, np.arange(view_count), np.arange(view_count + 1)))
-    reduced = diagonal.toarray() - (coupling.T @ pull).toarray()
+    # Block by block, since `toarray` takes longer than the product.
+    shared, views = coupling.T @ pull, np.arange(view_count)
+    by_views = np.zeros((view_count, UNKNOWNS, view_count, UNKNOWNS))
+    by_views[views, :, views] = blocks
+    by_views[np.repeat(views, np.diff(shared.indptr)), :, shared.indices] -= shared.data
+    reduced = by_views.reshape(shape[1], shape[1])
     gradient = equations.camera_gradient - equations.point_gradient.ravel() @ pull
     camera_step = freedom @ np.linalg.solve(freedom.T @ reduced @ freedom, -freedom.T @ gradient)
     point_step = -(inverses @ equations.point_gradient).ravel() - pull @ camera_step

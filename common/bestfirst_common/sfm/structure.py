@@ -4,12 +4,13 @@ The steps are: match the views, reconstruct, snap noisy points to planes, and no
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bestfirst_common.features.query import query_features
+from bestfirst_common.features.query import TIERS, Tier, query_features
+from bestfirst_common.features.selection import repeats
 from bestfirst_common.imaging.photo import Photo
 from bestfirst_common.sfm.cameras import PIXEL, Observations
 from bestfirst_common.sfm.matching import DescribedPhoto, build_tracks, representatives
@@ -34,9 +35,12 @@ PLANES = 3
 PLANE_TRIES = 100
 FRINGE = 3
 """Points within this many tolerances of a plane are its noisiest, and no plane of their own."""
-MAX_RANK_WITH_POSITION = 900
-"""A track that is not among this many best of any photo is sent later, without a position.
-Lower spends the first bytes on better features, and shows the shape less often."""
+
+MATCHING_TIERS = (*TIERS[:-2], replace(TIERS[-2], end=900))
+"""A query's photos are matched without the large scale, which doubles the time and seldom shows
+the shape better."""
+LEAST_TRACKS_SENT = 504
+"""After these and all that have a position, a query goes on at the large scale."""
 
 
 @dataclass(frozen=True)
@@ -79,20 +83,28 @@ def find_structure(views: Sequence[DescribedPhoto]) -> Structure:
 
 
 def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
-    """One feature for each track of the photos: those with a position first, then the rest."""
-    views = [DescribedPhoto(photo, _all_features(photo)) for photo in photos]
-    features = in_sending_order(find_structure(views))
-    if len(features):
-        yield features
+    """The photos' tracks, those with a position first; and then each photo's finer features."""
+    views = [DescribedPhoto(photo, _all_features(photo, MATCHING_TIERS)) for photo in photos]
+    tracks = _in_sending_order(find_structure(views))
+    tracks = tracks[: max(LEAST_TRACKS_SENT, np.isfinite(tracks.positions[:, 0]).sum())]
+    if len(tracks):
+        yield tracks
+    finer = []
+    for number, photo in enumerate(photos):
+        own = _all_features(photo, TIERS[-1:])
+        own = own[~repeats(own.keypoints, tracks.keypoints[tracks.photos == number])]
+        finer.append(replace(own, photos=np.full(len(own), number, np.uint8)))
+    ranks = np.concatenate([np.arange(len(own)) for own in finer])
+    if len(ranks):
+        yield Features.join(finer)[np.argsort(ranks, kind="stable")]
 
 
-def in_sending_order(structure: Structure) -> Features:
+def _in_sending_order(structure: Structure) -> Features:
     """Each track as a feature, with its keypoint in the first photo that sees it."""
     sizes = np.bincount(structure.tracks)
     first = np.cumsum(sizes) - sizes
     # Separate components have separate frames, and a query has one: that of the first component.
     placed = structure.components == 0
-    placed &= np.minimum.reduceat(structure.ranks, first) < MAX_RANK_WITH_POSITION
     features = Features(
         structure.keypoints[first],
         np.where(placed[:, None], structure.positions, np.nan),
@@ -179,6 +191,6 @@ def _largest_plane(points: Floats, tolerances: Floats) -> tuple[Floats, Mask]:
     return plane, members
 
 
-def _all_features(photo: Photo) -> Features:
+def _all_features(photo: Photo, tiers: Sequence[Tier]) -> Features:
     none = Features.of_one_photo(np.empty((0, 4), np.float32), np.empty((0, 128), np.uint8))
-    return Features.join([none, *query_features(photo)])
+    return Features.join([none, *query_features(photo, tiers)])

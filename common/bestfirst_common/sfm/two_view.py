@@ -30,6 +30,7 @@ FOCAL_ERRORS = {True: np.geomspace(0.9, 1.1, 5), False: np.geomspace(0.45, 3, 50
 _DELTA = 1e-6
 _DELTA_ROTATIONS = np.array([cv2.Rodrigues(axis)[0] for axis in _DELTA * np.eye(7, 3, -1)])
 _DELTA_TRANSLATIONS = _DELTA * np.eye(7, 3, -4)
+_SKEW_FROM_VECTOR = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)
 
 
 @dataclass(frozen=True)
@@ -121,9 +122,9 @@ def _score_pose(
     """Measure a pose against (n, 3) rays. Cheirality (section 9.6.3) signs the translation."""
     rotated = first @ rotation.T
     normals = np.cross(second, rotated)
-    depths = np.stack([(np.cross(translation, ray) * normals).sum(1) for ray in (second, rotated)])
+    depths = np.stack([(ray @ _skew(translation).T * normals).sum(1) for ray in (second, rotated)])
     sign = 1 if np.median(depths) > 0 else -1
-    errors = _sampson_errors(np.cross(translation, rotation.T).T, first, second)
+    errors = _sampson_errors(_skew(translation) @ rotation, first, second)
     fit = (sign * depths > 0).all(axis=0) / (1 + (errors / KEYPOINT_NOISE) ** 2)
     angles = np.arctan2(np.linalg.norm(normals, axis=1), (second * rotated).sum(axis=1))
     return RelativePose(rotation, sign * translation, float(fit.sum()), float(np.median(angles)))
@@ -134,8 +135,7 @@ def _refine(
 ) -> tuple[Floats, Floats]:
     """Gauss-Newton steps on the Sampson errors. Over a short baseline, RANSAC's pose is rough."""
     for _ in range(REFINEMENT_STEPS):
-        columns = (_DELTA_ROTATIONS @ rotation).swapaxes(1, 2)
-        essentials = np.cross((translation + _DELTA_TRANSLATIONS)[:, None], columns).swapaxes(1, 2)
+        essentials = _skew(translation + _DELTA_TRANSLATIONS) @ _DELTA_ROTATIONS @ rotation
         errors = _sampson_errors(essentials, first, second)
         slopes = (errors[1:] - errors[0]) / _DELTA
         weighted = slopes / (1 + (errors[0] / KEYPOINT_NOISE) ** 2)
@@ -143,6 +143,11 @@ def _refine(
         rotation = cv2.Rodrigues(step[:3])[0] @ rotation
         translation = (translation + step[3:]) / np.linalg.norm(translation + step[3:])
     return rotation, translation
+
+
+def _skew(vectors: Floats) -> Floats:
+    """The (..., 3, 3) matrices that take the cross product with (..., 3) vectors."""
+    return (vectors @ _SKEW_FROM_VECTOR).reshape(*vectors.shape, 3)
 
 
 def _sampson_errors(essential: Floats, first: Floats, second: Floats) -> Floats:

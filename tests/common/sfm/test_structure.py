@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
 
+from bestfirst_common.features.selection import repeats
 from bestfirst_common.geometry.helmert import robust_helmert
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_common.sfm.structure import multi_view_features, snapped_to_planes
+from bestfirst_proto.features import Features
 from tests.support.scenes import BOX, OTHER_BOX, POSTER, camera_at, view_of, views_of
 
 
 def features_of(views):
-    (features,) = multi_view_features([view.photo for view in views])
-    return features
+    return Features.join(list(multi_view_features([view.photo for view in views])))
 
 
 def test_positions_come_first_and_are_where_the_points_are():
@@ -34,6 +35,16 @@ def test_photos_that_do_not_overlap_take_turns_in_2d():
     features = features_of([view_of(BOX, 20), view_of(OTHER_BOX, 20)])
     assert np.isnan(features.positions).all()
     assert np.bincount(features.photos[:20]).tolist() == [10, 10]
+
+
+def test_finer_features_of_both_photos_follow_and_repeat_none():
+    tracks, finer = multi_view_features([view.photo for view in views_of(BOX, 0, 20)])
+    assert np.isnan(finer.positions).all()
+    assert finer.photos[:4].tolist() == [0, 1, 0, 1]
+    assert np.median(finer.keypoints[:, 2]) < np.median(tracks.keypoints[:, 2])
+    for photo in (0, 1):
+        later, earlier = (one.keypoints[one.photos == photo] for one in (finer, tracks))
+        assert not repeats(later, earlier).any()
 
 
 def test_blank_photos_give_no_features():
