@@ -146,8 +146,9 @@ class Colmap:
             return self._at_catalog_size.words
         descriptors = sum(len(photo.keypoints) for photo in self._catalog)
         tried: list[Retrieved] = []
-        for share in DESCRIPTORS_PER_WORD:
-            words = min(descriptors // share, MOST_WORDS)
+        for words in (descriptors // share for share in DESCRIPTORS_PER_WORD):
+            if tried and words > MOST_WORDS:
+                break
             tried.append(self.tried(Retrieval(words, 720, *EFFORTS[1])))
             if len(tried) > 1 and tried[-1].recall <= tried[-2].recall + POINT + 1e-9:
                 break
