@@ -11,9 +11,9 @@ from benchmarks import photo_sets
 from benchmarks.served import print_table
 from bestfirst_common.features.view import view_features
 from bestfirst_common.imaging.photo import read_photo
+from bestfirst_common.index.encoding import IndexedObject
 from bestfirst_common.index.matches import Index
 from bestfirst_common.index.multicurves import PROBE_DEPTH, Multicurves
-from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.tree_index import Effort, TreeIndex
 from bestfirst_common.index.vectors import whole_sift_model
 from bestfirst_common.sfm.object_model import ObjectModel

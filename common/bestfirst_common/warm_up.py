@@ -2,11 +2,13 @@
 
 import fcntl
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from bestfirst_common.geometry.pixels import Picture, agreement, align, render
+from bestfirst_common.index.tree import CODED_WORDS
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.pipeline import METHODS, in_a_row
 from bestfirst_common.sfm.object_model import ObjectModel
@@ -31,6 +33,8 @@ def warm_up() -> None:
             if method.streams:
                 options = Options(sizes, method=name, early_stop=False, pairs=True, tag="tag")
                 in_a_row(index, options, lambda *_: None)(batch)
+        coded = TreeIndex.of([(1, model, ())], replace(index.tree, planned_words=CODED_WORDS))
+        coded.nearest(unpack(batch.features, "compact"), 1)
         _compare_pixels()
 
 

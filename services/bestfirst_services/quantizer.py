@@ -23,7 +23,7 @@ class QuantizerService(StageService):
 
     def prepare(self) -> None:
         database = Database(self.settings.catalog.get_secret_value(), create=True)
-        self._index = LiveIndex(database, recache=True)
+        self._index = LiveIndex(database)
         super().prepare()
         self._index.refresh()
         self._problem: str | None = None

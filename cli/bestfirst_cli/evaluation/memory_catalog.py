@@ -11,7 +11,7 @@ from bestfirst_common.catalog.directory import CACHED_PICTURES
 from bestfirst_common.catalog.editor import model_of
 from bestfirst_common.geometry.pixels import Picture
 from bestfirst_common.imaging.stored_photo import Detail, StoredPhoto
-from bestfirst_common.index.objects import IndexedObject
+from bestfirst_common.index.encoding import IndexedObject
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.scoring.model import Model
 from bestfirst_common.scoring.verdict import Ranking

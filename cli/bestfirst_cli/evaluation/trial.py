@@ -11,8 +11,8 @@ from bestfirst.query_features import QueryFeatures
 from bestfirst_cli.evaluation.labelled_set import Kind, LabelledSet, Question
 from bestfirst_cli.evaluation.memory_catalog import Indexed, SearchResult
 from bestfirst_common.imaging.stored_photo import Detail
+from bestfirst_common.index.encoding import IndexedObject
 from bestfirst_common.index.multicurves import Multicurves
-from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.pipeline import METHODS
 from bestfirst_common.scoring.verdict import Ranking

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numba import njit
 
+from bestfirst_common.index.encoding import IndexedObject
 from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.matches import Matches
 from bestfirst_common.index.neighbours import (
@@ -22,7 +23,6 @@ from bestfirst_common.index.neighbours import (
     offer,
     pairs_of,
 )
-from bestfirst_common.index.objects import IndexedObject
 from bestfirst_common.index.simd import prefetch, squared_distance
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.index.vectors import query_rows
@@ -42,6 +42,7 @@ class Multicurves:
 
     tracks: InvertedFile
     """With a single word, as this index has no vocabulary."""
+    postings: Ints
     levels: Ints
     """uint8 (axes, 256): each value's step on the curves' grid. The steps are equally full."""
     probe_depth: int = PROBE_DEPTH
@@ -54,7 +55,8 @@ class Multicurves:
         values = tracks.vectors["axes"].view(np.uint8) ^ 0x80
         counts = np.array([np.bincount(axis, minlength=256) for axis in values.T])
         share_below = (counts.cumsum(axis=1) - counts) / (len(values) + 1)
-        index = cls(tracks, (share_below * 2 ** (KEY_BITS // SLICE_AXES)).astype(np.uint8))
+        levels = (share_below * 2 ** (KEY_BITS // SLICE_AXES)).astype(np.uint8)
+        index = cls(tracks, tracks.postings(), levels)
         index._sorted_lists(None)
         return index
 
@@ -67,7 +69,7 @@ class Multicurves:
         return self.tracks.table.counts(None)[0]
 
     def nearest(self, features: Received, count: int, tag: str | None = None) -> Matches:
-        vectors, postings, table = self.tracks.vectors, self.tracks.postings, self.tracks.table
+        vectors, postings, table = self.tracks.vectors, self.postings, self.tracks.table
         queries = query_rows(features, vectors)
         neighbours = no_neighbours(len(queries), TIE_ROOM * count)
         for keys, rows, wanted in zip(*self._sorted_lists(tag), self._keys(queries), strict=True):
@@ -79,7 +81,7 @@ class Multicurves:
     def _sorted_lists(self, tag: str | None) -> tuple[Ints, Ints]:
         """(curves, n) each: the keys of the tagged objects' tracks in order, and their rows."""
         if tag not in self._lists:
-            rows = np.flatnonzero(self.tracks.table.tagged(tag)[self.tracks.postings >> 32])
+            rows = np.flatnonzero(self.tracks.table.tagged(tag)[self.postings >> 32])
             keys = self._keys(self.tracks.vectors.take(rows))
             order = keys.argsort(axis=1, kind="stable")
             self._lists[tag] = np.take_along_axis(keys, order, axis=1), rows[order]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
+from bestfirst_common.index.encoding import read_keypoint
 from bestfirst_common.index.matches import MATCH
-from bestfirst_common.index.objects import STEPS, ObjectTable
+from bestfirst_common.index.objects import ObjectTable
 from bestfirst_common.index.simd import FAR, prefetch
 from bestfirst_proto.arrays import Ints, Records
 
@@ -63,13 +64,12 @@ def pairs_of(neighbours: Ints, count: int, tables: Sequence[ObjectTable]) -> Rec
     # For each neighbour: its number of observations at first, and then the row where they end.
     ends = np.zeros(features * room, np.int32)
     for t in tables:
-        _count_observations(neighbours, count, t.slots, t.objects, t.shared, t.observations, ends)
+        _count_observations(neighbours, count, t.slots, t.objects, t.shared, t.keypoints, ends)
     np.cumsum(ends, out=ends)
     pairs = np.zeros(ends[-1] if features else 0, MATCH)
     for t in tables:
-        _write_pairs(
-            neighbours, count, t.slots, t.objects, t.shared, t.observations, t.extents, ends, pairs
-        )
+        arrays = t.slots, t.objects, t.shared, t.keypoints, t.views, t.extents
+        _write_pairs(neighbours, count, *arrays, ends, pairs)
     return pairs
 
 
@@ -80,10 +80,10 @@ def _locate(posting: int, slots: Ints, objects: Records, shared: Records) -> tup
     first, size, row = 0, 0, -1
     if key < len(slots) and slots[key] >= 0:
         owner = objects[slots[key]]
-        first, size = track + owner["offset"], 1
+        first, size = owner["first_observation"] + owner["surplus"] + track, 1
         if track < owner["shared"]:
             row = owner["first_shared"] + track
-            first, size = shared[row]["first"], shared[row]["count"]
+            first, size = owner["first_observation"] + shared[row]["first"], shared[row]["count"]
     return first, size, row
 
 
@@ -94,14 +94,14 @@ def _count_observations(
     slots: Ints,
     objects: Records,
     shared: Records,
-    observations: Records,
+    keypoints: Ints,
     sizes: Ints,
 ) -> None:
     for feature in range(len(neighbours)):
         for rank in range(found(neighbours, feature, count)):
             first, size, _ = _locate(neighbours[feature, rank, POSTING], slots, objects, shared)
             if size:
-                prefetch(observations, first)
+                prefetch(keypoints, first * keypoints.shape[1])
                 sizes[feature * neighbours.shape[1] + rank] = size
 
 
@@ -112,7 +112,8 @@ def _write_pairs(
     slots: Ints,
     objects: Records,
     shared: Records,
-    observations: Records,
+    keypoints: Ints,
+    views: Ints,
     extents: Records,
     ends: Ints,
     pairs: Records,
@@ -132,16 +133,15 @@ def _write_pairs(
                 x, y, z = position[0], position[1], position[2]
             start = ends[feature * neighbours.shape[1] + rank] - size
             for step in range(size):
-                pair, seen = pairs[start + step], observations[first + step]
+                pair, view = pairs[start + step], 0
+                if owner["first_seen"] >= 0:
+                    view = views[owner["first_seen"] + first + step - owner["first_observation"]]
                 pair["feature"], pair["object"], pair["track"] = feature, key, track
-                pair["view"], pair["component"], pair["rank"] = seen["view"], component, rank
+                pair["view"], pair["component"], pair["rank"] = view, component, rank
                 pair["object_tracks"] = min(owner["tracks"], 0xFFFF)
                 pair["distance"] = np.sqrt(neighbours[feature, rank, DISTANCE])
                 pair["position"][0], pair["position"][1], pair["position"][2] = x, y, z
                 for axis in range(2):
-                    pair["keypoint"][axis] = seen["keypoint"][axis] * (1 / STEPS)
-                    view = extents[owner["first_view"] + seen["view"]]
-                    pair["extent"][axis] = view["extent"][axis]
-                root_size = seen["keypoint"][2] * (1 / STEPS)
-                pair["keypoint"][2] = root_size * root_size
-                pair["keypoint"][3] = seen["keypoint"][3] * (2 * np.pi / STEPS)
+                    pair["extent"][axis] = extents[owner["first_view"] + view]["extent"][axis]
+                there = pair["keypoint"]
+                there[0], there[1], there[2], there[3] = read_keypoint(keypoints, first + step)

@@ -1,140 +1,125 @@
-"""Where every track of some objects was seen, in about nine bytes an observation."""
+"""Whose each track of some objects is, and where it was seen."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numba import njit
 
-from bestfirst_common.sfm.object_model import ObjectModel
-from bestfirst_proto.arrays import Array, Floats, Ints, Mask, Records
+from bestfirst_common.index.encoding import EXTENT, SHARED, EncodedObject
+from bestfirst_proto.arrays import Ints, Mask, Records
 
-IndexedObject = tuple[int, ObjectModel, Collection[str]]
-"""An object's key, its model and its tags."""
-
-# An object's first `shared` tracks have a SHARED row each. Every later track has one observation
-# and no position, so it needs no row: its observation is `track + offset`.
-_OBJECT_FIELDS = ("key", "tracks", "shared", "first_shared", "offset", "first_view")
-OBJECT = np.dtype([(name, np.int64) for name in _OBJECT_FIELDS])
-SHARED = np.dtype(
-    [("first", "u4"), ("count", "u2"), ("component", "i1"), ("position", "f4", (3,))], align=True
+# The tracks of a table are numbered through, object by object. An object's first `shared` tracks
+# have a SHARED row each. A later one's only observation is `surplus` further on than its track.
+_OBJECT_FIELDS = (
+    *("key", "first_track", "tracks", "first_shared", "shared", "first_observation", "surplus"),
+    "first_view",
+    "first_seen",  # in `views`, or -1 if it has one view
 )
-OBSERVATION = np.dtype([("keypoint", np.uint16, (4,)), ("view", np.uint8)])
-EXTENT = np.dtype([("extent", np.float32, (2,))])
+OBJECT = np.dtype([(name, np.int64) for name in _OBJECT_FIELDS])
 
-STEPS = 65535
-"""A keypoint is x, y, the root of its size, and its angle as a share of a turn, in these steps."""
+_OWNER_BITS = 8
 
 
 @dataclass(frozen=True)
 class ObjectTable:
     objects: Records
     """OBJECT (k,), removed ones included."""
+    owners: Ints
+    """int32: the row in `objects` of every 256th track."""
     shared: Records
-    observations: Records
+    keypoints: Ints
+    views: Ints
     extents: Records
     slots: Ints
     """int32 (highest key + 1,): each key's row in `objects`, or -1 if it is absent or removed."""
-    tags: dict[str, list[int]]
+    tags: dict[str, Ints]
     """The keys that have each tag."""
+    present: tuple[int, int]
+    """How many objects are not removed, and how many tracks they have."""
 
     @classmethod
-    def of(cls, entries: Iterable[IndexedObject]) -> Self:
-        objects: list[tuple[int, ...]] = []
-        shared, observations, extents = bytearray(), bytearray(), bytearray()
-        tags = defaultdict(list)
-        for key, model, its_tags in entries:
-            _check(model)
-            first = len(observations) // OBSERVATION.itemsize
-            its_shared = _shared_tracks(model, first)
-            objects.append(
-                (
-                    key,
-                    len(model.vectors),
-                    len(its_shared),
-                    len(shared) // SHARED.itemsize,
-                    first + len(model.tracks) - len(model.vectors),
-                    len(extents) // EXTENT.itemsize,
-                )
+    def of(cls, entries: Iterable[EncodedObject], keypoint_width: int) -> Self:
+        objects, shared, keypoints, views, extents = (bytearray() for _ in range(5))
+        tags, tracks, keypoint_bytes = defaultdict(list), 0, 4 * keypoint_width
+        for one in entries:
+            row = (
+                *(one.key, tracks, one.track_count),
+                *(len(shared) // SHARED.itemsize, len(one.shared) // SHARED.itemsize),
+                len(keypoints) // keypoint_bytes,
+                len(one.keypoints) // keypoint_bytes - one.track_count,
+                len(extents) // EXTENT.itemsize,
+                len(views) if one.views else -1,
             )
-            shared += its_shared.tobytes()
-            observations += _observations(model.keypoints, model.views).tobytes()
-            extents += model.extents.astype(np.float32).tobytes()
-            for tag in set(its_tags):
-                tags[tag].append(key)
-        rows = np.array(objects, OBJECT)
+            objects += np.array(row, np.int64).data
+            tracks += one.track_count
+            shared += one.shared
+            keypoints += one.keypoints
+            views += one.views
+            extents += one.extents
+            for tag in one.tags:
+                tags[tag].append(one.key)
+        rows = np.frombuffer(objects, OBJECT)
         slots = np.full(rows["key"].max(initial=-1) + 1, -1, np.int32)
         slots[rows["key"]] = np.arange(len(rows))
+        owners = np.searchsorted(
+            rows["first_track"], np.arange(0, tracks, 1 << _OWNER_BITS), "right"
+        )
         return cls(
             rows,
+            (owners - 1).astype(np.int32),
             np.frombuffer(shared, SHARED),
-            np.frombuffer(observations, OBSERVATION),
+            np.frombuffer(keypoints, np.uint32).reshape(-1, keypoint_width),
+            np.frombuffer(views, np.uint8),
             np.frombuffer(extents, EXTENT),
             slots,
-            dict(tags),
+            {tag: np.array(keys, np.int32) for tag, keys in tags.items()},
+            (len(rows), tracks),
         )
 
     def without(self, keys: Ints) -> Self:
         """The same table with those of `keys` that it has marked as removed."""
-        keys = keys[keys < len(self.slots)]
-        if (self.slots[keys] < 0).all():
+        keys = np.unique(keys[keys < len(self.slots)])
+        objects, tracks = self._count(keys)
+        if not objects:
             return self
         slots = self.slots.copy()
         slots[keys] = -1
-        return replace(self, slots=slots)
+        present = self.present[0] - objects, self.present[1] - tracks
+        return replace(self, slots=slots, present=present)
 
     def tagged(self, tag: str | None) -> Mask:
         """For each key, whether it has the tag, removed or not. Every key has the tag None."""
         mask = np.full(len(self.slots), tag is None)
-        if tag is not None:
-            mask[self.tags.get(tag, [])] = True
+        if tag in self.tags:
+            mask[self.tags[tag]] = True
         return mask
 
     def counts(self, tag: str | None) -> tuple[int, int]:
         """How many objects have the tag, and how many tracks they have."""
-        if tag is not None and tag not in self.tags:
-            return 0, 0
-        if tag not in self._counts:
-            tracks: Array = self.objects["tracks"][self.slots[self.tagged(tag) & (self.slots >= 0)]]
-            self._counts[tag] = len(tracks), int(tracks.sum())
-        return self._counts[tag]
+        if tag is None:
+            return self.present
+        if tag not in self._counts and tag in self.tags:
+            self._counts[tag] = self._count(self.tags[tag])
+        return self._counts.get(tag, (0, 0))
+
+    def _count(self, keys: Ints) -> tuple[int, int]:
+        slots = self.slots[keys]
+        tracks = self.objects["tracks"][slots[slots >= 0]]
+        return len(tracks), int(tracks.sum())
 
     @cached_property
-    def _counts(self) -> dict[str | None, tuple[int, int]]:
+    def _counts(self) -> dict[str, tuple[int, int]]:
         return {}
 
 
-def _check(model: ObjectModel) -> None:
-    """Compiled code follows these numbers without looking."""
-    if len(model.keypoints) != len(model.tracks):
-        raise ValueError("The model's observations are not all there.")
-    if len(model.tracks) and (
-        model.tracks.max() >= len(model.vectors) or model.views.max() >= len(model.extents)
-    ):
-        raise ValueError("An observation names a track or a view that the model does not have.")
-
-
-def _shared_tracks(model: ObjectModel, first_observation: int) -> Records:
-    counts = np.bincount(model.tracks, minlength=len(model.vectors))
-    needs_row = np.flatnonzero((counts != 1) | (model.components >= 0))
-    count = needs_row[-1] + 1 if len(needs_row) else 0
-    shared = np.zeros(count, SHARED)
-    if count:
-        shared["first"] = first_observation + np.cumsum(counts[:count]) - counts[:count]
-        shared["count"] = counts[:count]
-        shared["component"] = model.components[:count]
-        shared["position"] = model.positions[:count]
-    return shared
-
-
-def _observations(keypoints: Floats, views: Ints) -> Records:
-    shares = keypoints.astype(np.float64)
-    shares[:, 2] = np.sqrt(shares[:, 2])
-    shares[:, 3] /= 2 * np.pi
-    shares[:, 3] -= np.floor(shares[:, 3])
-    observations = np.empty(len(keypoints), OBSERVATION)
-    observations["keypoint"] = np.rint(shares.clip(0, 1) * STEPS)
-    observations["view"] = views
-    return observations
+@njit(cache=True, nogil=True)
+def posting_of(number: int, owners: Ints, objects: Records) -> int:
+    """For a track's number in its table: its object's key, and in the low half its row there."""
+    slot = owners[number >> _OWNER_BITS]
+    while number - objects[slot]["first_track"] >= objects[slot]["tracks"]:
+        slot += 1
+    return int(objects[slot]["key"] << 32 | number - objects[slot]["first_track"])

@@ -26,7 +26,7 @@ def match_each_view(index: Filed, features: Received, tag: str | None) -> Matche
     """In every view, each feature's nearest keypoint, if the second nearest is clearly farther."""
     found = [np.empty(0, MATCH)]
     for file in index.files:
-        queries = query_rows(features, file.vectors)["axes"].astype(np.float32)
+        queries = query_rows(features, file.tree.centres)["axes"].astype(np.float32)
         found += [_ratio_test(queries, *view) for view in _views(file, tag)]
     # As bytes: numpy joins records field by field, ten times slower.
     pairs = np.concatenate([rows.view(np.uint8) for rows in found]).view(MATCH)
@@ -41,13 +41,14 @@ def match_each_view(index: Filed, features: Received, tag: str | None) -> Matche
 
 def _views(file: InvertedFile, tag: str | None) -> Iterator[tuple[Floats, Records]]:
     """The vectors of each view that has two or more, and a MATCH row for each."""
-    rows = np.argsort(file.postings)
+    postings = file.postings()
+    rows = np.argsort(postings)
     keys = np.flatnonzero(file.table.tagged(tag) & (file.table.slots >= 0))
-    for start, end in np.searchsorted(file.postings[rows], np.c_[keys, keys + 1] << 32):
+    for start, end in np.searchsorted(postings[rows], np.c_[keys, keys + 1] << 32):
         tracks = np.zeros((end - start, 1, 2), np.int64)
-        tracks[:, 0, POSTING] = file.postings[rows[start:end]]
+        tracks[:, 0, POSTING] = postings[rows[start:end]]
         observations = pairs_of(tracks, 1, [file.table])
-        vectors = file.vectors.take(rows[start:end])["axes"].astype(np.float32)
+        vectors = file.decoded(rows[start:end]).astype(np.float32)
         for view in np.flatnonzero(np.bincount(observations["view"]) > 1):
             seen = observations.compress(observations["view"] == view)
             yield vectors[seen["track"]], seen

@@ -1,12 +1,13 @@
 """Growing a vocabulary tree by hierarchical k-means. Integer arithmetic makes it repeatable."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 from numba import njit
 
-from bestfirst_common.index.simd import FAR, squared_distance
-from bestfirst_common.index.tree import BRANCHES, Tree
+from bestfirst_common.index.simd import BLOCK, FAR, measure_block
+from bestfirst_common.index.tree import BRANCHES, CODED_WORDS, Tree
 from bestfirst_common.index.vectors import as_rows, row_type
 from bestfirst_proto.arrays import Ints, Records
 
@@ -15,9 +16,12 @@ PAPER_WORDS = BRANCHES**5
 FEWEST_PER_WORD = 8
 """Tracks in an average word. Fewer, and a feature seldom shares a word with its true match."""
 MOST_PER_WORD = 48
-"""More makes a scan longer, and fewer makes the tree larger."""
+"""More makes a scan longer, and fewer makes the tree larger. Past CODED_WORDS, the words and the
+tracks in each grow alike."""
 SAMPLES_PER_WORD = 12
 """Training time and memory against how well the words fit."""
+FEWEST_SAMPLES = 3
+"""Behind a centre. It outlives the objects, so it must not give away a vector of one."""
 ROUNDS = 6
 """Of Lloyd's algorithm at each node. Later rounds move the centres little."""
 ROUND_SAMPLES = 4096
@@ -26,8 +30,11 @@ ROUND_SAMPLES = 4096
 
 def train_tree(vectors: Iterable[Ints], *, track_count: int, axes: int) -> Tree:
     """A tree for `track_count` vectors, which come as int8 (n, axes) arrays and are read once."""
+    full_words = track_count // MOST_PER_WORD
     planned_words = max(
-        min(track_count // FEWEST_PER_WORD, PAPER_WORDS), track_count // MOST_PER_WORD, 1
+        min(track_count // FEWEST_PER_WORD, PAPER_WORDS),
+        min(full_words, math.isqrt(full_words * CODED_WORDS)),
+        1,
     )
     size = min(track_count, planned_words * SAMPLES_PER_WORD)
     sample = _even_sample(vectors, track_count, np.zeros(size, row_type(axes)))
@@ -79,30 +86,60 @@ def _split(
     spare: Records,
     sums: Ints,
 ) -> None:
-    """Cluster each range of the sample into its wanted number of runs."""
-    first = 0
+    """Cluster each range of the sample into at most its wanted number of runs."""
+    first, distances = 0, np.empty(BLOCK, np.int32)
     for node in range(len(ranges)):
         start, end, count = ranges[node, 0], ranges[node, 1], wanted[node]
-        if not count:
-            continue
-        _place_means(sample, start, end, means, first, count, sizes, sums)
-        for row in range(start, end):
-            mean = _nearest_centre(means, first, count, sample, row)
-            labels[row] = mean - first
-            sizes[mean] += 1
-            spare[row] = sample[row]
-        place = start
         for label in range(count):
-            sums[label, 0] = place
-            place += sizes[first + label]
-        for row in range(start, end):
-            sample[sums[labels[row], 0]] = spare[row]
-            sums[labels[row], 0] += 1
-        first += count
+            means[first + label] = sample[start + (end - start) * (2 * label + 1) // (2 * count)]
+        rounds = ROUNDS
+        while count:
+            for _ in range(rounds):
+                _move_means(sample, start, end, means, first, count, sizes, sums, distances)
+            telling, least = -1, FEWEST_SAMPLES
+            for row in range(start, end):
+                label, distance = _nearest_centre(means, first, count, sample, row, distances)
+                labels[row], spare[row] = label, sample[row]
+                sizes[first + label] += 1
+                if not distance:
+                    telling, least = label, 0
+            for label in range(count):
+                if sizes[first + label] < least:
+                    telling, least = label, sizes[first + label]
+            if telling < 0:
+                _sort_by_label(sample, start, end, labels, spare, sizes, first, count, sums)
+                break
+            # A mean that is a vector of the sample, or is made of too few, goes.
+            for label in range(count):
+                sizes[first + label] = 0
+            count, rounds = count - 1, 1
+            means[first + telling] = means[first + count]
+        first += wanted[node]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _sort_by_label(
+    sample: Records,
+    start: int,
+    end: int,
+    labels: Ints,
+    spare: Records,
+    sizes: Ints,
+    first: int,
+    count: int,
+    cursors: Ints,
+) -> None:
+    place = start
+    for label in range(count):
+        cursors[label, 0] = place
+        place += sizes[first + label]
+    for row in range(start, end):
+        sample[cursors[labels[row], 0]] = spare[row]
+        cursors[labels[row], 0] += 1
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _place_means(
+def _move_means(
     sample: Records,
     start: int,
     end: int,
@@ -111,32 +148,33 @@ def _place_means(
     count: int,
     sizes: Ints,
     sums: Ints,
+    distances: Ints,
 ) -> None:
-    """Lloyd's algorithm on `sample[start:end]`. Leaves `sizes` zero, as it found them."""
+    """A round of Lloyd's algorithm on `sample[start:end]`. Leaves `sizes` zero, as they were."""
     for label in range(count):
-        means[first + label] = sample[start + (end - start) * (2 * label + 1) // (2 * count)]
         for axis in range(sums.shape[1]):
             sums[label, axis] = 0
-    for _ in range(ROUNDS):
-        for row in range(start, end, (end - start) // ROUND_SAMPLES + 1):
-            mean = _nearest_centre(means, first, count, sample, row)
-            sizes[mean] += 1
-            vector = sample[row]["axes"]
-            for axis in range(sums.shape[1]):
-                sums[mean - first, axis] += vector[axis]
-        for label in range(count):
-            size, centre = sizes[first + label], means[first + label]["axes"]
-            if size:
-                for axis in range(sums.shape[1]):
-                    centre[axis] = np.rint(sums[label, axis] / size)
-                    sums[label, axis] = 0
-            sizes[first + label] = 0
+    for row in range(start, end, (end - start) // ROUND_SAMPLES + 1):
+        label, _ = _nearest_centre(means, first, count, sample, row, distances)
+        sizes[first + label] += 1
+        vector = sample[row]["axes"]
+        for axis in range(sample.itemsize):
+            sums[label, axis] += vector[axis]
+    for label in range(count):
+        size, centre = sizes[first + label], means[first + label]["axes"]
+        if size:
+            for axis in range(sample.itemsize):
+                centre[axis] = np.rint(sums[label, axis] / size)
+        sizes[first + label] = 0
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _nearest_centre(centres: Records, first: int, count: int, rows: Records, row: int) -> int:
-    """Which of `count` centres from `first` on is nearest the row. The lowest wins a tie."""
+def _nearest_centre(
+    centres: Records, first: int, count: int, rows: Records, row: int, distances: Ints
+) -> tuple[int, int]:
+    """Which of `count` centres from `first` is nearest the row, and how near. The first wins."""
+    measure_block(rows, row, centres, 0, centres, first, count, distances, 0)
     best = FAR << 32
-    for centre in range(first, first + count):
-        best = min(best, squared_distance(rows, row, centres, centre) << 32 | centre)
-    return best & 0xFFFFFFFF
+    for label in range(BLOCK):
+        best = min(best, distances[label] << 32 | label)
+    return best & FAR, best >> 32

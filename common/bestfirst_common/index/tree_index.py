@@ -11,10 +11,11 @@ from typing import Self
 import numpy as np
 from numba import njit
 
+from bestfirst_common.index.encoding import IndexedObject, encode
 from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.matches import Matches
 from bestfirst_common.index.neighbours import TIE_ROOM, no_neighbours, pairs_of
-from bestfirst_common.index.objects import IndexedObject
+from bestfirst_common.index.objects import posting_of
 from bestfirst_common.index.training import train_tree
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.index.vectors import query_rows
@@ -33,7 +34,7 @@ class Effort:
     """How hard to look for one feature's neighbours. Each number trades time for recall."""
 
     beam: int
-    """Nodes kept at each level of the descent, 32 at most."""
+    """Nodes kept at each level of the descent."""
     cell: int
     """The descent stops at a node that should hold no more than this many tracks."""
     scan: int
@@ -43,8 +44,8 @@ class Effort:
 EFFORTS = {
     0: Effort(beam=16, cell=128, scan=768),
     200_000: Effort(beam=24, cell=128, scan=1024),
-    2_000_000: Effort(beam=32, cell=256, scan=3072),
-    20_000_000: Effort(beam=32, cell=768, scan=8192),
+    2_000_000: Effort(beam=96, cell=96, scan=4096),
+    20_000_000: Effort(beam=128, cell=96, scan=12288),
 }
 """From each number of tracks on. A true match is harder to find among more."""
 
@@ -67,7 +68,8 @@ class TreeIndex:
         if tree is None:
             vectors = [model.vectors for _, model, _ in entries]
             tree = train_tree(vectors, track_count=sum(map(len, vectors)), axes=_axes(entries))
-        return cls(tree, (InvertedFile.of(tree, lambda: entries),))
+        encoded = [encode(tree, *entry) for entry in entries]
+        return cls(tree, (InvertedFile.of(tree, lambda: encoded),))
 
     @classmethod
     def exhaustive(cls, entries: Sequence[IndexedObject]) -> Self:
@@ -160,30 +162,44 @@ def object_norms(files: Sequence[InvertedFile], tag: str | None) -> Floats:
     holders = np.zeros(len(files[0].starts) - 1)
     squares = np.zeros(max(map(len, searched)))
     for file, present in zip(files, searched, strict=True):
-        _count_holders(file.starts, file.postings, present, holders)
+        _count_holders(*_postings_of(file), present, holders)
     object_count = max(sum(int(present.sum()) for present in searched), 1)
     idf = np.log(object_count / np.maximum(holders, 1))
     for file, present in zip(files, searched, strict=True):
-        _add_squares(file.starts, file.postings, present, idf, squares)
+        _add_squares(*_postings_of(file), present, idf, squares)
     return np.sqrt(squares)
 
 
+def _postings_of(file: InvertedFile) -> tuple[Ints, Ints, Ints, Records]:
+    return file.starts, file.numbers, file.table.owners, file.table.objects
+
+
 @njit(cache=True, nogil=True)
-def _count_holders(starts: Ints, postings: Ints, present: Mask, holders: Floats) -> None:
+def _count_holders(
+    starts: Ints, numbers: Ints, owners: Ints, objects: Records, present: Mask, holders: Floats
+) -> None:
     for word in range(len(holders)):
         previous = -1
         for row in range(starts[word], starts[word + 1]):
-            key = postings[row] >> 32
+            key = posting_of(numbers[row], owners, objects) >> 32
             holders[word] += present[key] and key != previous
             previous = key
 
 
 @njit(cache=True, nogil=True)
-def _add_squares(starts: Ints, postings: Ints, present: Mask, idf: Floats, squares: Floats) -> None:
+def _add_squares(
+    starts: Ints,
+    numbers: Ints,
+    owners: Ints,
+    objects: Records,
+    present: Mask,
+    idf: Floats,
+    squares: Floats,
+) -> None:
     for word in range(len(idf)):
         previous, run = -1, 0
         for row in range(starts[word], starts[word + 1]):
-            key = postings[row] >> 32
+            key = posting_of(numbers[row], owners, objects) >> 32
             previous, run = key, run + 1 if key == previous else 1
             if present[key]:
                 squares[key] += (2 * run - 1) * idf[word] * idf[word]  # n² is 1 + 3 + 5 + ...

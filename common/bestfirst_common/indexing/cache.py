@@ -1,130 +1,156 @@
-"""An inverted file on disk, to be mapped into memory instead of built again.
+"""The encoded objects on disk, so that a start or a rebuild need not encode them again.
 
-After the header come a msgpack table of contents and the raw arrays. The checksum also covers the
-catalog's identity and history, the vocabulary, the features' versions and the records' fields, so
-a file that was made for anything else looks like a damaged one. Both are passed over.
+A record's checksum also covers the vocabulary, the features' versions and the layout, so one that
+was made for anything else looks like a damaged one. Both are passed over.
 """
 
 import logging
-import mmap
 import os
 import uuid
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from heapq import merge
+from typing import BinaryIO
 
 import msgpack
 import numpy as np
 import xxhash
 
-from bestfirst_common.catalog.database import Database, mark_of
+from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.revision import VERSIONS
+from bestfirst_common.index.encoding import EncodedObject, vector_type
 from bestfirst_common.index.inverted_file import InvertedFile
-from bestfirst_common.index.objects import EXTENT, OBJECT, OBSERVATION, SHARED, ObjectTable
 from bestfirst_common.index.tree import Tree
-from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.indexing.cache_folder import (
     CACHE_NAME,
     DRAFTS,
     HEADER_BYTES,
+    PLACE,
+    RECORD_HEAD,
+    RETIRED,
     Header,
     erase_removed,
 )
-from bestfirst_proto.arrays import dump_array, load_array
+from bestfirst_common.indexing.changeset import Changeset
 
 log = logging.getLogger(__name__)
 
-ALIGNMENT = 64
-LAYOUT = 3
-"""Raise it when the arrays change in any way but their records' fields."""
+LAYOUT = 4
+"""Raise it when the bytes of an EncodedObject change their meaning."""
 
 
 @dataclass(frozen=True)
-class Mapped:
-    file: InvertedFile
-    path: Path
-    status: os.stat_result
+class _Cache:
+    file: BinaryIO
+    header: Header
+    missing: set[int] = field(default_factory=set)
+    """The keys whose records have been found wiped or damaged."""
 
-    def overwritten(self) -> bool:
-        """Whether someone has written into the mapped file. We only ever replace or delete it."""
-        try:
-            now, then = self.path.stat(), self.status
-        except OSError:
-            return False
-        return os.path.samestat(now, then) and now.st_mtime_ns != then.st_mtime_ns
-
-
-def save(database: Database, index: TreeIndex) -> None:
-    """Replace the cache with the index's first file, if the folder is writable and has room."""
-    if not index.files:
-        return
-    tree, file = index.tree, index.files[0]
-    table, folder = file.table, database.cache_folder
-    arrays = [file.starts, file.vectors, file.postings]
-    arrays += [table.objects, table.shared, table.observations, table.extents, table.slots]
-    dumped = [dump_array(array) for array in arrays]
-    listed = [(dtype, shape, len(raw)) for dtype, shape, raw in dumped]
-    contents = msgpack.packb({"arrays": listed, "tags": table.tags})
-    body: list[bytes | memoryview] = [contents]
-    end = HEADER_BYTES + len(contents)
-    for _, _, raw in dumped:
-        body += [bytes(-end % ALIGNMENT), raw]
-        end += -end % ALIGNMENT + len(raw)
-    header = Header(0, file.change, len(table.slots) - 1, len(contents))
-    with database.reading(file.change) as connection:
-        mark = mark_of(connection, file.change)
-    header = header._replace(checksum=_checksum(database, mark, tree, header, body))
-    draft = folder / DRAFTS.replace("*", uuid.uuid4().hex)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for abandoned in folder.glob(DRAFTS):
-            abandoned.unlink(missing_ok=True)
-        with draft.open("xb") as stream:
-            stream.writelines([header.pack(), *body])
-        draft.replace(folder / CACHE_NAME)
-    except OSError as error:
-        log.debug("The index is not cached in %s: %s.", folder, error.strerror)
-        with suppress(OSError):
-            draft.unlink()
-    erase_removed(database)  # a removal may have passed by while there was no file to erase
+    def entries(self) -> Iterator[EncodedObject]:
+        """The sound records. Raises ValueError if the directory is cut short."""
+        descriptor = self.file.fileno()
+        length, size = os.fstat(descriptor).st_size, self.header.objects * PLACE.size
+        if len(directory := os.pread(descriptor, size, HEADER_BYTES)) < size:
+            raise ValueError("The cache is cut short.")
+        for key, offset, size in PLACE.iter_unpack(directory):
+            record = os.pread(descriptor, size, offset) if offset + size <= length else b""
+            head, body = record[: RECORD_HEAD.size], memoryview(record)[RECORD_HEAD.size :]
+            if head == _head(self.header, key, body) and key not in self.missing:
+                yield EncodedObject(*msgpack.unpackb(body))
+            else:
+                self.missing.add(key)
 
 
-def load(database: Database, tree: Tree) -> Mapped | None:
-    """The cache, if there is a sound one for this catalog and vocabulary."""
+def load(database: Database, tree: Tree) -> InvertedFile | None:
+    """The cached objects, if the cache is sound and for this catalog and vocabulary."""
     erase_removed(database)  # in case a writer was killed just before it did
-    path = database.cache_folder / CACHE_NAME
-    try:
-        with path.open("rb") as stream:
-            status = os.fstat(stream.fileno())
-            # Nothing is written, but numba would compile everything again for read-only arrays.
-            data = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY))
-    except (OSError, ValueError):
-        return None
-    header = Header.parse(bytes(data[:HEADER_BYTES]))
+    with ExitStack() as stack, suppress(OSError, ValueError):
+        cache = _open(database, _encoding(tree), stack)
+        file = InvertedFile.of(tree, cache.entries, cache.header.change)
+        with database.reading(file.change) as connection:
+            if cache.missing <= set(connection.scalars(RETIRED, {"after": file.change})):
+                return file
+    return None
+
+
+def rebuild(changeset: Changeset, tree: Tree) -> InvertedFile:
+    """All of a catalog's objects, which replace the cache if it can be written."""
+    database, encoding = changeset.database, _encoding(tree)
+    with ExitStack() as stack:
+        entries: Callable[[], Iterable[EncodedObject]] = partial(changeset.encoded, tree)
+        with suppress(OSError, ValueError):
+            entries = _reusing(_open(database, encoding, stack), changeset, tree)
+        header = Header(encoding, changeset.change, changeset.change, len(changeset.added))
+        try:
+            entries = _save(changeset, header, entries(), stack).entries
+        except OSError as error:
+            log.debug("The index is not cached in %s: %s.", database.cache_folder, error.strerror)
+        return InvertedFile.of(tree, entries, changeset.change)
+
+
+def _open(database: Database, encoding: int, stack: ExitStack) -> _Cache:
+    file = stack.enter_context((database.cache_folder / CACHE_NAME).open("rb"))
     with database.reading() as connection:
-        mark = mark_of(connection, header.change)
-    if header.checksum != _checksum(database, mark, tree, header, [data[HEADER_BYTES:]]):
-        return None
-    end = HEADER_BYTES + header.contents_bytes
-    contents = msgpack.unpackb(data[HEADER_BYTES:end])
-    arrays: list[Any] = []
-    for dtype, shape, size in contents["arrays"]:
-        end += -end % ALIGNMENT
-        arrays.append(load_array(dtype, shape, data[end : end + size]))
-        end += size
-    starts, vectors, postings, objects, shared, observations, extents, slots = arrays
-    table = ObjectTable(objects, shared, observations, extents, slots, contents["tags"])
-    return Mapped(InvertedFile(starts, vectors, postings, table, header.change), path, status)
+        header = Header.read(file, database, connection)
+    if header.encoding != encoding:
+        raise ValueError("The cache is for another vocabulary.")
+    return _Cache(file, header)
 
 
-def _checksum(
-    database: Database, mark: int | None, tree: Tree, header: Header, body: Iterable[Any]
-) -> int:
-    types = [np.dtype(kind).descr for kind in (OBJECT, SHARED, OBSERVATION, EXTENT)]
-    context = LAYOUT, VERSIONS, types, database.identity, mark, header[1:]
-    digest = xxhash.xxh3_64(repr(context).encode())
-    for part in (tree.centres.view(np.uint8).data, tree.nodes.view(np.uint8).data, *body):
-        digest.update(part)
+def _reusing(
+    old: _Cache, changeset: Changeset, tree: Tree
+) -> Callable[[], Iterable[EncodedObject]]:
+    """The changeset's objects in order of key, from the old cache as far as it has them."""
+    reused = {one.key for one in old.entries()}.intersection(changeset.added)
+    rest = replace(changeset, added=[key for key in changeset.added if key not in reused])
+    return lambda: merge((one for one in old.entries() if one.key in reused), rest.encoded(tree))
+
+
+def _save(
+    changeset: Changeset, header: Header, entries: Iterable[EncodedObject], stack: ExitStack
+) -> _Cache:
+    database, folder = changeset.database, changeset.database.cache_folder
+    with database.reading(header.change) as connection:
+        start = header.pack(database, connection)
+    folder.mkdir(parents=True, exist_ok=True)
+    for abandoned in folder.glob(DRAFTS):
+        abandoned.unlink(missing_ok=True)
+    draft = folder / DRAFTS.replace("*", uuid.uuid4().hex)
+    rows = {key: row for row, key in enumerate(changeset.added)}
+    file = stack.enter_context(draft.open("x+b", buffering=0))
+    try:
+        end = _append(file, start + b"".join(PLACE.pack(key, 0, 0) for key in rows))
+        for one in entries:
+            body = msgpack.packb(one)
+            record = _head(header, one.key, body) + body
+            # Its place first, so that no record is ever where a removal would not find it.
+            place = PLACE.pack(one.key, end, len(record))
+            os.pwrite(file.fileno(), place, HEADER_BYTES + rows[one.key] * PLACE.size)
+            end += _append(file, record)
+        os.fsync(file.fileno())  # or the next removal would wait for all of it
+        with suppress(FileNotFoundError):  # another process has begun a draft of its own
+            draft.replace(folder / CACHE_NAME)
+    finally:
+        draft.unlink(missing_ok=True)
+    erase_removed(database)
+    return _Cache(file, header)
+
+
+def _append(file: BinaryIO, data: bytes) -> int:
+    written = 0
+    while written < len(data):
+        written += file.write(data[written:])
+    return written
+
+
+def _head(header: Header, key: int, body: bytes | memoryview) -> bytes:
+    return RECORD_HEAD.pack(key, xxhash.xxh3_64_intdigest(body, header.encoding))
+
+
+def _encoding(tree: Tree) -> int:
+    digest = xxhash.xxh3_64(repr((LAYOUT, VERSIONS, vector_type(tree))).encode())
+    for part in (tree.centres, tree.nodes):
+        digest.update(part.view(np.uint8).data)
     return digest.intdigest()

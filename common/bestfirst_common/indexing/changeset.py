@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sqlalchemy import select
 
@@ -15,6 +15,10 @@ from bestfirst_common.catalog.revision import VERSIONS
 from bestfirst_common.catalog.schema import models, objects, tags, tombstones
 from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.errors import CatalogError
+
+if TYPE_CHECKING:
+    from bestfirst_common.index.encoding import EncodedObject
+    from bestfirst_common.index.tree import Tree
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +73,12 @@ class Changeset:
                 found = read_models(connection, self.added[start : start + OBJECTS_AT_ONCE])
             for key, model in found:
                 yield key, model, self.tags.get(key, [])
+
+    def encoded(self, tree: "Tree") -> Iterator["EncodedObject"]:
+        """`added_objects`, as the index keeps them."""
+        from bestfirst_common.index.encoding import encode  # numba, which most writes do without
+
+        return (encode(tree, *entry) for entry in self.added_objects())
 
 
 def _extract_again(database: Database, versions_by_id: dict[str, Any]) -> None:

@@ -16,6 +16,7 @@ from bestfirst_common.index.inverted_file import InvertedFile
 from bestfirst_common.index.tree import Tree
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.indexing import cache
+from bestfirst_common.indexing.cache_folder import erase_removed
 from bestfirst_common.indexing.changeset import Changeset
 from bestfirst_common.indexing.vocabulary import (
     LEASE_SECONDS,
@@ -53,16 +54,12 @@ _STATE = select(
 
 
 class LiveIndex:
-    """A removal erases the cache. With `recache` it is then written anew, for a quick restart."""
-
-    def __init__(self, database: Database, *, recache: bool = False) -> None:
+    def __init__(self, database: Database) -> None:
         self._snapshot: TreeIndex | None = None
         self._database = database
-        self._recache = recache
         self._lock = threading.Lock()
         self._mark: int | None = None
         self._generation: int | None = None
-        self._mapped: cache.Mapped | None = None
         self._is_deleted = False
         self._rest_until = self._no_training_until = 0.0
 
@@ -96,8 +93,6 @@ class LiveIndex:
                     raise
 
     def _refresh(self) -> None:
-        if self._mapped and self._mapped.overwritten():
-            self._forget()
         generation, neglected = self._catch_up()
         self._is_deleted = False
         if neglected and time.monotonic() > self._no_training_until:
@@ -118,10 +113,11 @@ class LiveIndex:
             if mark_of(connection, self.snapshot.change) != self._mark:
                 raise ReplacedError
         self._publish(self.snapshot)
+        erase_removed(self._database)  # the writer may be on another machine
         return generation, neglected
 
     def _forget(self) -> None:
-        self._snapshot = self._mark = self._generation = self._mapped = None
+        self._snapshot = self._mark = self._generation = None
 
     def _take_vocabulary(self) -> None:
         with self._database.reading() as connection:
@@ -134,9 +130,8 @@ class LiveIndex:
         except ValueError:
             raise self._damaged("vocabulary") from None
         del data
-        if mapped := self._while_following(lambda: cache.load(self._database, tree)):
-            self._publish(TreeIndex(tree, (mapped.file,), mapped.file.change))
-            self._mapped = mapped
+        if file := self._while_following(lambda: cache.load(self._database, tree)):
+            self._publish(TreeIndex(tree).plus(file))
         else:
             self._reindex(TreeIndex(tree))
         self._generation = generation
@@ -144,23 +139,19 @@ class LiveIndex:
     def _files_to_keep(self) -> int | None:
         """How many files stay as they are while the rest are merged, or None if all do."""
         files = self.snapshot.files
-        sizes = [len(file.postings) for file in files]
-        if files and time.monotonic() > self._rest_until:
-            objects, tracks = files[0].table.counts(None)
-            erased = objects < len(files[0].table.objects)
-            if sum(sizes) - tracks > REBUILD_SHARE * sizes[0] or (erased and self._recache):
-                return 0
+        sizes = [len(file.numbers) for file in files]
+        changed = sum(sizes) - files[0].table.counts(None)[1] if files else 0
+        if changed and changed > REBUILD_SHARE * sizes[0] and time.monotonic() > self._rest_until:
+            return 0
         return _first_to_merge(sizes)
 
     def _reindex(self, start: TreeIndex) -> None:
         """Put all the objects that came after `start` in one file."""
         began = time.monotonic()
-        index, _ = self._while_following(lambda: self._extended(start))
+        index, _ = self._while_following(lambda: self._extended(start, cached=not start.files))
         # So much may have come meanwhile that it is a long job too.
         self._publish(self._while_following(lambda: self._extended(index))[0])
         if not start.files:
-            self._mapped = None
-            self._while_following(lambda: cache.save(self._database, index))
             self._rest_until = time.monotonic() + REST_FACTOR * (time.monotonic() - began)
 
     def _publish(self, index: TreeIndex) -> None:
@@ -170,14 +161,17 @@ class LiveIndex:
             index, mark = self._extended(index)
         self._snapshot, self._mark = index, mark
 
-    def _extended(self, index: TreeIndex) -> tuple[TreeIndex, int | None]:
+    def _extended(self, index: TreeIndex, *, cached: bool = False) -> tuple[TreeIndex, int | None]:
         """`index` with its changeset, and the last change's mark. None if a removal overtook it."""
         changeset = Changeset.since(self._database, index.change)
-        index = index.without(changeset.retired)
+        index, tree = index.without(changeset.retired), index.tree
         if not changeset.added:
             return replace(index, change=changeset.change), changeset.mark
         try:
-            file = InvertedFile.of(index.tree, changeset.added_objects, changeset.change)
+            if cached:
+                file = cache.rebuild(changeset, tree)
+            else:
+                file = InvertedFile.of(tree, lambda: changeset.encoded(tree), changeset.change)
         except ValueError:
             raise self._damaged("object") from None
         complete = file.table.counts(None)[0] == len(changeset.added)
@@ -186,7 +180,7 @@ class LiveIndex:
     def _while_following(self, job: Callable[[], T]) -> T:
         def follow() -> None:
             self._catch_up()
-            sizes = [len(file.postings) for file in self._snapshot.files] if self._snapshot else []
+            sizes = [len(file.numbers) for file in self._snapshot.files] if self._snapshot else []
             if (kept := _first_to_merge(sizes, QUICK_MERGE_TRACKS)) is not None:
                 self._publish(self.snapshot.first(kept))
 

@@ -21,6 +21,14 @@ def test_words_are_about_as_many_as_planned_and_evenly_used(tree):
     assert sizes.max() <= 40
 
 
+@pytest.mark.parametrize("copies", [1, 20])
+def test_the_tree_holds_no_vector_that_it_was_trained_on(copies):
+    vectors = np.tile(VECTORS[: 4000 // copies], (copies, 1))
+    tree = train_tree([vectors], track_count=len(vectors), axes=AXES)
+    assert tree.word_count > 25
+    assert not {row.tobytes() for row in tree.centres} & {row.tobytes() for row in vectors}
+
+
 def test_training_does_not_depend_on_how_the_vectors_are_split(tree):
     again = train_tree(np.split(VECTORS, [0, 7, 7, 3000]), track_count=len(VECTORS), axes=AXES)
     assert again.to_bytes() == tree.to_bytes()

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bestfirst_common.index.inverted_file import InvertedFile
-from bestfirst_common.index.tree import Tree
-from bestfirst_common.index.tree_index import STOP_WORD_TRACKS, TreeIndex
+from bestfirst_common.index.simd import CODE_STEP
+from bestfirst_common.index.tree import CODED_WORDS, Tree
+from bestfirst_common.index.tree_index import STOP_WORD_TRACKS, Effort, TreeIndex
 from bestfirst_common.index.vectors import as_rows
 from bestfirst_proto.codec import AXES
 from tests.common.index.planted import (
@@ -32,6 +32,11 @@ def index(entries):
     return TreeIndex.of(entries)
 
 
+@pytest.fixture(scope="module")
+def coded_tree(index):
+    return replace(index.tree, planned_words=CODED_WORDS)
+
+
 def share_found(matches, key):
     best = matches.pairs[matches.pairs["rank"] == 0]
     right = (best["object"] == key) & (best["track"] == best["feature"])
@@ -49,6 +54,34 @@ def test_one_word_gives_exactly_the_nearest_and_their_ties(seed, count, spread):
     query = query_of(vectors(3))
     matches = TreeIndex.exhaustive(entries).nearest(query, count)
     assert listed(matches) == by_brute_force(entries, query, count)
+
+
+@pytest.mark.parametrize("tag", [None, "odd"])
+def test_codes_are_searched_as_the_vectors_that_they_stand_for(entries, coded_tree, tag):
+    entries = [(key, model, ["odd"] * (key % 2)) for key, model, _ in entries[:9]]
+    index = replace(TreeIndex.of(entries, coded_tree), effort=Effort(4, 9999, 9999))
+    (file,) = index.files
+    decoded = file.decoded(np.argsort(file.postings())).reshape(9, 200, AXES)
+    errors = decoded - np.array([model.vectors for _, model, _ in entries])
+    assert np.median(abs(errors)) <= CODE_STEP / 4 + 1
+    searched = [
+        (key, replace(model, vectors=vectors), tags)
+        for (key, model, tags), vectors in zip(entries, decoded, strict=True)
+        if key != 5 and (tags or not tag)
+    ]
+    query = query_of(entries[4][1].vectors[:20], noise=7)
+    assert listed(index.without([5]).nearest(query, 8, tag)) == by_brute_force(searched, query, 8)
+
+
+def test_a_coded_track_takes_16_bytes_and_keeps_its_keypoint(entries, coded_tree):
+    index, model = TreeIndex.of(entries[:9], coded_tree), entries[4][1]
+    (file,) = index.files
+    assert file.vectors.nbytes + file.numbers.nbytes + file.table.keypoints.nbytes == 16 * 1800
+    pairs = index.nearest(query_of(model.vectors), 1).pairs
+    assert pairs[["object", "track"]].tolist() == [(5, track) for track in range(200)]
+    np.testing.assert_allclose(pairs["keypoint"][:, :2], model.keypoints[:, :2], atol=5e-4)
+    np.testing.assert_allclose(pairs["keypoint"][:, 2], model.keypoints[:, 2], rtol=0.07)
+    np.testing.assert_allclose(pairs["keypoint"][:, 3], model.keypoints[:, 3], atol=0.05)
 
 
 def test_noisy_features_find_their_tracks(entries, index):
@@ -97,7 +130,7 @@ def test_matches_do_not_depend_on_history(entries, index, tag):
         (entries[:9], [60, 61]),
         (entries[9:50], [1, 88, 999]),
     ):
-        grown = grown.without(gone).plus(InvertedFile.of(index.tree, component.copy))
+        grown = grown.without(gone).plus(TreeIndex.of(component, index.tree).files[0])
     at_once = TreeIndex.of([e for e in entries if e[0] not in (60, 61, 1, 88)], index.tree)
     query = query_of(np.concatenate([entries[k][1].vectors[:20] for k in (0, 4, 60)]), noise=7)
     for search in (lambda i: i.nearest(query, 16, tag), lambda i: i.same_word(query, tag)):
@@ -174,5 +207,8 @@ def test_same_word_by_hand():
 def test_a_stop_word_has_no_matches():
     common, usual = random_model(1, 2).vectors
     model = model_of([common] * (STOP_WORD_TRACKS + 1) + [usual] * STOP_WORD_TRACKS)
-    pairs = TreeIndex.of([(1, model, ())]).same_word(query_of(np.array([common, usual]))).pairs
+    tree = Tree.of(as_rows(np.array([usual * 0, common, usual])), np.array([2, 0, 0]), 2)
+    pairs = (
+        TreeIndex.of([(1, model, ())], tree).same_word(query_of(np.array([common, usual]))).pairs
+    )
     assert Counter(pairs["feature"].tolist()) == {1: STOP_WORD_TRACKS}

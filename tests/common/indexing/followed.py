@@ -32,8 +32,8 @@ def vocabulary_row(database):
         return connection.execute(select(schema.vocabulary)).one()
 
 
-def opened(database, **options):
-    live = LiveIndex(database, **options)
+def opened(database):
+    live = LiveIndex(database)
     live.refresh()
     return live
 

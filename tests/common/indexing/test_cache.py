@@ -4,9 +4,8 @@ import pytest
 
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.index import inverted_file, neighbours
-from bestfirst_common.index.inverted_file import InvertedFile
-from bestfirst_common.indexing import live_index
-from bestfirst_common.indexing.cache_folder import HEADER_BYTES
+from bestfirst_common.indexing.cache_folder import HEADER_BYTES, PLACE, Header, place_of
+from bestfirst_common.indexing.changeset import Changeset
 from bestfirst_common.indexing.vocabulary import keep_trained
 from tests.common.index.planted import random_model
 from tests.common.indexing.followed import add, answers, opened, remove, right_answers
@@ -34,23 +33,24 @@ def cache(database):
 
 
 @pytest.fixture
-def indexed(monkeypatch):
-    """The number of objects in each inverted file that gets built."""
-    sizes, build = [], InvertedFile.of
+def encoded(monkeypatch):
+    """The keys of the objects that are read from the catalog."""
+    keys, read = set(), Changeset.added_objects
 
-    def counted(*arguments):
-        file = build(*arguments)
-        sizes.append(len(file.table.objects))
-        return file
+    def noted(changeset):
+        keys.update(changeset.added)
+        return read(changeset)
 
-    monkeypatch.setattr(InvertedFile, "of", counted)
-    return sizes
+    monkeypatch.setattr(Changeset, "added_objects", noted)
+    return keys
 
 
-def test_a_restart_indexes_only_what_is_new(database, indexed):
-    add(database, [21])
+@pytest.mark.parametrize("count", [1, 5], ids=["beside the cache", "with a rebuild"])
+def test_a_restart_reads_only_what_is_new(database, encoded, count):
+    add(database, range(21, 21 + count))
     snapshot = opened(database).snapshot
-    assert indexed == [1]
+    assert encoded == set(range(21, 21 + count))
+    assert len(snapshot.files) == (2 if count == 1 else 1)
     assert answers(snapshot) == right_answers(database)
 
 
@@ -58,14 +58,14 @@ def test_any_damage_is_repaired(database, cache):
     sound, right = cache.read_bytes(), right_answers(database)
     places = [*range(HEADER_BYTES + 2), *range(100, len(sound), len(sound) // 9), len(sound) - 1]
     flipped = [sound[:at] + bytes([sound[at] ^ 0x80]) + sound[at + 1 :] for at in places]
-    for damaged in [b"", sound[:7], sound[:-1], sound + b"\0", bytes(len(sound)), *flipped]:
+    for damaged in [b"", sound[:7], sound[:-1], bytes(len(sound)), *flipped]:
         cache.unlink()
         cache.write_bytes(damaged)
         assert answers(opened(database).snapshot) == right
         assert cache.read_bytes() == sound
 
 
-def test_damage_to_a_cache_in_use_is_noticed(database, cache):
+def test_damage_to_the_cache_does_not_reach_a_running_index(database, cache):
     live = opened(database)
     cache.write_bytes(b"overwritten in place")
     live.refresh()
@@ -106,18 +106,48 @@ def test_removing_an_object_that_came_later_keeps_the_cache(database, cache):
     assert cache.exists()
 
 
-def test_a_server_writes_the_cache_again_after_a_removal(database, indexed, monkeypatch):
-    monkeypatch.setattr(live_index, "REST_FACTOR", 0)
-    live = opened(database, recache=True)
+def test_a_removal_wipes_one_record_and_nothing_is_encoded_again(database, cache, encoded):
+    live, before = opened(database), cache.read_bytes()
+    old, old_answers = live.snapshot, answers(live.snapshot)
+    with cache.open("rb") as file, database.reading() as connection:
+        offset, size = place_of(file, Header.read(file, database, connection), 7)
+    remove(database, [6])
+    live.refresh()
+    wiped = before[:offset] + bytes(size) + before[offset + size :]
+    assert cache.read_bytes()[HEADER_BYTES:] == wiped[HEADER_BYTES:] != before[HEADER_BYTES:]
+    assert live.snapshot.files[0].vectors is old.files[0].vectors
+    restarted = opened(database).snapshot
+    assert not encoded
+    assert answers(live.snapshot) == answers(restarted) == right_answers(database)
+    assert answers(old) == old_answers != answers(restarted)
+
+
+def test_a_removal_between_the_two_readings_of_the_cache(database, monkeypatch):
+    accumulate = inverted_file._accumulate
+
+    def overtaken(sizes):
+        remove(database, [0, 6])
+        keep_trained(database)
+        return accumulate(sizes)
+
+    monkeypatch.setattr(inverted_file, "_accumulate", overtaken)
+    snapshot = opened(database).snapshot
+    monkeypatch.undo()
+    assert len(snapshot.files[0].vectors) == 18 * 200
+    assert answers(snapshot) == right_answers(database)
+
+
+@pytest.mark.parametrize("at", [0, HEADER_BYTES + 7 * PLACE.size + 4], ids=["header", "offset"])
+def test_a_cache_too_damaged_to_wipe_is_deleted(database, cache, at):
+    data = bytearray(cache.read_bytes())
+    data[at] ^= 0x40
+    cache.write_bytes(data)
     remove(database, [7])
     keep_trained(database)
-    live.refresh()
-    live.refresh()
-    assert opened(database).snapshot.object_count == 19
-    assert indexed == [19]
+    assert not cache.exists()
 
 
-def test_a_mapped_index_needs_no_kernels_of_its_own(database):
+def test_a_cached_index_needs_no_kernels_of_its_own(database):
     kernels = inverted_file._scan, neighbours._count_observations, neighbours._write_pairs
     right_answers(database)
     compiled = [len(kernel.signatures) for kernel in kernels]

@@ -12,6 +12,7 @@ from bestfirst_common.indexing import live_index
 from bestfirst_common.indexing.changeset import Changeset
 from bestfirst_common.indexing.vocabulary import keep_trained
 from bestfirst_proto.errors import CatalogError
+from tests.common.index.planted import random_model
 from tests.common.indexing.followed import (
     add,
     answers,
@@ -100,7 +101,9 @@ def test_changes_take_effect_while_a_new_vocabulary_is_being_indexed(database, m
     refreshing.join()
     assert live.snapshot.tree is not old_tree
     assert answers(live.snapshot) == right_answers(database)
-    assert not (database.cache_folder / "index").exists()
+    assert (
+        random_model(6).vectors[0].tobytes() not in (database.cache_folder / "index").read_bytes()
+    )
 
 
 def test_a_removal_that_overtakes_a_refresh_is_part_of_its_snapshot(database, monkeypatch):
@@ -171,7 +174,7 @@ def test_replicas_follow_concurrent_writers_and_share_one_vocabulary(tmp_path, m
 
     with postgres() as url:
         databases = [Database(url, create=True) for _ in range(3)]
-        replicas = [opened(database, recache=True) for database in databases[:2]]
+        replicas = [opened(database) for database in databases[:2]]
         writers = [
             threading.Thread(target=write, args=[database, range(20 * number, 20 * number + 20)])
             for number, database in enumerate(databases)
