@@ -1,40 +1,50 @@
-"""Time, recall and memory from 1,000 to 100,000 objects, through `bestfirst serve`.
+"""Time, recall and memory from 1,000 to a million objects, through `bestfirst serve`.
 
-Other sizes may be given as arguments. The largest takes about 15 minutes, 7 GB of memory and
-15 GB of disk, and 15 more CPU minutes the first time.
+Other sizes may be given as arguments. The catalogs are kept with the cached features. The largest
+takes about 12 GB of memory and 15 GB of disk.
 """
 
-import subprocess
+import json
+import shutil
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from statistics import mean, median
-from tempfile import TemporaryDirectory
 
-import numpy as np
 import psutil
 from matplotlib.figure import Figure
+from sqlalchemy import func, select
 
 from benchmarks import photo_sets
-from benchmarks.large_catalogs import named_synthetic, real_models, write_catalog
+from benchmarks.large_catalogs import real_models, write_cached_catalog, write_catalog
 from benchmarks.photo_sets import SETS
 from benchmarks.served import cpu_seconds, print_table
 from benchmarks.streaming import WHOLE_2KB
+from benchmarks.synthetic_objects import modelled_on, real_distractors
 from benchmarks.trials import received
 from bestfirst import Catalog, Client
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.database import Database
+from bestfirst_common.geometry.evidence import gather_evidence
 from bestfirst_common.indexing.live_index import LiveIndex
 from bestfirst_common.indexing.vocabulary import keep_trained
-from tests.support.processes import COMMAND, Server, wait_for
+from bestfirst_common.methods.auto import CALIBRATION, match
+from bestfirst_proto.options import Options
+from tests.support.processes import Server
 
-SIZES = (1000, 10_000, 100_000)
+SIZES = (1000, 10_000, 100_000, 1_000_000)
+MOST_STORED = 200_000
+"""A larger catalog has its synthetic objects' features only in the cache."""
+REAL_OBJECTS = 10_000
+FEATURES_IN_2KB = 128
 STAGES = ("ingest", "quantizer", "geometry", "scorer", "redis")
-ADDS = 15
+EDITS = 15
 PLOT = photo_sets.ROOT / "docs" / "img" / "scale.svg"
 
 QUERY_MS, MEMORY_MB = "Whole 2 KB query, median ms", "Memory, MB"
@@ -46,69 +56,91 @@ class Site:
 
     size: int
     folder: Path
-    views: int
     figures: dict[str, float] = field(default_factory=dict)
     server: Server = field(init=False)
     client: Client = field(init=False)
 
     @contextmanager
     def timing(self, name: str) -> Iterator[None]:
-        wall, cpu = time.perf_counter(), time.process_time()
+        cpu = time.process_time()
         yield
         print(f"{name}, {self.size:,} objects: done", file=sys.stderr)
-        self.figures[f"{name}, s"] = time.perf_counter() - wall
         self.figures[f"{name}, CPU s"] = time.process_time() - cpu
 
-    def resident_bytes(self, *others: int) -> int:
-        """The summed PSS of the server's processes and some more."""
-        total = 0
-        for pid in (
-            self.server.process.pid,
-            *(p.pid for p in self.server.children().values()),
-            *others,
-        ):
-            with suppress(psutil.Error):
-                total += psutil.Process(pid).memory_full_info().pss
-        return total
+    def resident_bytes(self) -> int:
+        """The PSS of the server's processes, as if no other process shared their files."""
+        anonymous, files = 0, {}
+        for process in (psutil.Process(self.server.process.pid), *self.server.children().values()):
+            for mapping in process.memory_maps():
+                anonymous += min(mapping.anonymous, mapping.pss)
+                size = mapping.rss - mapping.anonymous
+                files[mapping.path] = max(files.get(mapping.path, 0), size)
+        return anonymous + sum(files.values())
 
 
 def labelled() -> list[photo_sets.Query]:
     return [query for name in SETS for query in photo_sets.queries(name)]
 
 
+def accuracy_of(catalog: Indexed, query: photo_sets.Query) -> tuple[bool, float, bool]:
+    """At 2 KB, whether the right object is first and its inliers. Then a right verdict."""
+    options = Options((query.size,))
+    matches = match(catalog.index, received(query, FEATURES_IN_2KB), options)
+    candidates = gather_evidence(matches, options, CALIBRATION).candidates
+    is_right = [catalog.names[key] in query.answers for key in candidates["object"]]
+    inliers = candidates["inliers"][is_right].max(initial=0)
+    return any(is_right[:1]), float(inliers), catalog.search(query.ready()).answer in query.answers
+
+
 def compare_distractors() -> None:
     """Synthetic objects must be as much in the way as real ones, or the rest flatters us."""
-    real, distractors = real_models(), photo_sets.models("distractors")
-    synthetic = dict(named_synthetic(len(distractors)))
-    rows = []
-    for name, extra in (("none", {}), ("700 real", distractors), ("700 synthetic", synthetic)):
-        catalog, row = Indexed.of(real | extra), [name]
-        for size in (300, 512, 1024, 2048):
-            found = [
-                (q, catalog.search(q.ready(), max_bytes=size, early_stop=False)) for q in labelled()
-            ]
-            row.append(f"{mean(outcome.first in query.answers for query, outcome in found):.3f}")
-        nearest = [catalog.index.nearest(received(query, 120), 1).pairs for query in labelled()]
-        keys = np.concatenate(
-            [pairs["object"][np.diff(pairs["feature"], prepend=-1) > 0] for pairs in nearest]
-        )
-        rows.append([*row, f"{(keys >= len(real)).mean():.3f}"])
-    header = ["Added to the four sets", "Recall, 300 B", "512 B", "1 KB", "2 KB"]
-    print_table([*header, "Nearest neighbours that they take"], rows)
+    sets = real_models()
+    real = dict(islice(real_distractors(), REAL_OBJECTS - len(sets)))
+    synthetic = dict(zip(real, modelled_on(list(real.values())), strict=False))
+    alone = {name: Indexed.of(photo_sets.models(name)) for name in SETS}
+    found = {"Each set alone": [accuracy_of(alone[q.name.split("/")[0]], q) for q in labelled()]}
+    for kind, others in (("real", real), ("synthetic", synthetic)):
+        catalog = Indexed.of(sets | others)
+        found[f"{REAL_OBJECTS:,}, {kind}"] = [accuracy_of(catalog, query) for query in labelled()]
+    means = {name: [mean(part) for part in zip(*rows, strict=True)] for name, rows in found.items()}
+    print_table(
+        ["Catalog", "Recall at 2 KB", "Its inliers, mean", "Right verdicts"],
+        ([name, f"{a:.1%}", f"{b:.1f}", f"{c:.1%}"] for name, (a, b, c) in means.items()),
+    )
 
 
-def build(site: Site, stack: ExitStack) -> None:
+def built(size: int) -> Site:
+    site = Site(size, photo_sets.cache_folder() / f"scale-{size}")
+    if (notes := site.folder / "figures.json").exists():
+        return Site(size, site.folder, json.loads(notes.read_bytes()))
+    shutil.rmtree(site.folder, ignore_errors=True)
+    if size > MOST_STORED:
+        write_cached_catalog(site.folder, size)
+    else:
+        write_catalog(site.folder, size)
+        database = Database(site.folder)
+        with site.timing("Training the vocabulary"):
+            keep_trained(database)
+        for name in ("Building the index", "Loading the index from its cache"):
+            with site.timing(name):
+                LiveIndex(database).refresh()
+        database.close()
+    notes.write_text(json.dumps(site.figures))
+    return site
+
+
+def serve(site: Site, stack: ExitStack) -> None:
     database = Database(site.folder)
-    with site.timing("Training the vocabulary"):
-        keep_trained(database)
-    for name in ("Rebuilding the index", "Loading the index from its cache"):
-        with site.timing(name):
-            LiveIndex(database).refresh()
+    with database.reading() as connection:
+        for name, count in (
+            ("Synthetic objects", select(func.count()).where(schema.objects.c.id.like("synth%"))),
+            ("Photos", select(func.count()).select_from(schema.views)),
+            ("Tracks", select(func.sum(schema.objects.c.track_count))),
+        ):
+            site.figures[name] = connection.execute(count).scalar_one()
     database.close()
-    started = time.perf_counter()
     site.server = stack.enter_context(Server(site.folder))
-    site.figures["Restart of `serve` until ready, s"] = time.perf_counter() - started
-    site.figures["Restart of `serve` until ready, CPU s"] = sum(cpu_seconds(site.server).values())
+    site.figures["Start of `serve`, CPU s"] = sum(cpu_seconds(site.server).values())
     site.client = stack.enter_context(Client(site.server.address))
 
 
@@ -153,59 +185,41 @@ def measure_searches(sites: Sequence[Site]) -> None:
         site.figures["Wrong verdicts, %"] = 100 * verdicts.count(False) / len(queries)
         site.figures["Strangers accepted, %"] = 100 * mean(a is not None for a in accepted)
         site.figures[MEMORY_MB] = site.resident_bytes() / 1e6
-        site.figures["Memory, KB a photo"] = site.resident_bytes() / 1e3 / site.views
+        site.figures["Memory, KB a photo"] = site.resident_bytes() / 1e3 / site.figures["Photos"]
 
 
-def measure_adds(sites: Sequence[Site], photos: Sequence[Path], stack: ExitStack) -> None:
+def measure_edits(sites: Sequence[Site], stack: ExitStack) -> None:
+    """The CPU of the writer, and of an index that follows it, for each kind of change."""
     catalogs = {site.size: stack.enter_context(Catalog(site.folder)) for site in sites}
-
-    def add(site: Site, photo: Path) -> float:
-        started = time.process_time()
-        catalogs[site.size].add(photo.stem, [photo])
-        return time.process_time() - started
-
-    spent = interleaved(sites, "Adding one object, median ms", photos, add)
-    for site, seconds in zip(sites, spent, strict=True):
-        site.figures["Adding one object, median CPU ms"] = 1000 * median(seconds)
-
-
-def measure_retraining(site: Site, photos: Sequence[Path]) -> None:
-    """Make the vocabulary look outgrown, add one photo with the command, and go on adding."""
-    database = Database(site.folder)
-    with database.locked() as connection:
-        third = schema.vocabulary.c.trained_on // 3
-        connection.execute(
-            schema.vocabulary.update().values(trained_on=third, tracks_added_then=third)
-        )
-    cache, (first, *later) = database.cache_folder / "index", photos
-    database.close()
-    old_cache, peak, delays = cache.stat().st_ino, 0, []
-    command = [*COMMAND, "add", first, "--catalog", site.folder]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as writer:
-        while writer.poll() is None or cache.stat().st_ino == old_cache:
-            if writer.returncode:
-                raise SystemExit("`bestfirst add` failed.")
-            peak = max(peak, site.resident_bytes(writer.pid))
-            if writer.returncode == 0 and later:
-                delays.append(seconds_until_found(site, later.pop()))
-            time.sleep(0.3)
-    site.figures["Peak while retraining, KB a photo"] = peak / 1e3 / site.views
-    delays.append(seconds_until_found(site, photo_sets.photos_in(first.parent)[-1]))
-    site.figures["Longest wait for an added object then, s"] = max(delays)
-
-
-def seconds_until_found(site: Site, photo: Path) -> float:
-    with Catalog(site.folder) as catalog:
-        catalog.add(photo.stem, [photo])
-        added, count = time.perf_counter(), catalog.count()
-    wait_for(lambda: site.client.status().objects == count)
-    return time.perf_counter() - added
+    indexes = {size: LiveIndex(catalog.database) for size, catalog in catalogs.items()}
+    for index in indexes.values():
+        index.refresh()
+    ids = [one.id for one in catalogs[sites[0].size].list(find="distractors/", limit=2 * EDITS)]
+    photos = photo_sets.photos_in(photo_sets.DATA / "distractors")[:EDITS]
+    edits = {
+        "Removing": (ids[:EDITS], Catalog.remove),
+        "Retagging": (ids[EDITS:], lambda c, id: c.editor.retag([id], [uuid.uuid4().hex], [])),
+        "Adding": (photos, lambda c, photo: c.add(uuid.uuid4().hex, [photo])),
+    }
+    for name, (items, edit) in edits.items():
+        spent = {site.size: [] for site in sites}
+        for item in items:
+            for size, seconds in spent.items():
+                started = time.process_time()
+                edit(catalogs[size], item)
+                indexes[size].refresh()
+                seconds.append(time.process_time() - started)
+        for site in sites:
+            site.figures[f"{name} one object, mean CPU ms"] = 1000 * mean(spent[site.size])
 
 
 def report(sites: Sequence[Site]) -> None:
+    def cell(site: Site, name: str) -> str:
+        return f"{site.figures[name]:,.1f}" if name in site.figures else ""
+
     print_table(
         ["Objects", *(f"{site.size:,}" for site in sites)],
-        ([name, *(f"{site.figures[name]:,.2f}" for site in sites)] for name in sites[0].figures),
+        ([name, *(cell(site, name) for site in sites)] for name in sites[0].figures),
     )
 
 
@@ -222,24 +236,17 @@ def plot(sites: Sequence[Site]) -> None:
 
 
 def main(sizes: Sequence[int] = SIZES) -> None:
-    compare_distractors()
-    photos = photo_sets.photos_in(photo_sets.DATA / "distractors")
+    sites = [built(size) for size in sizes]
     with ExitStack() as stack:
-        root = Path(
-            stack.enter_context(TemporaryDirectory(dir=photo_sets.ROOT / "benchmarks" / "out"))
-        )
-        sites = [Site(n, root / str(n), write_catalog(root / str(n), n)) for n in sizes]
         for site in sites:
-            build(site, stack)
+            serve(site, stack)
         measure_searches(sites)
-        measure_adds(sites, photos[:ADDS], stack)
-        report(sites)
-        if tuple(sizes) == SIZES:
-            plot(sites)
-        for site in sites:
-            site.figures.clear()
-            measure_retraining(site, photos[ADDS : 2 * ADDS])
-        report(sites)
+    with ExitStack() as stack:
+        measure_edits(sites, stack)
+    report(sites)
+    if tuple(sizes) == SIZES:
+        plot(sites)
+        compare_distractors()
 
 
 if __name__ == "__main__":

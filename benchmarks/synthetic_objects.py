@@ -1,62 +1,67 @@
-"""As many catalog objects as one likes, whose descriptors are real SIFT of made-up pictures.
+"""As many catalog objects as one likes, whose vectors are distributed like those of real photos.
 
-A picture is a collage of randomly warped parts of distractor photos. Its mirror image, its
-negative and the mirrored negative are three more objects, whose SIFT follows from the first's by
-moving bytes. No descriptor is used twice.
+Each takes after a real distractor. For each of its tracks, it gets a random vector with the mean
+and covariance of the real vectors in that track's word, at the place of another of its keypoints.
 """
 
-import hashlib
-import os
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
-from itertools import islice
-from pathlib import Path
+from itertools import cycle, islice
 
-import cv2
 import numpy as np
+from numba import njit
 
 from benchmarks import photo_sets
-from bestfirst_common.features.sift import CONTRAST_THRESHOLD
-from bestfirst_common.features.view import TILT_FEATURES, TILTS, VIEW_FEATURES
-from bestfirst_common.imaging.photo import read_photo
-from bestfirst_common.index.vectors import whole_sift_model
+from bestfirst_common.index.simd import prefetch
+from bestfirst_common.index.training import train_tree
+from bestfirst_common.index.vectors import as_rows
 from bestfirst_common.sfm.object_model import ObjectModel
-from bestfirst_proto.arrays import Array
-from bestfirst_proto.codec import AXES, project
+from bestfirst_proto.arrays import Floats, Ints, Records
+from bestfirst_proto.codec import AXES, LENGTH
 from bestfirst_proto.features import Features
 
-WIDTH, HEIGHT = 320, 240
-PICTURE_FEATURES = 500
-"""At most. Nearly every picture of this size has as many."""
-OBJECT_FEATURES = VIEW_FEATURES + len(TILTS) * TILT_FEATURES
-"""As many as a real view has, so an object runs on into the next picture's features."""
-PARTS = 4
-PICTURES_PER_FILE = 250
-OBJECTS_PER_FILE = 4 * (PICTURES_PER_FILE * PICTURE_FEATURES * 97 // 100 // OBJECT_FEATURES)
-RECORD = np.dtype([("picture", "<u4"), ("keypoint", "<f4", (4,)), ("descriptor", "u1", (128,))])
-OBJECT = np.dtype(
-    [("keypoints", "<f4", (OBJECT_FEATURES, 4)), ("vectors", "i1", (OBJECT_FEATURES, AXES))]
-)
+MIXED = 3
+"""The real vectors that make one. With fewer, a million objects would repeat some."""
+
+
+def real_distractors() -> Iterator[tuple[str, ObjectModel]]:
+    """The distractors, and then the large sets, shuffled."""
+    yield from photo_sets.models("distractors").items()
+    large = [one for name in photo_sets.LARGE_SETS for one in photo_sets.models(name).items()]
+    yield from (large[place] for place in np.random.default_rng(0).permutation(len(large)))
 
 
 def synthetic_models(count: int) -> Iterator[ObjectModel]:
-    """Always the same ones in the same order. Extracted on all cores, and kept on disk."""
-    files = range(-(-count // OBJECTS_PER_FILE))
-    cv2.setNumThreads(1)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(_prepare, files))
-    return islice((model for number in files for model in _models_in(number)), count)
+    """Always the same ones in the same order."""
+    if count > 0:
+        yield from islice(modelled_on([model for _, model in real_distractors()]), count)
 
 
-def collage(seed: int) -> Array:
-    """uint8 (HEIGHT, WIDTH). Parts fade into each other, so the seams make no features."""
-    rng = np.random.default_rng(seed)
-    fields = rng.normal(size=(PARTS, 3, 4)).astype(np.float32)
-    weights = np.exp(8 * np.array([_smooth(field) for field in fields]))
-    parts = np.array([_warped_part(rng) for _ in range(PARTS)])
-    return ((weights * parts).sum(axis=0) / weights.sum(axis=0)).astype(np.uint8)
+def modelled_on(real: Sequence[ObjectModel]) -> Iterator[ObjectModel]:
+    """Objects without end that take after these, which have one view each."""
+    vectors = np.concatenate([model.vectors for model in real])
+    tree, rows = train_tree([vectors], track_count=len(vectors), axes=AXES), as_rows(vectors)
+    words = tree.words(rows)
+    rows = rows.take(np.argsort(words, kind="stable"))
+    starts = np.r_[0, np.bincount(words, minlength=tree.word_count).cumsum()]
+    means = _means(rows, starts)
+    words_of = np.split(words, np.cumsum([len(model.vectors) for model in real[:-1]]))
+    random = np.random.default_rng(0)
+    del vectors
+    for model, its_words in cycle(zip(real, words_of, strict=True)):
+        chances = random.random((len(its_words), MIXED), np.float32)
+        keypoints = model.keypoints.copy()
+        keypoints[:, :2] = keypoints.take(random.permutation(len(keypoints)), axis=0)[:, :2]
+        mixed = _mix(rows, starts, means, its_words, chances)
+        yield ObjectModel(
+            mixed,
+            model.positions,
+            model.components,
+            model.tracks,
+            model.views,
+            keypoints,
+            model.extents,
+        )
 
 
 def mirrored(features: Features) -> Features:
@@ -67,93 +72,42 @@ def mirrored(features: Features) -> Features:
     return replace(features, keypoints=keypoints, descriptors=cells.reshape(-1, 128))
 
 
-def negative(features: Features) -> Features:
-    """The features of the picture with dark and light exchanged."""
-    x, y, size, angle = features.keypoints.T
-    cells = features.descriptors.reshape(-1, 4, 4, 8)[:, ::-1, ::-1]
-    keypoints = np.column_stack([x, y, size, (angle + np.pi) % (2 * np.pi)])
-    return replace(features, keypoints=keypoints, descriptors=cells.reshape(-1, 128))
+@njit(cache=True)
+def _means(rows: Records, starts: Ints) -> Floats:
+    means = np.zeros((len(starts) - 1, AXES), np.float32)
+    for word in range(len(means)):
+        for row in range(starts[word], starts[word + 1]):
+            for axis in range(AXES):
+                means[word, axis] += rows[row]["axes"][axis]
+        means[word] /= max(starts[word + 1] - starts[word], 1)
+    return means
 
 
-def _warped_part(rng: np.random.Generator) -> Array:
-    """Some photo turned, stretched, bent and toned at random."""
-    source = _sources()[rng.integers(len(_sources()))][rng.integers(2)]
-    turn, stretch = rng.normal(0, 0.2), np.exp(rng.uniform(-0.4, 0.4, 2))
-    rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
-    centre = rng.uniform(0.3, 0.7, 2) * source.shape[::-1]
-    grid = np.stack(np.meshgrid(np.linspace(-0.5, 0.5, 6), np.linspace(-0.5, 0.5, 5)), axis=-1)
-    knots = (grid + rng.normal(0, 0.02, grid.shape)) * (WIDTH, HEIGHT) * stretch @ rotation
-    places = _smooth((knots + centre).astype(np.float32))
-    part = cv2.remap(source, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-    tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.5, 0.5))
-    return cv2.LUT(part, tones.astype(np.uint8))
-
-
-def _smooth(knots: Array) -> Array:
-    """A value for each pixel, from a small grid whose corners are the picture's."""
-    down, across = (
-        -(-side // (n - 1)) for side, n in zip((HEIGHT, WIDTH), knots.shape, strict=False)
-    )
-    spread = cv2.resize(knots, None, fx=across, fy=down)  # flat for half a cell at each edge
-    return spread[down // 2 :, across // 2 :][:HEIGHT, :WIDTH]
-
-
-@cache
-def _sources() -> list[list[Array]]:
-    """Each distractor at two sizes."""
-    paths = photo_sets.photos_in(photo_sets.DATA / "distractors")
-    return [[read_photo(path, longest=side).pixels for side in (400, 640)] for path in paths]
-
-
-def _prepare(number: int) -> None:
-    """SIFT is kept apart from its projection, which a new codec makes void."""
-    if not _sift_path(number).exists():
-        seeds = range(number * PICTURES_PER_FILE, (number + 1) * PICTURES_PER_FILE)
-        _save(_sift_path(number), np.concatenate([_records(seed) for seed in seeds]))
-    if not _objects_path(number).exists():
-        records = np.load(_sift_path(number))[: OBJECTS_PER_FILE // 4 * OBJECT_FEATURES]
-        objects = []
-        for some in records.reshape(-1, OBJECT_FEATURES):
-            own = Features.of_one_photo(some["keypoint"], some["descriptor"])
-            for one in (own, mirrored(own), negative(own), mirrored(negative(own))):
-                objects.append((one.keypoints, project(one.descriptors)))
-        _save(_objects_path(number), np.array(objects, OBJECT))
-
-
-def _records(seed: int) -> Array:
-    sift = cv2.SIFT.create(PICTURE_FEATURES, contrastThreshold=CONTRAST_THRESHOLD)
-    found, descriptors = sift.detectAndCompute(collage(seed), None)
-    records = np.empty(len(found), RECORD)
-    records["picture"], records["descriptor"] = seed, descriptors
-    units = WIDTH, WIDTH, WIDTH, 180 / np.pi
-    records["keypoint"] = np.array([(*k.pt, k.size, k.angle) for k in found]) / units
-    return records[:PICTURE_FEATURES]
-
-
-def _models_in(number: int) -> Iterator[ObjectModel]:
-    no_descriptors = np.empty((OBJECT_FEATURES, 0), np.uint8)
-    for keypoints, vectors in np.load(_objects_path(number)):
-        model = whole_sift_model(Features.of_one_photo(keypoints, no_descriptors), (WIDTH, HEIGHT))
-        yield replace(model, vectors=vectors)
-
-
-def _save(path: Path, array: Array) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    np.save(path.with_suffix(".draft.npy"), array)
-    path.with_suffix(".draft.npy").replace(path)
-
-
-def _sift_path(number: int) -> Path:
-    return _folder() / f"{number:03}.npy"
-
-
-def _objects_path(number: int) -> Path:
-    codec = hashlib.sha256(project(np.eye(128, dtype=np.uint8)).tobytes()).hexdigest()
-    return _folder() / f"{codec[:12]}-{OBJECT_FEATURES}" / f"{number:03}.npy"
-
-
-@cache
-def _folder() -> Path:
-    """Named after what the first picture gives, so that any change to the recipe shows."""
-    digest = hashlib.sha256(_records(0).tobytes()).hexdigest()
-    return photo_sets.ROOT / "benchmarks" / "out" / "synthetic" / digest[:12]
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _mix(rows: Records, starts: Ints, means: Floats, words: Ints, chances: Floats) -> Ints:
+    """The word's mean, plus the scaled sum of some members' differences from it."""
+    members, mixed = np.empty(chances.shape, np.int64), np.empty((len(words), AXES), np.int8)
+    for track, word in enumerate(words):
+        prefetch(means, word * AXES)
+        prefetch(means, word * AXES + AXES // 2)
+        for one in range(MIXED):
+            step = int(np.float64(chances[track, one]) * (starts[word + 1] - starts[word]))
+            members[track, one] = starts[word] + step
+            prefetch(rows, members[track, one])
+    vector, weight = np.empty(AXES, np.float32), np.float32(MIXED**-0.5)
+    for track, word in enumerate(words):
+        for axis in range(AXES):
+            vector[axis] = means[word, axis] * np.float32(1 - MIXED * weight)
+        for one in range(MIXED):
+            member = rows[members[track, one]]["axes"]
+            for axis in range(AXES):
+                vector[axis] += weight * member[axis]
+        squared = np.float32(1)
+        for axis in range(AXES):
+            squared += vector[axis] * vector[axis]
+        scale = np.float32(LENGTH) / np.sqrt(squared)
+        for axis in range(AXES):
+            mixed[track, axis] = np.rint(
+                min(max(scale * vector[axis], np.float32(-127)), np.float32(127))
+            )
+    return mixed

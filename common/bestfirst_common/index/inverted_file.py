@@ -88,9 +88,10 @@ class InvertedFile:
         tree, table = self.tree, self.table
         if table.counts(tag)[1]:
             leaves = tree.leaves if tree.is_coded else np.empty(0, np.int32)
-            places = tree.centres, self.starts, self._rows(tag), leaves
-            tracks = self.vectors, self.numbers, table.owners, table.objects, table.slots
-            _scan(queries, cells, *places, *tracks, count, neighbours)
+            places = tree.centres, self.starts, self._rows(tag), leaves, self.vectors, self.numbers
+            _scan(
+                queries, cells, *places, table.owners, table.objects, table.slots, count, neighbours
+            )
 
     def _rows(self, tag: str | None) -> Ints:
         """The rows of the tagged objects, so that a rare tag costs no more than a common one."""

@@ -127,7 +127,7 @@ def measure_block(
     distances: Any,
     place: Any,
 ) -> Any:
-    """The least squared distance from `queries[query]` to `count` (at most BLOCK) rows from `first`.
+    """The least squared distance from `queries[query]` to the `count` rows from `first`.
 
     Writes them all, padded with FAR, to int32 `distances[place : place + BLOCK]`. The rows are
     whole vectors, or codes around `centres[centre]`.

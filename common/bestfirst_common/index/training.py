@@ -30,15 +30,25 @@ ROUND_SAMPLES = 4096
 
 def train_tree(vectors: Iterable[Ints], *, track_count: int, axes: int) -> Tree:
     """A tree for `track_count` vectors, which come as int8 (n, axes) arrays and are read once."""
+    planned_words, size = plan_tree(track_count)
+    sample = _even_sample(vectors, track_count, np.zeros(size, row_type(axes)))
+    return train_on_sample(sample, planned_words)
+
+
+def plan_tree(track_count: int) -> tuple[int, int]:
+    """How many words so many tracks get, and how many of the tracks to train them on."""
     full_words = track_count // MOST_PER_WORD
-    planned_words = max(
+    words = max(
         min(track_count // FEWEST_PER_WORD, PAPER_WORDS),
         min(full_words, math.isqrt(full_words * CODED_WORDS)),
         1,
     )
-    size = min(track_count, planned_words * SAMPLES_PER_WORD)
-    sample = _even_sample(vectors, track_count, np.zeros(size, row_type(axes)))
-    return Tree.of(*_grow(sample, max(size / planned_words, 1)), planned_words)
+    return words, min(track_count, words * SAMPLES_PER_WORD)
+
+
+def train_on_sample(sample: Records, planned_words: int) -> Tree:
+    """Reorders `sample`."""
+    return Tree.of(*_grow(sample, max(len(sample) / planned_words, FEWEST_SAMPLES)), planned_words)
 
 
 def _even_sample(vectors: Iterable[Ints], track_count: int, sample: Records) -> Records:

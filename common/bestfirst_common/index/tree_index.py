@@ -46,6 +46,7 @@ EFFORTS = {
     200_000: Effort(beam=24, cell=128, scan=1024),
     2_000_000: Effort(beam=96, cell=96, scan=4096),
     20_000_000: Effort(beam=128, cell=96, scan=12288),
+    200_000_000: Effort(beam=128, cell=96, scan=24576),
 }
 """From each number of tracks on. A true match is harder to find among more."""
 

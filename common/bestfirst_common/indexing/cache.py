@@ -42,7 +42,7 @@ LAYOUT = 4
 
 
 @dataclass(frozen=True)
-class _Cache:
+class Cache:
     file: BinaryIO
     header: Header
     missing: set[int] = field(default_factory=set)
@@ -67,7 +67,7 @@ def load(database: Database, tree: Tree) -> InvertedFile | None:
     """The cached objects, if the cache is sound and for this catalog and vocabulary."""
     erase_removed(database)  # in case a writer was killed just before it did
     with ExitStack() as stack, suppress(OSError, ValueError):
-        cache = _open(database, _encoding(tree), stack)
+        cache = _open(database, tree, stack)
         file = InvertedFile.of(tree, cache.entries, cache.header.change)
         with database.reading(file.change) as connection:
             if cache.missing <= set(connection.scalars(RETIRED, {"after": file.change})):
@@ -77,41 +77,40 @@ def load(database: Database, tree: Tree) -> InvertedFile | None:
 
 def rebuild(changeset: Changeset, tree: Tree) -> InvertedFile:
     """All of a catalog's objects, which replace the cache if it can be written."""
-    database, encoding = changeset.database, _encoding(tree)
+    database = changeset.database
     with ExitStack() as stack:
         entries: Callable[[], Iterable[EncodedObject]] = partial(changeset.encoded, tree)
         with suppress(OSError, ValueError):
-            entries = _reusing(_open(database, encoding, stack), changeset, tree)
-        header = Header(encoding, changeset.change, changeset.change, len(changeset.added))
+            entries = _reusing(_open(database, tree, stack), changeset, tree)
         try:
-            entries = _save(changeset, header, entries(), stack).entries
+            entries = save(changeset, tree, entries(), stack).entries
         except OSError as error:
             log.debug("The index is not cached in %s: %s.", database.cache_folder, error.strerror)
         return InvertedFile.of(tree, entries, changeset.change)
 
 
-def _open(database: Database, encoding: int, stack: ExitStack) -> _Cache:
+def _open(database: Database, tree: Tree, stack: ExitStack) -> Cache:
     file = stack.enter_context((database.cache_folder / CACHE_NAME).open("rb"))
     with database.reading() as connection:
         header = Header.read(file, database, connection)
-    if header.encoding != encoding:
+    if header.encoding != _encoding(tree):
         raise ValueError("The cache is for another vocabulary.")
-    return _Cache(file, header)
+    return Cache(file, header)
 
 
-def _reusing(
-    old: _Cache, changeset: Changeset, tree: Tree
-) -> Callable[[], Iterable[EncodedObject]]:
+def _reusing(old: Cache, changeset: Changeset, tree: Tree) -> Callable[[], Iterable[EncodedObject]]:
     """The changeset's objects in order of key, from the old cache as far as it has them."""
     reused = {one.key for one in old.entries()}.intersection(changeset.added)
     rest = replace(changeset, added=[key for key in changeset.added if key not in reused])
     return lambda: merge((one for one in old.entries() if one.key in reused), rest.encoded(tree))
 
 
-def _save(
-    changeset: Changeset, header: Header, entries: Iterable[EncodedObject], stack: ExitStack
-) -> _Cache:
+def save(
+    changeset: Changeset, tree: Tree, entries: Iterable[EncodedObject], stack: ExitStack
+) -> Cache:
+    """Replace the cache. The new one stays open, and readable, for as long as `stack`."""
     database, folder = changeset.database, changeset.database.cache_folder
+    header = Header(_encoding(tree), changeset.change, changeset.change, len(changeset.added))
     with database.reading(header.change) as connection:
         start = header.pack(database, connection)
     folder.mkdir(parents=True, exist_ok=True)
@@ -135,7 +134,7 @@ def _save(
     finally:
         draft.unlink(missing_ok=True)
     erase_removed(database)
-    return _Cache(file, header)
+    return Cache(file, header)
 
 
 def _append(file: BinaryIO, data: bytes) -> int:
