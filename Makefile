@@ -1,7 +1,8 @@
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo up down test test-cluster lint lint-manifests bench
+.PHONY: demo up down test test-cluster test-containers test-versions test-lowest test-newest
+.PHONY: lint lint-manifests bench
 
 demo: .venv/has-heic,plots
 	@sh scripts/get.sh redis || true
@@ -24,7 +25,23 @@ test: .venv/has-dev node_modules
 test-cluster: .venv/has-dev
 	@sh scripts/get.sh redis postgres pgbouncer old_sqlite haproxy compose kustomize
 	@sh scripts/get.sh redis_6 || true
+	@sh scripts/get.sh kubernetes || true
 	$(BIN)/python -m pytest -m cluster
+
+test-containers: .venv/has-dev
+	$$(docker info >/dev/null 2>&1 || echo sh scripts/guest.sh) \
+	    python -m pytest -v -m containers tests/deployment/test_docker.py
+
+# To run only some of the tests: make test-versions TESTS='tests/cli -k add'
+test-versions: test-lowest test-newest
+
+test-lowest: .venv/has-dev node_modules
+	@sh scripts/get.sh redis
+	sh scripts/versions.sh 3.11 lowest-direct $(TESTS)
+
+test-newest: .venv/has-dev node_modules
+	@sh scripts/get.sh redis
+	sh scripts/versions.sh 3.15 highest $(TESTS)
 
 lint: .venv/has-dev node_modules
 	$(BIN)/ruff check

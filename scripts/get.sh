@@ -166,4 +166,24 @@ get_kustomize() {
         give_up "Could not get Kustomize. Put it, or micromamba, on the PATH."
 }
 
+get_kubernetes() {
+    if has kube-apiserver && has kube-controller-manager && has kubectl && has etcd; then return; fi
+    echo "Getting Kubernetes and etcd ..."
+    conda_install kubernetes-server kube-apiserver kube-controller-manager &&
+        conda_install kubernetes-client kubectl && conda_install etcd etcd ||
+        give_up "Could not get Kubernetes and etcd from conda-forge, so their tests will be skipped."
+}
+
+get_python() {
+    [ -d ".tools/python=$PYTHON_VERSION" ] || conda_install "python=$PYTHON_VERSION" ||
+        give_up "Could not get Python $PYTHON_VERSION from conda-forge. Put micromamba on the PATH."
+}
+
+get_qemu() {
+    if has qemu-system-x86_64 && has debootstrap && has mke2fs; then return; fi
+    echo "Getting QEMU and debootstrap ..."
+    apt_install qemu-system-x86 debootstrap debian-archive-keyring e2fsprogs ||
+        give_up "Could not get QEMU, debootstrap and e2fsprogs. Install them, or start a Docker engine."
+}
+
 for thing; do "get_$thing"; done

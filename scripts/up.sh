@@ -10,8 +10,15 @@ if ! docker compose version >/dev/null 2>&1; then
 fi
 
 $compose up --build --detach --wait
-key=$($compose exec -T ingest cat /keys/admin.key 2>/dev/null) &&
+if key=$($compose exec -T ingest cat /keys/admin.key 2>/dev/null); then
+    if [ -e admin.key ] && [ "$(cat admin.key)" != "$key" ]; then
+        # It may be the only copy of another server's key.
+        kept=$(mktemp admin.key.XXXXXX)
+        mv admin.key "$kept"
+        echo "admin.key held another key. That one is now in $kept."
+    fi
     (umask 077 && printf '%s\n' "$key" >admin.key)
+fi
 http=http://$($compose port gateway 7480)
 zmq=tcp://$($compose port ingest 7400)
 

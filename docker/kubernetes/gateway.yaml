@@ -80,7 +80,16 @@ apiVersion: v1
 kind: Service
 metadata:
   name: bestfirst-gateway
+  # An import lives in one pod, so a browser must stay with that pod. Most ingress controllers
+  # choose the pod themselves, and then only their own setting counts.
+  annotations:
+    traefik.ingress.kubernetes.io/service.sticky.cookie: "true"
+    traefik.ingress.kubernetes.io/service.sticky.cookie.httponly: "true"
+    haproxy.org/cookie-persistence: bestfirst-gateway
 spec:
+  sessionAffinity: ClientIP
+  sessionAffinityConfig:
+    clientIP: {timeoutSeconds: 86400} # as long as an idle import is kept
   selector: {app.kubernetes.io/component: gateway}
   ports:
     - {name: http, port: 80, targetPort: http}

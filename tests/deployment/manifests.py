@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from dataclasses import dataclass
 from functools import cache
@@ -29,6 +30,20 @@ def instruction(name):
     """What follows the Dockerfile's last instruction of that name."""
     text = (DOCKER / "Dockerfile").read_text().replace("\\\n", " ")
     return re.findall(rf"^{name} (.*)", text, re.MULTILINE)[-1]
+
+
+def copy_source(folder, *more):
+    """Copies there the files that the image's builder is given, and those that `more` names."""
+    rules = (DOCKER / "Dockerfile.dockerignore").read_text().splitlines()
+    ignore = shutil.ignore_patterns("__pycache__", "node_modules", ".env")
+    options = {"symlinks": True, "ignore": ignore, "dirs_exist_ok": True}
+    for name in [*(rule[1:] for rule in rules if rule.startswith("!")), *more]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, folder / name, **options)
+        else:
+            shutil.copy(ROOT / name, folder / name)
+    return folder
 
 
 def _in_our_image(name, arguments, variables, mounts):

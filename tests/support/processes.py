@@ -32,12 +32,12 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, pause=0.02):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"{condition} did not come true"
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
 
 
