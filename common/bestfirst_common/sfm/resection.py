@@ -38,8 +38,10 @@ class Lens:
 
     def rays(self, pixels: Floats) -> Floats:
         pixels = np.asarray(pixels, float).reshape(-1, 1, 2)
-        rays = cv2.undistortPoints(pixels, self.matrix, self.distortion, criteria=_UNDISTORTING)
-        return np.asarray(rays, float).reshape(-1, 2)
+        # `undistortPoints` takes the criteria in OpenCV 5, but not in 4.
+        ideal = cv2.undistortImagePoints(pixels, self.matrix, self.distortion, None, _UNDISTORTING)
+        centred: Floats = np.asarray(ideal, float).reshape(-1, 2) - self.matrix[:2, 2]
+        return centred / self.matrix.diagonal()[:2]
 
     def pixels(self, points: Floats) -> Floats:
         """Where (n, 3) points in the camera's frame appear."""
