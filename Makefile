@@ -30,7 +30,7 @@ test-cluster: .venv/has-dev
 
 test-containers: .venv/has-dev
 	$$(docker info >/dev/null 2>&1 || echo sh scripts/guest.sh) \
-	    python -m pytest -v -m containers tests/deployment/test_docker.py
+	    python -m pytest -v -m containers tests/deployment/test_docker.py $(TESTS)
 
 # To run only some of the tests: make test-versions TESTS='tests/cli -k add'
 test-versions: test-lowest test-newest

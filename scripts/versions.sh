@@ -12,4 +12,6 @@ install() { uv pip install --quiet --python "$venv" --only-binary :all: "$@"; }
 install --resolution "$resolution" --requirements pyproject.toml --extra all
 install --editable '.[test]' # keeps the versions that are there
 uv pip list --quiet --python "$venv" --format freeze | xargs echo "Python $python with"
+# Or two versions of numba would overwrite each other's kernels.
+export NUMBA_CACHE_DIR=$venv-kernels
 PATH=$venv/bin:$PATH python -m pytest "$@"
