@@ -9,7 +9,7 @@ import shutil
 from zipfile import ZipFile
 
 import pytest
-from fastapi.routing import iter_route_contexts
+from fastapi import routing
 from PIL import Image
 
 from bestfirst_services.gateway.app import create_app
@@ -57,13 +57,14 @@ def assert_missing(ask):
     assert theirs.text.replace("theirs", "nobodys") == nobodys.text
 
 
+@pytest.mark.skipif(not hasattr(routing, "iter_route_contexts"), reason="FastAPI is too old")
 def test_every_route_has_a_rule():
     app = create_app(Gateway(Settings(), None))
     while not hasattr(app, "routes"):  # under the middleware
         app = getattr(app, "app", None) or app._app
     routes = {
         f"{method} {route.path or route.route.path}".replace(":path", "").strip()
-        for route in iter_route_contexts(app.routes)
+        for route in routing.iter_route_contexts(app.routes)
         for method in set(route.methods or [""]) - {"HEAD"}
     }
     assert routes == set(RULES)
