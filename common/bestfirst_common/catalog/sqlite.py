@@ -160,7 +160,7 @@ class SQLite:
             file, access = Path(self._private.name, file.name), _WRITABLE
         connection = sqlite3.connect(
             f"{file.as_uri()}?{access}",
-            WRITER_WAIT_SECONDS,
+            timeout=WRITER_WAIT_SECONDS,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
