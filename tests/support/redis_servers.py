@@ -40,7 +40,7 @@ def any_redis():
         with local_redis() as port:
             yield f"redis://127.0.0.1:{port}"
         return
-    from testcontainers.redis import RedisContainer
+    from testcontainers.community.redis import RedisContainer
 
     with RedisContainer("redis:7.0-alpine") as container:
         yield f"redis://{container.get_container_host_ip()}:{container.get_exposed_port(6379)}"
