@@ -81,6 +81,10 @@ class _Generated(Changeset):
         return ((key, model, []) for key, model in zip(self.added, self.models, strict=False))
 
 
+def _without_photos(model: ObjectModel) -> ObjectModel:
+    return ObjectModel(*(value for name, value in vars(model).items() if name != "jpegs"))
+
+
 def _named(models: Iterable[ObjectModel]) -> Iterator[tuple[str, ObjectModel]]:
     return ((f"synthetic/{number:07}", model) for number, model in enumerate(models))
 
@@ -107,7 +111,8 @@ def _insert(
             "point_count": int(np.count_nonzero(model.components >= 0)),
         }
         objects.append({"id": id, "key": key, "change": change, "metadata": {}, **counts})
-        features.append({"object": id, "data": encode_model(model) if stored else b"", **versions})
+        data = encode_model(_without_photos(model)) if stored else b""
+        features.append({"object": id, "data": data, **versions})
         for number in range(len(model.extents)):
             place, size = {"object": id, "digest": f"{key:060x}{number:04x}"}, SYNTHETIC_SIZE
             if stored and isinstance(model, StoredObject):
