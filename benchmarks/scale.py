@@ -194,7 +194,7 @@ def measure_edits(sites: Sequence[Site], stack: ExitStack) -> None:
     indexes = {size: LiveIndex(catalog.database) for size, catalog in catalogs.items()}
     for index in indexes.values():
         index.refresh()
-    ids = [one.id for one in catalogs[sites[0].size].list(find="distractors/", limit=2 * EDITS)]
+    ids = [one.id for one in catalogs[sites[0].size].list(after="distractors/", limit=2 * EDITS)]
     photos = photo_sets.photos_in(photo_sets.DATA / "distractors")[:EDITS]
     edits = {
         "Removing": (ids[:EDITS], Catalog.remove),
