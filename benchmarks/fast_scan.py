@@ -50,7 +50,8 @@ def faiss_scan(file: InvertedFile, code_bytes: int, *, by_residual: bool) -> tup
     plain.pq.train(vectors[::300] - by_residual * centres[words[::300]])
     if by_residual:
         plain.precompute_table()
-    add_preassigned(plain, vectors, words, file.postings())
+    postings = file.postings()  # faiss keeps no reference to it while it reads it
+    add_preassigned(plain, vectors, words, postings)
     index = faiss.IndexIVFPQFastScan(plain, FAISS_BLOCK)
     index.nprobe, index.referenced_objects = PROBES, [plain, quantizer]
 

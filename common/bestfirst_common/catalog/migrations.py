@@ -26,6 +26,7 @@ def _to_format_2(connection: Connection) -> None:
 
 def _to_format_3(connection: Connection) -> None:
     _add(connection, schema.views.c.outline)
+    _add(connection, schema.vocabulary_state)
 
 
 STEPS: list[Callable[[Connection], None]] = [_to_format_2, _to_format_3]

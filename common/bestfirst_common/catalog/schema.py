@@ -119,6 +119,10 @@ vocabulary = Table(
     Column("lease_until", Double, nullable=False, default=0),  # Unix time
     Column("codec", Integer, nullable=False, default=codec.VERSION, server_default="1"),
 )
+# SQLite reads through the whole tree to reach a later column. Every change asks for these.
+vocabulary_state = Index(
+    "ix_vocabulary_state", *vocabulary.c["generation", "trained_on", "tracks_added_then", "codec"]
+)
 
 # Each object's id and values, as finding.py folds them.
 texts = Table(
