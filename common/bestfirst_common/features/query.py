@@ -10,10 +10,11 @@ from bestfirst_common.features.sift import Scale, detect
 from bestfirst_common.imaging.photo import Photo, PhotoSource, read_photo
 from bestfirst_proto.features import Features
 from bestfirst_proto.limits import DETAILED_PIXELS, MAX_FEATURES
+from bestfirst_proto.options import Size
 from bestfirst_proto.regions import RegionRequest
 
-QUERY_PIXELS = 640
-"""The longer side that a query photo is decoded at."""
+QUERY_PIXELS = 600
+"""A query photo is halved for as long as its longer side stays at least this."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,12 @@ TIERS = (
 
 def read_query_photo(source: PhotoSource, name: str | None = None) -> Photo:
     """In colour, for the patches that a server may ask for."""
-    return read_photo(source, longest=QUERY_PIXELS, colour=True, name=name)
+    return read_photo(source, longest=_halved, colour=True, name=name)
+
+
+def _halved(size: Size) -> int:
+    """A JPEG decodes straight to such a size. Any other takes as long again to resize to."""
+    return max(size) >> max((max(size) // QUERY_PIXELS).bit_length() - 1, 0)
 
 
 def read_detailed_photo(source: PhotoSource, name: str | None = None) -> Photo:
