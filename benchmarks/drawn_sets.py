@@ -1,4 +1,4 @@
-"""Drawn objects of the kinds that fool a search, and rendered photos of them.
+"""Drawn objects of the kinds that fool a search.
 
 A family's members share a design. Each kind is a function from a random generator and a supply of
 pictures to one family, as RGB arrays.
@@ -12,8 +12,6 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
-from bestfirst_common.imaging.patches import corners_of
-from bestfirst_common.imaging.stored_photo import encode_jpeg
 from bestfirst_proto.arrays import Array
 
 Art = Iterator[Array]
@@ -91,7 +89,7 @@ def marks(random: Generator, art: Art) -> list[Array]:
 
 def pages(random: Generator, _: Art) -> list[Array]:
     """Text in one layout, from a small vocabulary."""
-    words = [_word(random) for _ in range(random.integers(30, 300))]
+    words = [random_word(random) for _ in range(random.integers(30, 300))]
     size, margin = int(random.integers(14, 28)), int(random.integers(25, 70))
     font, heading = ImageFont.load_default(size), " ".join(words[:3]) * (random.random() < 0.5)
     members = []
@@ -112,7 +110,7 @@ def pages(random: Generator, _: Art) -> list[Array]:
 
 def codes(random: Generator, _: Art) -> list[Array]:
     """QR codes of addresses on one site."""
-    site, length = f"https://{_word(random)}.example/", int(random.integers(6, 40))
+    site, length = f"https://{random_word(random)}.example/", int(random.integers(6, 40))
     members = []
     for _number in range(4):
         address = site + "".join(random.choice([*string.ascii_letters], length))
@@ -124,74 +122,49 @@ def codes(random: Generator, _: Art) -> list[Array]:
 
 def logos(random: Generator, _: Art) -> list[Array]:
     """A few flat shapes on one plain ground."""
-    ground = (255, 255, 255) if random.random() < 0.7 else _colour(random)
+    ground = (255, 255, 255) if random.random() < 0.7 else random_colour(random)
     members = []
     for _number in range(4):
         image = Image.new("RGB", (1200, 1200), ground)
         for radius in sorted(random.integers(100, 330, random.integers(2, 6)), reverse=True):
             circle = (*random.integers(400, 800, 2).tolist(), int(radius))
             sides, angle = int(random.choice([3, 4, 5, 6, 60])), random.uniform(0, 120)
-            ImageDraw.Draw(image).regular_polygon(circle, sides, angle, _colour(random))
+            ImageDraw.Draw(image).regular_polygon(circle, sides, angle, random_colour(random))
         members.append(np.asarray(image.reduce(2)))
     return members
 
 
+def labels(random: Generator, art: Art) -> list[Array]:
+    """One brand's products. Each has its own name, and its own colour, picture or both."""
+    design = _cover(random, art)
+    height, width = design.shape[:2]
+    logo = design[_box(random, design, random.uniform(0.1, 0.25))]
+    logo[:] = _lettering(random, *logo.shape[1::-1])
+    panel, window = (_box(random, design, random.uniform(0.1, 0.4)) for _ in range(2))
+    place, size = (width / 2, height * random.uniform(0.15, 0.85)), random.uniform(50, 90)
+    changes, members = random.integers(3), []
+    for _number in range(3):
+        member = design.copy()
+        if changes != 0:
+            member[window] = cv2.resize(next(art), member[window].shape[1::-1])
+        if changes != 1:
+            member[panel] = member[panel] // 3 + np.uint8(random_colour(random, 0, 170))
+        image, (paper, ink) = Image.fromarray(member), _inks(random)
+        name, font = random_word(random).upper(), ImageFont.load_default(size)
+        ImageDraw.Draw(image).text(place, name, ink, font, "mm", stroke_width=6, stroke_fill=paper)
+        members.append(np.asarray(image))
+    return members
+
+
+def packs(random: Generator, art: Art) -> list[Array]:
+    """The same, as tall boxes."""
+    return [cv2.resize(label, (340, 640)) for label in labels(random, art)]
+
+
 KINDS: dict[str, Callable[[Generator, Art], list[Array]]] = {
     kind.__name__: kind
-    for kind in (pictures, colourways, volumes, frames, marks, pages, codes, logos)
+    for kind in (pictures, colourways, volumes, frames, marks, pages, codes, logos, labels, packs)
 }
-
-
-def photographed(
-    flat: Array,
-    scene: Array,
-    random: Generator,
-    *,
-    share: float | None = None,
-    offset: float = 0.06,
-) -> bytes:
-    """A JPEG of `flat` in front of `scene`, as a hand-held phone takes it.
-
-    It fills `share` of the photo, and lies up to `offset` of the photo's sides off its centre.
-    """
-    size = (640, 480) if (flat.shape[1] > flat.shape[0]) == (random.random() < 0.75) else (480, 640)
-    photo = cv2.resize(scene, size, interpolation=cv2.INTER_AREA)
-    share = share or random.uniform(0.2, 0.6)
-    scale = np.sqrt(share * np.prod(size) / np.prod(flat.shape[:2]))
-    flat = cv2.resize(flat, None, fx=1.5 * scale, fy=1.5 * scale, interpolation=cv2.INTER_AREA)
-    corners = corners_of(*flat.shape[1::-1])
-    degrees = random.normal(0, 7) if random.random() < 0.9 else random.uniform(0, 360)
-    outline = (corners + random.normal(0, 0.04 * corners.max(), (4, 2))) / 1.5
-    outline = (outline - outline.mean(axis=0)) @ cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2]
-    outline += (0.5 + random.uniform(-offset, offset, 2)) * size
-    warp = cv2.getPerspectiveTransform(corners.astype(np.float32), outline.astype(np.float32))
-    cv2.warpPerspective(flat, warp, size, photo, borderMode=cv2.BORDER_TRANSPARENT)
-    if random.random() < 0.2:  # a thumb at one edge
-        x, y = np.average(
-            outline[:2] if random.random() < 0.5 else outline[2:], 0, random.random(2)
-        )
-        axes = (random.uniform(0.05, 0.12, 2) * np.sqrt(share) * 640).astype(int).tolist()
-        cv2.ellipse(
-            photo, (int(x), int(y)), axes, random.uniform(0, 180), 0, 360, (205, 150, 125), -1
-        )
-    return encode_jpeg(_developed(photo, random))
-
-
-def _developed(photo: Array, random: Generator) -> Array:
-    """With uneven and coloured light, glare, blur and noise."""
-    size = photo.shape[1::-1]
-    light = cv2.resize(random.uniform(0.6, 1.1, (3, 3)).astype(np.float32), size)[..., None]
-    tones = (photo.astype(np.float32) / 255) ** np.float32(random.uniform(0.8, 1.3))
-    grey = cv2.cvtColor(tones, cv2.COLOR_RGB2GRAY)[..., None]
-    saturation = random.uniform(0.65, 1.1) if random.random() < 0.97 else 0
-    tint = random.normal(1, 0.07, 3).astype(np.float32) if saturation else 1
-    tones = (grey + saturation * (tones - grey)) * light * tint + random.uniform(0, 0.1)
-    if random.random() < 0.3:
-        spots = (random.random((7, 7)) < 0.08).astype(np.float32) * random.uniform(0.2, 0.7)
-        tones += cv2.resize(spots, size, interpolation=cv2.INTER_CUBIC)[..., None]
-    tones = cv2.GaussianBlur(tones, (0, 0), random.uniform(0.5, 1.5))
-    noise = random.standard_normal(light.shape, np.float32) * random.uniform(1, 5)
-    return np.clip(255 * tones + noise, 0, 255).astype(np.uint8)
 
 
 def _cover(random: Generator, art: Art) -> Array:
@@ -212,7 +185,7 @@ def _lettering(random: Generator, width: int, height: int) -> Array:
     art = np.full((height, width, 3), paper, np.uint8)
     for _ in range(width * height // 1500):
         place = int(random.integers(-10, width)), int(random.integers(10, height + 10))
-        colour = ink if random.random() < 0.6 else _colour(random)
+        colour = ink if random.random() < 0.6 else random_colour(random)
         if random.random() < 0.2:
             cv2.circle(art, place, int(random.integers(5, 18)), colour, -1, cv2.LINE_AA)
         else:
@@ -222,14 +195,14 @@ def _lettering(random: Generator, width: int, height: int) -> Array:
 
 
 def _inks(random: Generator) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    light, dark = _colour(random, 180, 256), _colour(random, 0, 80)
+    light, dark = random_colour(random, 180, 256), random_colour(random, 0, 80)
     return (light, dark) if random.random() < 0.7 else (dark, light)
 
 
-def _colour(random: Generator, low: int = 0, high: int = 230) -> tuple[int, ...]:
+def random_colour(random: Generator, low: int = 0, high: int = 230) -> tuple[int, ...]:
     return tuple(random.integers(low, high, 3).tolist())
 
 
-def _word(random: Generator) -> str:
+def random_word(random: Generator) -> str:
     letters = [*"eeeeeetttaaaooiinnsshrrdllcumwfgypbvk"]
     return "".join(random.choice(letters, random.integers(2, 11)))

@@ -16,7 +16,8 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
-from benchmarks.drawn_sets import KINDS, photographed
+from benchmarks.drawn_sets import KINDS
+from benchmarks.snapshots import on_a_bottle, photographed
 from bestfirst import QueryFeatures
 from bestfirst_cli.evaluation.memory_catalog import Indexed, StoredObject
 from bestfirst_common.geometry.evidence import gather_evidence
@@ -175,8 +176,12 @@ def _drawn(kind: str) -> list[tuple[str, bytes, bytes]]:
                 # Some plain pictures are seen from so close that the photo shows only a part.
                 is_close = kind == "pictures" and member == 1
                 framing = {"share": random.uniform(1, 3), "offset": 0.25} if is_close else {}
-                photo = photographed(flat, scenery(tuning, random), random, **framing)
-                drawn.append((f"{family}/{member}", encode_jpeg(flat), photo))
+                shown = on_a_bottle(flat, random) if kind == "labels" else flat
+                is_harsh = kind in ("labels", "packs") or (tuning and random.random() < 0.6)
+                scene = scenery(tuning, random)
+                photo = photographed(shown, scene, random, is_harsh=is_harsh, **framing)
+                scan = read_photo(flat, longest=240 if kind == "packs" else 800, colour=True)
+                drawn.append((f"{family}/{member}", encode_jpeg(scan.pixels), photo))
         return drawn
 
     return [one for some in cached(f"{kind}-drawn", half, [(True,), (False,)]) for one in some]
@@ -216,6 +221,7 @@ def cache_folder() -> Path:
             for path in sorted((ROOT / "common/bestfirst_common" / folder).glob("*.*"))
         ),
         ROOT / "benchmarks/drawn_sets.py",
+        ROOT / "benchmarks/snapshots.py",
         *sorted((ROOT / "proto/bestfirst_proto").glob("codec.*")),
     ]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -12,8 +12,7 @@ import numpy as np
 
 from benchmarks import photo_sets
 from benchmarks.drawn_sets import KINDS
-from benchmarks.photo_sets import REAL_SETS, Query
-from benchmarks.synthetic_objects import synthetic_models
+from benchmarks.photo_sets import LARGE_SETS, REAL_SETS, Query
 from bestfirst_cli.evaluation.memory_catalog import Indexed, StoredObject
 from bestfirst_proto.features import Received
 from bestfirst_proto.packing import pack, unpack
@@ -21,10 +20,9 @@ from bestfirst_proto.packing import pack, unpack
 T = TypeVar("T")
 
 HALF, ONE_VIEW, WHOLE = "half", "half, one view each", "whole set"
-DISTRACTORS, LARGE = "with distractors", "with 20,000 synthetic"
+DISTRACTORS, LARGE = "with distractors", "among 21,000"
 CatalogKind = int | str
 """One of those, or a number of objects: the query's own, and those most like it."""
-SYNTHETIC_OBJECTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -132,13 +130,11 @@ def _catalog(photo_set: str, kind: str, for_training: bool, parity: int | None) 
 
 @cache
 def _large_catalog(for_training: bool) -> Indexed:
-    """Synthetic objects have no photos, so they borrow those of the distractors."""
     models = {}
     for name in (*REAL_SETS, "distractors"):
         models |= _allowed(name, for_training)
-    jpegs = cycle([one.jpegs for one in _allowed("distractors", for_training).values()])
-    for number, model in enumerate(synthetic_models(SYNTHETIC_OBJECTS)):
-        models[f"synthetic/{number}"] = StoredObject(**vars(model), jpegs=next(jpegs))
+    for name in LARGE_SETS:
+        models |= photo_sets.models(name)
     return Indexed.of(models)
 
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from benchmarks.snapshots import smooth_noise
 from bestfirst_proto.arrays import Array, Floats
 
 
@@ -23,11 +24,6 @@ def disturb(colours: Array, strength: float, rng: Generator) -> tuple[Array, Flo
     return _camera(_light(grey, strength, rng), strength, rng), sources
 
 
-def _smooth_noise(shape: tuple[int, ...], cells: int, rng: Generator) -> Floats:
-    coarse = rng.standard_normal((cells, cells), np.float32)
-    return np.asarray(cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC), np.float32)
-
-
 def _rotation(angle: float) -> Floats:
     return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
@@ -44,7 +40,7 @@ def _viewpoint(shape: tuple[int, ...], strength: float, rng: Generator) -> Float
     grid = np.indices(shape, np.float32)[::-1].transpose(1, 2, 0) - centre
     sources = cv2.perspectiveTransform(np.ascontiguousarray(grid), homography) + centre
     # Parallax: depth, with steps in it, moves every point along one direction.
-    depth = np.tanh(4 * _smooth_noise(shape, 7, rng)) + 0.5 * _smooth_noise(shape, 24, rng)
+    depth = np.tanh(4 * smooth_noise(shape, 7, rng)) + 0.5 * smooth_noise(shape, 24, rng)
     sources += depth[..., None] * rng.normal(0, 2 * strength, 2).astype(np.float32)
     return np.asarray(sources, np.float32)
 
@@ -56,10 +52,10 @@ def _light(grey: Floats, strength: float, rng: Generator) -> Floats:
     shifted = np.roll(blurred, rng.integers(-4, 5, 2), axis=(0, 1))
     grey = np.clip(grey + (shifted - blurred) * rng.uniform(0, 0.7) * strength, 1e-3, 1)
     grey = grey ** float(np.exp(rng.normal(0, 0.4 * strength)))
-    edges = _smooth_noise(shape, 5, rng) + 0.3 * _smooth_noise(shape, 30, rng) - rng.uniform(0, 2)
+    edges = smooth_noise(shape, 5, rng) + 0.3 * smooth_noise(shape, 30, rng) - rng.uniform(0, 2)
     shadow = np.clip(edges * rng.uniform(2, 30), 0, 1) * rng.uniform(0, 0.7) * strength
-    gain = np.exp(0.15 * strength * _smooth_noise(shape, 5, rng) + rng.normal(0, 0.2 * strength))
-    glare = np.maximum(_smooth_noise(shape, 4, rng), 0) * rng.uniform(0, 0.15) * strength
+    gain = np.exp(0.15 * strength * smooth_noise(shape, 5, rng) + rng.normal(0, 0.2 * strength))
+    glare = np.maximum(smooth_noise(shape, 4, rng), 0) * rng.uniform(0, 0.15) * strength
     lit: Floats = grey * (1 - shadow) * gain + glare
     return lit
 

@@ -5,7 +5,8 @@ from itertools import count
 
 import numpy as np
 
-from benchmarks.drawn_sets import KINDS, photographed
+from benchmarks.drawn_sets import KINDS
+from benchmarks.snapshots import photographed
 from bestfirst_cli.samples.artwork import paint, palette
 from tests.support.pictures import picture
 
