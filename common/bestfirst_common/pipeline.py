@@ -29,6 +29,7 @@ from bestfirst_common.methods.auto import AUTO, CALIBRATION
 from bestfirst_common.methods.method import Method, ObjectScores, Verification
 from bestfirst_common.methods.valle_picard_cord import PAIRWISE, RANSAC, ROTATION, VOTE
 from bestfirst_common.methods.wu_li_flierl import EMBEDDED, RERANK_3D, VISUAL
+from bestfirst_common.scoring.aligning import Aligner
 from bestfirst_common.scoring.assessment import Assessor
 from bestfirst_common.scoring.model import Model
 from bestfirst_common.scoring.patches import Patches
@@ -177,7 +178,7 @@ class Scorer:
         self._method, self._top = method_named(options.method), options.top
         assessor = Assessor(
             model or _shipped_model(),
-            lambda key, view, longest: pictures(key, view, longest, self._change),
+            Aligner(lambda key, view, longest: pictures(key, view, longest, self._change)),
             Patches(options),
         )
         self._shelf = Shelf(assessor, options) if _is_shelf(options) else None

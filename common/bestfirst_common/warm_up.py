@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bestfirst_common.geometry.pixels import Picture, agreement, align, render
+from bestfirst_common.geometry.pixels import Pair, Picture, align, render
 from bestfirst_common.index.tree import CODED_WORDS
 from bestfirst_common.index.tree_index import TreeIndex
 from bestfirst_common.pipeline import METHODS, in_a_row
@@ -42,7 +42,7 @@ def _compare_pixels() -> None:
     picture = Picture(np.full((16, 16, 4), 255, np.uint8), (0j, 1 + 1j))
     view_from_patch = np.diag([1 / 8, 1 / 8, 1])
     patch = render(picture, view_from_patch, 8, 8)
-    agreement(patch, align(picture, view_from_patch, patch), np.zeros((1, 2)))
+    _ = Pair(patch, align(picture, view_from_patch, patch)).agreement
 
 
 def _planted_object() -> tuple[ObjectModel, Batch]:

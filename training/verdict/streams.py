@@ -10,6 +10,7 @@ from bestfirst.query import PIXEL_BYTES
 from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_common.geometry.evidence import Evidence
 from bestfirst_common.pipeline import Geometry, Quantizer
+from bestfirst_common.scoring.aligning import Aligner
 from bestfirst_common.scoring.assessment import WORTH_A_LOOK, Assessment, Assessor
 from bestfirst_common.scoring.model import FROM_CLOSE_UP, PREDICTORS, Model
 from bestfirst_common.scoring.patches import Asking, Patches
@@ -47,7 +48,7 @@ def rows_of(
 ) -> Records:
     """ROW (n,): what the judge asks a model whose threshold is never reached."""
     options = Options((trial.query.size,), pixel_bytes=PIXEL_BYTES * pixels)
-    recorder = _Recorder(model, catalog.picture, Patches(options))
+    recorder = _Recorder(model, Aligner(catalog.picture), Patches(options))
     judge, photo = Judge(recorder, options), trial.query.ready()
     judge.evidence, judge.is_complete = evidence, True
     deciding, answer = judge.first_verdict(), None
@@ -90,7 +91,7 @@ class _Recorder(Assessor):
         self, evidence: Evidence, rows: Sequence[int], exempt: Sequence[int] = ()
     ) -> Asking[list[Assessment]]:
         assessed = yield from super().assess(evidence, rows, exempt)
-        if any(np.isfinite(one.predictors["close_grey"][0]) for one in assessed):
+        if any(np.isfinite(one.predictors["close_ups"][0]) for one in assessed):
             before = [replace(one, predictors=one.predictors.copy()) for one in assessed]
             for one in before:
                 one.predictors[[*FROM_CLOSE_UP]] = np.nan

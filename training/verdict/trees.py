@@ -38,9 +38,12 @@ SETTINGS = {
     "verbose": -1,
 }
 FOLDS = 4
-FALSE_ACCEPTS = 0.013
+DRAWN_WEIGHTS = (0.5, 0.18)
+"""Of a drawn kind's right and wrong candidates. Half of its queries are of a missing look-alike,
+which few real catalogs suffer. More weight on those refuses real photos that have glare."""
+FALSE_ACCEPTS = 0.02
 """The threshold lets this share of absent objects through, as a mean over the real sets."""
-GIVEN_UP = 0.001
+GIVEN_UP = 0.003
 """The share of right verdicts that ending a hopeless query may lose, at each of these:"""
 HOPELESS_AT = CHECKPOINTS[4:6]
 
@@ -76,7 +79,10 @@ class Table:
         sizes = Counter(trial.group for trial in self.trials)
         of_trials = np.array([math.sqrt(1000 / sizes[trial.group]) for trial in self.trials])
         features = np.maximum(self.rows["predictors"]["features"], CHECKPOINTS[0])
-        return np.asarray(of_trials[self.trial_of] * (CHECKPOINTS[0] / features) ** 0.25)
+        weights = of_trials[self.trial_of] * (CHECKPOINTS[0] / features) ** 0.25
+        is_drawn = self.where([trial.group in KINDS for trial in self.trials])
+        weights[is_drawn] *= np.where(self.rows["is_right"][is_drawn], *DRAWN_WEIGHTS)
+        return np.asarray(weights)
 
     def where(self, is_wanted: Sequence[bool]) -> Mask:
         return np.array(is_wanted)[self.trial_of]
@@ -164,7 +170,9 @@ def hopeless_bars(table: Table, confidences: Floats, threshold: float) -> dict[i
         np.maximum.at(best, table.trial_of[here], confidences[here])
         later = np.sort(best[is_right & (counts[accepted] > checkpoint)])
         affordable = int(GIVEN_UP * is_right.sum())
-        bars[checkpoint] = round(float(later[affordable]), 4) if affordable < len(later) else 0.0
+        bars[checkpoint] = (
+            round(float(later[affordable]), 4) if affordable < len(later) else threshold
+        )
     return bars
 
 

@@ -8,7 +8,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from bestfirst_common.geometry.evidence import _ease
+from bestfirst_common.geometry.evidence import ease_perspective
 from bestfirst_common.geometry.pixels import Picture
 from bestfirst_common.imaging.cropping import Crop
 from bestfirst_common.imaging.photo import read_photo
@@ -41,7 +41,7 @@ def in_whole_photo(detection: Detection, crop: Crop) -> Detection:
     """The detection, with its fit and its pairs in the longer sides of the uncropped photo."""
     left, top = crop.origin
     fit = detection.query_from_view @ [[1, 0, -left], [0, 1, -top], [0, 0, crop.side]]
-    _ease(fit, complex(*crop.in_photo.mean(axis=0)), crop.photo_extent)
+    ease_perspective(fit, complex(*crop.in_photo.mean(axis=0)), crop.photo_extent)
     pairs = detection.pairs
     if pairs is not None:
         pairs = np.hstack([pairs[:, :2], pairs[:, 2:] * crop.side + crop.origin])

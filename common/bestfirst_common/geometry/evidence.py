@@ -38,14 +38,11 @@ CANDIDATE = np.dtype(
         ("prior", np.float64),  # log odds from its votes and its pose
         ("llr", np.float64),  # of the inliers of all its fits
         ("votes", np.float64),
-        ("upright", np.float64),
-        ("same_place", np.float64),
         ("query_from_view", np.float64, (3, 3)),
         ("view_extent", np.float64, (2,)),
         ("centroid", np.complex128),  # of its inliers, in the query
         ("off_centre", np.float64),  # from the photo's centre to the view's, or 0 if it covers it
         # Means over the best fit's inliers.
-        ("contrast", np.float64),
         ("distinctness", np.float64),  # how much nearer they are than any other object's features
         ("residual", np.float64),
         ("triangulated", np.float64),  # the share that have a 3D point in the catalog
@@ -157,7 +154,7 @@ def new_inliers(
 
 
 def _candidates(fits: Fits, best: Ints, scores: Floats) -> Records:
-    candidates, poses = np.zeros(len(best), CANDIDATE), fits.predictors[best]
+    candidates = np.zeros(len(best), CANDIDATE)
     for name, values in (
         ("object", fits.objects),
         ("view", fits.views),
@@ -169,7 +166,6 @@ def _candidates(fits: Fits, best: Ints, scores: Floats) -> Records:
     ):
         candidates[name] = values[best]
     candidates["llr"] = scores - candidates["prior"]
-    candidates["upright"], candidates["same_place"] = poses["upright"], poses["same_place"]
     return candidates
 
 
@@ -223,7 +219,6 @@ def _describe(
             inlier["is_close"] = test["misalignment"] < 9 * test["variance"]
             anchor += share * one["view"]
             candidate["centroid"] += share * one["query"]
-            candidate["contrast"] += share * one["contrast"]
             candidate["distinctness"] += share * one["lead"]
             candidate["residual"] += share * math.sqrt(test["misalignment"])
             candidate["triangulated"] += share * (pairs[one["row"]]["component"] >= 0)
@@ -252,7 +247,7 @@ def _claim(row: int, correspondences: Records, llrs: Floats, explainers: Ints) -
 def _place(candidate: np.void, anchor: complex, photo_extent: Floats) -> None:
     """Put all four corners of the view before the camera, and measure how central it is."""
     query_from_view, (width, height) = candidate["query_from_view"], candidate["view_extent"]
-    _ease(query_from_view, anchor, candidate["view_extent"])
+    ease_perspective(query_from_view, anchor, candidate["view_extent"])
     centre = complex(photo_extent[0] / 2, photo_extent[1] / 2)
     seen = project(adjugate(query_from_view), centre)
     if not (0 <= seen.real <= width and 0 <= seen.imag <= height):
@@ -260,7 +255,7 @@ def _place(candidate: np.void, anchor: complex, photo_extent: Floats) -> None:
 
 
 @njit(cache=True, error_model="numpy")
-def _ease(fit: Floats, anchor: complex, extent: Floats) -> None:
+def ease_perspective(fit: Floats, anchor: complex, extent: Floats) -> None:
     """Keep the map at `anchor`, with as much of its perspective as the view's corners allow."""
     depth = fit[2, 0] * anchor.real + fit[2, 1] * anchor.imag + fit[2, 2]
     nearest = fit[2, 2] + min(fit[2, 0], 0.0) * extent[0] + min(fit[2, 1], 0.0) * extent[1]

@@ -1,7 +1,7 @@
 """How well a stored view agrees with a patch of the query photo, pixel for pixel.
 
 The view is warped onto the patch by its fit, and the fit is refined on the pixels (Lucas and
-Kanade, 1981). The measures are correlations, so that light and exposure do not matter.
+Kanade, 1981). Light and exposure must not matter to any of the measures.
 """
 
 import math
@@ -13,9 +13,10 @@ import cv2
 import numpy as np
 from numba import njit
 
+from bestfirst_common.geometry.comparator import Comparison, compare
 from bestfirst_common.geometry.homography import solve
-from bestfirst_common.imaging.backdrop import object_hull, object_outline
-from bestfirst_common.imaging.patches import as_ycbcr, corners_of, mapped, resample
+from bestfirst_common.imaging.backdrop import object_outline
+from bestfirst_common.imaging.patches import as_ycbcr, corners_of, resample
 from bestfirst_common.imaging.photo import read_photo
 from bestfirst_proto.arrays import Array, Floats
 from bestfirst_proto.patches import CELL
@@ -29,8 +30,6 @@ FAINT_DETAIL = 0.15
 ALIGNMENT_SPREAD = 0.06
 """How far the alignment expects to move a corner, in sides. Wider rescues rougher fits, and lets a
 wrong view bend to the patch."""
-WINDOW, STRIDE = 6, 3
-"""The side and the spacing of the squares whose correlations are compared, in patch pixels."""
 COLOURLESS = 1.5
 """A picture whose chroma stays within this many levels of grey says nothing about colour."""
 
@@ -46,16 +45,16 @@ class Picture:
 
     @classmethod
     def decode(cls, jpeg: bytes, longest: int) -> Self:
-        rgb = read_photo(jpeg, longest=longest, colour=True).pixels
-        hull, (height, width) = object_hull(rgb), rgb.shape[:2]
-        if hull is None:
-            hull = corners_of(width - 1, height - 1).astype(np.int32)
-        mask = cv2.fillConvexPoly(np.zeros((height, width), np.uint8), hull, (255,))
+        colours = as_ycbcr(read_photo(jpeg, longest=longest, colour=True).pixels)
+        height, width = colours.shape[:2]
+        # Every small mark is kept, since it may be what tells one edition from another.
+        hull = object_outline(colours, speck=0)
+        corners = corners_of(width, height) if hull is None else hull * max(height, width)
+        mask = np.zeros((height, width), np.uint8)
+        cv2.fillConvexPoly(mask, np.rint(corners).astype(np.int32), (255,))
         mask[[0, -1]] = mask[:, [0, -1]] = 0  # the edges repeat outside the view
-        low, high = (
-            complex(*corner) / max(height, width) for corner in (hull.min(0), hull.max(0) + 1)
-        )
-        return cls(cv2.merge([as_ycbcr(rgb), mask]), (low, high))
+        low, high = (complex(*end) / max(height, width) for end in (corners.min(0), corners.max(0)))
+        return cls(cv2.merge([colours, mask]), (low, high))
 
     @cached_property
     def outline(self) -> Floats | None:
@@ -63,7 +62,7 @@ class Picture:
         return object_outline(self.pixels[..., :3])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Patch:
     """Pixels of a query photo, or of a view as it would look there."""
 
@@ -78,12 +77,12 @@ class Patch:
     def detail(self) -> Floats:
         return _detail(self.luma, DETAIL_SIGMA)
 
-    @property
+    @cached_property
     def has_colour(self) -> bool:
         return bool(np.abs(self.chroma).max() > COLOURLESS)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rendering(Patch):
     view_from_patch: Floats
     """(3, 3): from the patch's pixels to the view's longer sides."""
@@ -96,19 +95,13 @@ class Rendering(Patch):
 class Agreement(NamedTuple):
     """Correlations run from −1 to 1. NaN is not known."""
 
-    grey: float = math.nan
-    detail: float = math.nan
-    local: float = math.nan
-    """The mean correlation of small windows, each free to shift by a pixel for parallax."""
-    worst_part: float = math.nan
-    """That of the worst ninth of the patch."""
-    best_part: float = math.nan
-    disagreeing: float = math.nan
-    """The share of the texture that lies in uncorrelated windows."""
-    away_from_inliers: float = math.nan
-    """The local correlation where no feature had vouched for it."""
-    texture: float = math.nan
-    """How many of the view's pixels had something to compare."""
+    likeness: float
+    """The comparator's log odds that both show the same thing."""
+    worst_cell: float
+    """Its highest log odds that a cell shows something else."""
+    differing: float
+    """The share of the cells that it expects to."""
+    detail: float
     colour: float = math.nan
     colour_error: float = math.nan
     tint: float = math.nan
@@ -148,37 +141,83 @@ def align(picture: Picture, view_from_patch: Floats, patch: Patch) -> Rendering:
     return render(picture, view_from_patch @ moved @ np.linalg.inv(patch_from_unit), width, height)
 
 
-def weakest_point(patch: Patch, view: Rendering, share: float) -> complex:
-    """The centre of the square where both have detail, and it agrees least. In patch pixels.
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """A patch, and a view that is aligned with it."""
 
-    Its area is `share` squared of the patch's. The object's edges, and likely glare, count less.
-    """
-    one, other = patch.detail, view.detail
-    products = (one * other, one * one, other * other)
-    both, first, second = (cv2.blur(product, (3, 3)) for product in products)
-    inside: Array = cv2.erode(patch.weights * view.weights, np.ones((3, 3)), borderValue=(0,))
-    mean, view_mean, spread, view_spread, _ = moments(patch.luma, view.luma, inside)
-    brighter = (patch.luma - mean) / (spread + 1) ** 0.5 - (view.luma - view_mean) / (
-        view_spread + 1
-    ) ** 0.5
-    glare = np.maximum(cv2.blur(brighter, (5, 5)), 0)
-    errors = (np.sqrt(np.abs(first * second)) - both + 0.01) * inside / (1 + 4 * glare**2)
-    side = max(round(share * math.sqrt(one.size)), 1)
-    sums = cv2.blur(errors, (side, side), anchor=(0, 0))
-    sums = sums[: max(one.shape[0] - side, 0) + 1, : max(one.shape[1] - side, 0) + 1]
-    return complex(*cv2.minMaxLoc(sums)[3]) + side * (0.5 + 0.5j)
+    patch: Patch
+    view: Rendering
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.patch.weights * self.view.weights
+
+    @cached_property
+    def detail(self) -> float:
+        return correlation(self.patch.detail, self.view.detail, self.weights)
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        patch, view, weights = self.patch, self.view, self.weights
+        has_colour = patch.has_colour and view.has_colour
+        return Agreement(
+            self._comparison.likeness,
+            float(self._comparison.differences.max()),
+            float(self._doubts.sum() * CELL**2 / (weights.sum() + 1)),
+            self.detail,
+            *(_colour_agreement(patch, view, weights) if has_colour else ()),
+        )
+
+    def most_doubtful(self, share: float, count: int) -> list[complex]:
+        """The centres of `count` squares, in patch pixels, where a difference is likeliest.
+
+        Each has `share` squared of the patch's area.
+        """
+        height, width = self.weights.shape
+        doubts = cv2.resize(self._doubts + 1e-4, (width, height)) * self.weights
+        side, centres = max(round(share * math.sqrt(height * width)), 1), []
+        for _ in range(count):
+            sums = cv2.blur(doubts, (side, side), anchor=(0, 0))
+            within = sums[: max(height - side, 0) + 1, : max(width - side, 0) + 1]
+            left, top = cv2.minMaxLoc(within)[3]
+            doubts[top : top + side, left : left + side] *= -1  # so the next lies elsewhere
+            centres.append(complex(left + side / 2, top + side / 2))
+        return centres
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        return compare(*comparator_inputs(self.patch, self.view))
+
+    @cached_property
+    def _doubts(self) -> Floats:
+        """For each cell, the probability that it differs."""
+        return 0.5 + 0.5 * np.tanh(self._comparison.differences / 2)
 
 
-def agreement(patch: Patch, view: Rendering, inliers: Floats) -> Agreement:
-    """`inliers` are (n, 2) points of the view, in its longer sides."""
+def comparator_inputs(patch: Patch, view: Patch) -> tuple[Floats, Floats]:
+    """Both patches as channels, with the light and the camera's tint taken out as far as can be."""
     weights = patch.weights * view.weights
-    points = mapped(np.linalg.inv(view.view_from_patch), inliers)
-    return Agreement(
-        correlation(patch.luma, view.luma, weights),
-        correlation(patch.detail, view.detail, weights),
-        *_local_agreement(patch.luma, view.fine, weights, points),
-        *(_colour_agreement(patch, view, weights) if patch.has_colour and view.has_colour else ()),
+    mean, view_mean, spread, view_spread, _ = moments(patch.luma, view.luma, weights)
+    pixels = cv2.merge(
+        [
+            (patch.luma - np.float32(mean)) / np.float32(math.sqrt(spread) + 4) * weights,
+            (view.luma - np.float32(view_mean)) / np.float32(math.sqrt(view_spread) + 4) * weights,
+            patch.detail * weights,
+            view.detail * weights,
+            patch.detail * view.detail * weights,
+            patch.luma * np.float32(1 / 128) * weights,
+            weights,
+        ]
     )
+    shares = cv2.resize(weights, patch.chroma.shape[1::-1], interpolation=cv2.INTER_AREA)
+    shares *= patch.has_colour and view.has_colour
+    seen, known = saturations(patch), saturations(view)
+    moved = seen - known - (shares * (seen - known)).sum() / (shares.sum() + 1e-6)
+    colours = np.stack([seen, known, 2 * moved, np.abs(seen - known) + 2j * np.abs(moved)], axis=2)
+    cells = np.dstack(
+        [(8 * colours * shares[..., None]).astype(np.complex64).view(np.float32), shares]
+    )
+    return np.asarray(pixels, np.float32), cells
 
 
 @njit(cache=True, error_model="numpy")
@@ -251,57 +290,6 @@ def _lucas_kanade(
         solve(system)
         for i in range(8):
             step[i] = min(max(step[i] + system[i, 8], -0.4), 0.4)  # corners stay before the camera
-
-
-@njit(cache=True, error_model="numpy")
-def _local_agreement(
-    luma: Floats, fine: Floats, weights: Floats, inliers: Floats
-) -> tuple[float, float, float, float, float, float]:
-    """The `Agreement` from `local` to `texture`. A window counts as far as either has texture."""
-    (height, width), margin = luma.shape, 2 * MARGIN
-    view = fine[margin : margin + 2 * height : 2, margin : margin + 2 * width : 2]
-    _, _, spread, view_spread, _ = moments(luma, view, weights)
-    parts, part_weights = np.zeros((3, 3), np.float64), np.zeros((3, 3), np.float64)
-    disagreeing = away = away_weight = texture = 0.0
-    for top in range(0, height - WINDOW + 1, STRIDE):
-        for left in range(0, width - WINDOW + 1, STRIDE):
-            own = luma[top : top + WINDOW, left : left + WINDOW]
-            inside = weights[top : top + WINDOW, left : left + WINDOW]
-            share, best, contrast, view_contrast = inside.sum() / WINDOW**2, -1.0, 0.0, 0.0
-            if share < 0.25:
-                continue
-            for down, across in ((0, 0), (0, -2), (0, 2), (-2, 0), (2, 0)):
-                y, x = margin + 2 * top + down, margin + 2 * left + across
-                shifted = fine[y : y + 2 * WINDOW : 2, x : x + 2 * WINDOW : 2]
-                _, _, first, second, both = moments(own, shifted, inside)
-                first, second = first / (spread + 4), second / (view_spread + 4)
-                both /= math.sqrt((spread + 4) * (view_spread + 4))
-                best = max(best, (both + 0.004) / math.sqrt((first + 0.004) * (second + 0.004)))
-                if down == across == 0:
-                    contrast, view_contrast = max(first, second), second
-            weight = share * contrast / (contrast + FAINT_DETAIL**2 * 2)
-            texture += STRIDE**2 * share * view_contrast / (view_contrast + FAINT_DETAIL**2 * 2)
-            x_mid, y_mid, nearest = left + WINDOW / 2, top + WINDOW / 2, math.inf
-            for point in range(len(inliers)):
-                apart = (inliers[point, 0] - x_mid) ** 2 + (inliers[point, 1] - y_mid) ** 2
-                nearest = min(nearest, apart)
-            remote = weight * nearest / (nearest + WINDOW**2)
-            away, away_weight = away + remote * best, away_weight + remote
-            disagreeing += weight * min(max(2.5 * (0.75 - best), 0.0), 1.0)
-            part = int(3 * y_mid / height), int(3 * x_mid / width)
-            parts[part] += weight * best
-            part_weights[part] += weight
-    total = part_weights.sum() + 1e-9
-    local = parts.sum() / total
-    means = (parts + local) / (part_weights + 1)  # a part with little texture says little
-    return (
-        local,
-        means.min(),
-        means.max(),
-        disagreeing / total,
-        away / (away_weight + 1e-9),
-        texture,
-    )
 
 
 def _colour_agreement(patch: Patch, view: Patch, weights: Floats) -> tuple[float, ...]:

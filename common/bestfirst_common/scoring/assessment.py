@@ -7,25 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bestfirst_common.geometry.evidence import Evidence
-from bestfirst_common.geometry.pixels import (
-    Agreement,
-    Patch,
-    Rendering,
-    agreement,
-    align,
-    correlation,
-    render,
-    weakest_point,
-)
+from bestfirst_common.geometry.pixels import Agreement, Pair, Patch, Rendering, correlation
+from bestfirst_common.scoring.aligning import Aligner
 from bestfirst_common.scoring.model import Model, predictors_of
-from bestfirst_common.scoring.patches import (
-    PICTURE_PIXELS,
-    Asking,
-    Patches,
-    Pictures,
-    Window,
-    pixels_needed,
-)
+from bestfirst_common.scoring.patches import PICTURE_PIXELS, Asking, Patches, Window
 from bestfirst_proto.arrays import Floats, Mask, Records
 
 WORTH_A_LOOK = 0.03
@@ -34,7 +19,9 @@ for. Above it they always can: features cannot see colour, or what lies between 
 PATCH_CELLS = 48
 """The size of the patch of a whole object: 454 bytes."""
 CERTAIN = 0.98
-"""Below this confidence after that patch, the place where it agrees least is seen from closer."""
+"""Below this confidence after that patch, its most doubtful places are seen from closer."""
+CLOSE_UPS_FROM = (0, 32, 64)
+"""The feature count from which each is asked for. Until then, more features are as good a buy."""
 CLOSE_UP_CELLS, CLOSE_UP_SIDE = 25, 0.36
 """A close-up has 246 bytes, and this share of the first patch's side."""
 CONTENDER_SHARE = 0.4
@@ -62,7 +49,7 @@ class Assessment:
 @dataclass(frozen=True)
 class Assessor:
     model: Model
-    pictures: Pictures
+    aligner: Aligner
     patches: Patches
 
     def screen(self, evidence: Evidence) -> list[Assessment]:
@@ -92,7 +79,8 @@ class Assessor:
         window, patch = self._window(first), None
         if seen := (yield from self.patches.at(window)):
             window, patch = seen
-        renderings = self._renderings(candidates, rows, window, patch)
+        pairs = self._pairs(candidates, rows, window, patch)
+        renderings = {row: pair.view for row, pair in pairs.items()}
         rows = [*renderings] or rows[:1]
 
         is_edition = np.zeros((len(rows), len(candidates)), np.bool_)
@@ -103,12 +91,8 @@ class Assessor:
         is_exempt = is_edition.copy()
         is_exempt[:, exempt] = True
         predictors = predictors_of(evidence, np.array(rows), is_exempt)
-        if patch and renderings:
-            found = [
-                agreement(patch, one, _view_points(evidence, row))
-                for row, one in renderings.items()
-            ]
-            _add_pixels(predictors, found, ~is_edition[:, rows])
+        if patch and pairs:
+            _add_pixels(predictors, [one.agreement for one in pairs.values()], ~is_edition[:, rows])
 
         patch_from_query = np.linalg.inv(window.query_from_patch)
         assessments = [
@@ -125,40 +109,39 @@ class Assessor:
         ]
         best = max(assessments, key=lambda one: one.confidence)
         is_unsure = WORTH_A_LOOK <= best.confidence < max(CERTAIN, self.model.threshold)
-        if patch and renderings and is_unsure:
-            centre = weakest_point(patch, renderings[best.row], CLOSE_UP_SIDE)
-            if closer := (yield from self.patches.at(_close_up(window, centre))):
-                assessments = [self._closer(evidence, one, *closer) for one in assessments]
+        if patch and pairs and is_unsure:
+            count = sum(evidence.feature_count >= least for least in CLOSE_UPS_FROM)
+            close_ups: dict[Patch, Window] = {}
+            for centre in pairs[best.row].most_doubtful(CLOSE_UP_SIDE, count):
+                if closer := (yield from self.patches.at(_close_up(window, centre))):
+                    close_ups[closer[1]] = closer[0]
+            assessments = [self._closer(candidates[one.row], one, close_ups) for one in assessments]
         return sorted(assessments, key=lambda one: -one.confidence)
 
     def _closer(
-        self, evidence: Evidence, first: Assessment, window: Window, patch: Patch
+        self, candidate: np.void, first: Assessment, close_ups: dict[Patch, Window]
     ) -> Assessment:
         """Fine print can mislead the first alignment, so the features' own fit is tried too."""
-        one, size = evidence.candidates[first.row], (window.width, window.height)
-        fits = first.view_from_query, np.linalg.inv(one["query_from_view"])
-        starts = [fit @ window.query_from_patch for fit in fits]
-        picture = self.pictures(one["object"], one["view"], pixels_needed(starts[0], *size))
-        if picture is None or first.confidence < WORTH_A_LOOK:
+        found = []
+        for patch, window in close_ups.items() if first.confidence >= WORTH_A_LOOK else ():
+            for fit in (first.view_from_query, np.linalg.inv(candidate["query_from_view"])):
+                pair = self.aligner.pair(candidate, fit @ window.query_from_patch, window, patch)
+            if pair:
+                found.append(pair.agreement)
+        if not found:
             return first
-        view = max(
-            (align(picture, start, patch) for start in starts),
-            key=lambda view: correlation(patch.detail, view.detail, patch.weights * view.weights),
-        )
-        found, predictors = (
-            agreement(patch, view, _view_points(evidence, first.row)),
-            first.predictors.copy(),
-        )
-        for name in ("grey", "detail", "local", "texture", "colour_error"):
-            predictors[f"close_{name}"] = getattr(found, name)
-        predictors["close_contrast"] = patch.detail.std() / (view.detail.std() + 0.01)
-        predictors["close_brightness"] = patch.luma.mean() - view.luma.mean()
+        predictors, likenesses = first.predictors.copy(), [one.likeness for one in found]
+        predictors["close_ups"] = len(found)
+        predictors["close_likeness"] = sum(likenesses) / len(found)
+        predictors["close_least_likeness"] = min(likenesses)
+        predictors["close_worst_cell"] = max(one.worst_cell for one in found)
+        predictors["close_differing"] = sum(one.differing for one in found) / len(found)
         return replace(first, confidence=float(self.model(predictors)[0]), predictors=predictors)
 
     def _window(self, candidate: np.void) -> Window:
         """What the photo shows of the candidate's object, without the view's plain backdrop."""
         low, high = candidate["shown_from"], candidate["shown_to"]
-        if picture := self.pictures(candidate["object"], candidate["view"], PICTURE_PIXELS):
+        if picture := self.aligner.pictures(candidate["object"], candidate["view"], PICTURE_PIXELS):
             start, end = picture.box
             start = complex(max(low.real, start.real), max(low.imag, start.imag))
             end = complex(min(high.real, end.real), min(high.imag, end.imag))
@@ -167,29 +150,20 @@ class Assessor:
         photo = int(candidate["photo"])
         return Window.on(photo, candidate["query_from_view"], low, high, PATCH_CELLS)
 
-    def _renderings(
+    def _pairs(
         self, candidates: Records, rows: list[int], window: Window, patch: Patch | None
-    ) -> dict[int, Rendering]:
+    ) -> dict[int, Pair]:
         """The contenders' views, aligned with the patch or else with the first of them."""
-        renderings: dict[int, Rendering] = {}
-        size, designs, target = (window.width, window.height), 0, patch
+        pairs: dict[int, Pair] = {}
+        designs = 0
         for row in rows if patch or len(rows) > 1 else ():
-            one = candidates[row]
-            view_from_patch = np.linalg.solve(one["query_from_view"], window.query_from_patch)
-            picture = self.pictures(
-                one["object"], one["view"], pixels_needed(view_from_patch, *size)
-            )
-            if picture is None:
-                continue
-            if target is None:
-                target = rendering = render(picture, view_from_patch, *size)
-            else:
-                rendering = align(picture, view_from_patch, target)
-            designs += not any(_is_edition(rendering, other) for other in renderings.values())
-            renderings[row] = rendering
+            start = np.linalg.solve(candidates[row]["query_from_view"], window.query_from_patch)
+            if pair := self.aligner.pair(candidates[row], start, window, patch):
+                designs += not any(_is_edition(pair.view, other.view) for other in pairs.values())
+                pairs[row], patch = pair, pair.patch
             if designs == CONTENDERS:
                 break
-        return renderings
+        return pairs
 
 
 def _close_up(window: Window, centre: complex) -> Window:
@@ -203,10 +177,6 @@ def _is_edition(one: Rendering, other: Rendering) -> bool:
     return correlation(one.detail, other.detail, weights) >= EDITION_CORRELATION
 
 
-def _view_points(evidence: Evidence, row: int) -> Floats:
-    return evidence.inliers_of(row)["view"].astype(np.complex128)[:, None].view(np.float64)
-
-
 def _add_pixels(predictors: Records, found: list[Agreement], may_rival: Mask) -> None:
     """`may_rival[n, m]` says whether the m-th is a rival of the n-th, unless they are one."""
     columns = dict(zip(Agreement._fields, np.array(found).T, strict=True))
@@ -214,7 +184,7 @@ def _add_pixels(predictors: Records, found: list[Agreement], may_rival: Mask) ->
         predictors[name] = values
     is_rival = may_rival & ~np.eye(len(found), dtype=bool)
     for name, values in (
-        ("detail_lead", columns["detail"]),
+        ("differing_lead", -columns["differing"]),
         ("colour_lead", -columns["colour_error"]),
     ):
         predictors[name] = values - np.fmax.reduce(np.where(is_rival, values, np.nan), axis=1)

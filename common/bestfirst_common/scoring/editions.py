@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from bestfirst_common.geometry.evidence import Evidence
-from bestfirst_common.geometry.pixels import Patch, Rendering, align, moments, render, saturations
+from bestfirst_common.geometry.pixels import Pair, Patch, Rendering, moments, saturations
 from bestfirst_common.imaging.fingerprint import visible_difference
 from bestfirst_common.scoring.assessment import Assessment, Assessor
-from bestfirst_common.scoring.patches import Asking, Window, pixels_needed
+from bestfirst_common.scoring.patches import Asking, Window
 from bestfirst_proto.arrays import Floats
 
 COMPARED_CELLS = 768
@@ -31,6 +31,8 @@ COLOUR_FIT = 0.35
 """To win by colour, an edition's own error must stay below this share of that difference."""
 RECOLOURED = 0.015
 """Editions that differ in grey are told apart by colour only if that differs by this much."""
+UNLIKE = -3.0
+"""With a lower likeness, even the edition that fits best is not the one in the photo."""
 FEATURE_LEAD = 0.6
 """Without pixels, an edition with less than this share of the best llr loses."""
 
@@ -80,14 +82,10 @@ def _renderings(
     target: Patch | None,
 ) -> dict[int, Rendering]:
     """Some candidates' views, aligned with `target` or else with the first of them."""
-    renderings, size = {}, (window.width, window.height)
+    renderings = {}
     for row, start in view_from_patch.items():
-        one = evidence.candidates[row]
-        if picture := assessor.pictures(one["object"], one["view"], pixels_needed(start, *size)):
-            renderings[row] = (
-                align(picture, start, target) if target else render(picture, start, *size)
-            )
-            target = target or renderings[row]
+        if pair := assessor.aligner.pair(evidence.candidates[row], start, window, target):
+            renderings[row], target = pair.view, pair.patch
     return renderings
 
 
@@ -110,7 +108,7 @@ def _most_different(differences: Floats) -> tuple[complex, complex]:
 
 
 def _unbeaten(patch: Patch, renderings: dict[int, Rendering]) -> list[int]:
-    """The rows that no other fits clearly better. Empty if the grey differs, and none fits it."""
+    """The rows that no other fits clearly better. Empty if the patch shows none of them."""
     weights = patch.weights * np.max([view.weights for view in renderings.values()], axis=0)
     views = min(
         ({row: _blurred(view, blur) for row, view in renderings.items()} for blur in BLURS),
@@ -133,6 +131,8 @@ def _unbeaten(patch: Patch, renderings: dict[int, Rendering]) -> list[int]:
         return is_recoloured and colour[by_colour] < colour_bar
 
     left = [row for row in views if not is_beaten(row)]
+    if all(Pair(patch, renderings[row]).agreement.likeness < UNLIKE for row in left):
+        return []
     return (
         left if fits_grey or len(left) < len(views) or max(grey_apart.values()) < GOOD_FIT else []
     )

@@ -10,7 +10,6 @@ import numpy as np
 from numba import njit
 
 from bestfirst_common.geometry.evidence import Evidence
-from bestfirst_common.geometry.pixels import Agreement
 from bestfirst_common.geometry.primitives import adjugate, project
 from bestfirst_proto.arrays import Floats, Ints, Mask, Records
 
@@ -20,15 +19,10 @@ MODEL_FILE = Path(__file__).with_name("model.json")
 FROM_FEATURES = {
     "features": 0,
     "objects": 0,  # in the catalog, up to SMALL_CATALOG
-    "mirrored": -1,
     "area": 0,  # that the object fills in the photo
     # As in a CANDIDATE.
     "llr": 1,
     "inliers": 1,
-    "votes": 1,
-    "upright": 1,
-    "same_place": 1,
-    "contrast": 1,
     "distinctness": 1,
     "residual": 0,
     "triangulated": 0,
@@ -42,20 +36,19 @@ FROM_FEATURES = {
     "vote_lead": 1,
 }
 FROM_PIXELS = {
-    **dict.fromkeys(Agreement._fields, 1),
-    **dict.fromkeys(("disagreeing", "colour_error", "tint"), -1),
-    **dict.fromkeys(("best_part", "texture", "colourfulness"), 0),
-    "detail_lead": 1,  # over the best rival that explains the same features
+    # As in an Agreement.
+    **dict.fromkeys(("likeness", "detail", "colour"), 1),
+    **dict.fromkeys(("worst_cell", "differing", "colour_error", "tint"), -1),
+    "colourfulness": 0,
+    "differing_lead": 1,  # over the best rival that explains the same features
     "colour_lead": 1,
 }
 FROM_CLOSE_UP = {
-    "close_grey": 1,
-    "close_detail": 1,
-    "close_local": 1,
-    "close_texture": 0,
-    "close_contrast": 0,  # these two compare the photo with the view, and so show glare
-    "close_brightness": 0,
-    "close_colour_error": -1,
+    "close_ups": 0,  # how many
+    "close_likeness": 1,
+    "close_least_likeness": 1,
+    "close_worst_cell": -1,
+    "close_differing": -1,
 }
 DIRECTIONS = FROM_FEATURES | FROM_PIXELS | FROM_CLOSE_UP
 PREDICTORS = np.dtype([(name, np.float64) for name in DIRECTIONS])
@@ -142,10 +135,8 @@ def _predictors(
     for number, row in enumerate(rows):
         one, own = candidates[row], predictors[number]
         own["features"], own["objects"] = feature_count, object_count
-        own["mirrored"], own["area"] = unmirrored_llr >= 0, _area(one)
-        own["llr"], own["inliers"], own["votes"] = one["llr"], one["inliers"], one["votes"]
-        own["upright"], own["same_place"] = one["upright"], one["same_place"]
-        own["contrast"], own["distinctness"] = one["contrast"], one["distinctness"]
+        own["area"], own["distinctness"] = _area(one), one["distinctness"]
+        own["llr"], own["inliers"] = one["llr"], one["inliers"]
         own["residual"], own["triangulated"] = one["residual"], one["triangulated"]
         own["inner"], own["beyond_mark"] = one["inner"], one["beyond_mark"]
         own["agreeing"], own["unexplained"] = one["agreeing"], one["unexplained"]

@@ -170,7 +170,7 @@ class Shelf:
 
     def _copy_of(self, detection: Detection, ties: tuple[Detection, ...] = ()) -> _Copy:
         span = _hull(_pairs(detection)[:, :2])
-        picture = self._assessor.pictures(detection.object, detection.view, PICTURE_PIXELS)
+        picture = self._assessor.aligner.pictures(detection.object, detection.view, PICTURE_PIXELS)
         outline = span
         if picture:
             whole = corners_of(*picture.pixels.shape[1::-1]) / max(picture.pixels.shape[:2])

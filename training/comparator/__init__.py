@@ -1,0 +1,1 @@
+"""Trains the network that compares a patch of a photo with a view."""
