@@ -48,7 +48,8 @@ def rows_of(
 ) -> Records:
     """ROW (n,): what the judge asks a model whose threshold is never reached."""
     options = Options((trial.query.size,), pixel_bytes=PIXEL_BYTES * pixels)
-    recorder = _Recorder(model, Aligner(catalog.picture), Patches(options))
+    # This model knows nothing of pixels, so it cannot tell which candidates are worth a close-up.
+    recorder = _Recorder(model, Aligner(catalog.picture), Patches(options), WORTH_A_LOOK)
     judge, photo = Judge(recorder, options), trial.query.ready()
     judge.evidence, judge.is_complete = evidence, True
     deciding, answer = judge.first_verdict(), None

@@ -1,5 +1,7 @@
 """Aligning a query's candidates with its patches, and not again while their fits stay the same."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from bestfirst_common.geometry.pixels import Pair, Patch, align, render
@@ -9,11 +11,13 @@ from bestfirst_proto.arrays import Floats
 
 SAME_START = 1.5
 """In patch pixels. From two fits that are this close, the alignment finds the same one."""
+KEPT_PICTURES = 6
+"""The catalog does not cache large ones, and a query's close-ups need the same few."""
 
 
 class Aligner:
     def __init__(self, pictures: Pictures) -> None:
-        self.pictures = pictures
+        self.pictures = lru_cache(KEPT_PICTURES)(pictures)
         self._known: dict[tuple[Patch, int, int], tuple[Pair, list[Floats]]] = {}
         """The best pair for a patch and a view, and the corners of the fits that were tried."""
 

@@ -20,6 +20,8 @@ PATCH_CELLS = 48
 """The size of the patch of a whole object: 454 bytes."""
 CERTAIN = 0.98
 """Below this confidence after that patch, its most doubtful places are seen from closer."""
+WORTH_A_CLOSE_UP = 0.5
+"""From below this, close-ups brought no candidate of the training queries up to the threshold."""
 CLOSE_UPS_FROM = (0, 32, 64)
 """The feature count from which each is asked for. Until then, more features are as good a buy."""
 CLOSE_UP_CELLS, CLOSE_UP_SIDE = 25, 0.36
@@ -51,6 +53,7 @@ class Assessor:
     model: Model
     aligner: Aligner
     patches: Patches
+    worth_a_close_up: float = WORTH_A_CLOSE_UP
 
     def screen(self, evidence: Evidence) -> list[Assessment]:
         """The first candidate of each place, by its features, as if it were alone there."""
@@ -108,7 +111,7 @@ class Assessor:
             )
         ]
         best = max(assessments, key=lambda one: one.confidence)
-        is_unsure = WORTH_A_LOOK <= best.confidence < max(CERTAIN, self.model.threshold)
+        is_unsure = self.worth_a_close_up <= best.confidence < max(CERTAIN, self.model.threshold)
         if patch and pairs and is_unsure:
             count = sum(evidence.feature_count >= least for least in CLOSE_UPS_FROM)
             close_ups: dict[Patch, Window] = {}
@@ -123,7 +126,7 @@ class Assessor:
     ) -> Assessment:
         """Fine print can mislead the first alignment, so the features' own fit is tried too."""
         found = []
-        for patch, window in close_ups.items() if first.confidence >= WORTH_A_LOOK else ():
+        for patch, window in close_ups.items() if first.confidence >= self.worth_a_close_up else ():
             for fit in (first.view_from_query, np.linalg.inv(candidate["query_from_view"])):
                 pair = self.aligner.pair(candidate, fit @ window.query_from_patch, window, patch)
             if pair:
