@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import cv2
 from prometheus_client import Gauge, Histogram
 
 from bestfirst_common.features.sift import keep_freed_memory
@@ -56,6 +57,7 @@ class StageService(Service):
 
     def prepare(self) -> None:
         keep_freed_memory()
+        cv2.setNumThreads(1)  # waking another for a patch costs more than it saves
         warm_up()
 
     def work(self, ready: list[Any]) -> None:

@@ -30,11 +30,14 @@ def object_outline(pixels: Array, speck: float = SPECK) -> Floats | None:
     left, right, top, bottom = (side.mean() < SPECK for side in sides)
     if not ((left and right) or (top and bottom)):
         return None
-    _, marks, sizes, _ = cv2.connectedComponentsWithStats(is_edge.astype(np.uint8))
-    is_kept = is_edge & (sizes[:, cv2.CC_STAT_AREA] >= speck * is_edge.sum())[marks]
-    if not is_kept.any():
+    kept = is_edge.astype(np.uint8)
+    if speck:
+        _, marks, sizes, _ = cv2.connectedComponentsWithStats(kept)
+        kept &= (sizes[:, cv2.CC_STAT_AREA] >= speck * np.count_nonzero(kept)).take(marks)
+    contours, _ = cv2.findContours(kept, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not contours:
         return None
-    outline = simplified(np.argwhere(is_kept)[:, ::-1])  # a step lies at its pixel's top left
+    outline = simplified(np.vstack(contours)[:, 0])  # a step lies at its pixel's top left
     is_large = cv2.contourArea(outline.astype(np.float32)) > LEAST_AREA * is_edge.size
     return outline / max(is_edge.shape) if is_large else None
 
