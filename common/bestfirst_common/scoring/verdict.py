@@ -20,7 +20,7 @@ PATIENCE = 248
 PLAUSIBLE = 0.3
 """A candidate of this confidence is no answer, but another cannot be preferred to it."""
 BEYOND_A_MARK = 1.0
-"""A logo's features tend to come first. Without pixels, a search waits for this llr elsewhere."""
+"""A logo's features tend to come first. Without pixels, a match needs this llr elsewhere."""
 PICTURE_SHARE = 0.15
 """An object and a picture of it each have at least this share of the other's llr."""
 SURELY_FLAT = 30
@@ -144,7 +144,7 @@ class Judge:
                 break
             place = yield from self._examine(evidence, row)
             confidences[row] = place.choices[0].confidence
-            if confidences[row] >= self._model.threshold:
+            if confidences[row] >= self._model.threshold and not _may_be_a_mark(evidence, place):
                 accepted.append(place)
                 if not find_all:
                     break
@@ -272,11 +272,12 @@ def scores_of(evidence: Evidence) -> Floats:
 def _is_settled(evidence: Evidence, place: _Place) -> bool:
     """Whether more features are unlikely to add anything to this answer."""
     shows_shape = place.shape == SOLID or _is_surely_flat(evidence, place.row)
+    return not place.is_ambiguous and (shows_shape or not evidence.brings_positions)
+
+
+def _may_be_a_mark(evidence: Evidence, place: _Place) -> bool:
     has_pixels = np.isfinite(place.choices[0].predictors["detail"][0])
-    may_be_a_mark = not has_pixels and evidence.candidates[place.row]["beyond_mark"] < BEYOND_A_MARK
-    return not (place.is_ambiguous or may_be_a_mark) and (
-        shows_shape or not evidence.brings_positions
-    )
+    return not has_pixels and evidence.candidates[place.row]["beyond_mark"] < BEYOND_A_MARK
 
 
 def _is_surely_flat(evidence: Evidence, row: int) -> bool:

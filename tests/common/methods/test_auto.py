@@ -74,10 +74,7 @@ def test_the_right_descriptors_in_the_wrong_places_are_no_match(index):
     ids=["logo", "banner", "stamp", "frame"],
 )
 @pytest.mark.parametrize("objects", [1, 30])
-def test_a_shared_mark_is_no_match(is_mark, objects, request):
-    if request.node.callspec.id == "30-stamp":
-        reason = "without pixels, a large central mark just passes where no rival shares it"
-        request.applymarker(pytest.mark.xfail(reason=reason))
+def test_a_shared_mark_is_no_match(is_mark, objects):
     mark = VIEWS[0][is_mark(*VIEWS[0].keypoints.T[:2])]
     rest = STRANGER[~is_mark(*STRANGER.keypoints.T[:2])]
     query, index = seen(Received.join([mark, rest])), index_of(*VIEWS[:objects])
