@@ -38,9 +38,10 @@ SETTINGS = {
     "verbose": -1,
 }
 FOLDS = 4
-DRAWN_WEIGHTS = (0.5, 0.18)
-"""Of a drawn kind's right and wrong candidates. Half of its queries are of a missing look-alike,
-which few real catalogs suffer. More weight on those refuses real photos that have glare."""
+DRAWN_WEIGHT = 0.6
+PARTLY_ALIKE, PARTLY_ALIKE_WEIGHT = ("frames", "labels", "packs"), 0.3
+"""These kinds' wrong candidates differ in one place, as real photos with glare do. Half of their
+queries are of a missing look-alike, which few real catalogs suffer, so those count for less."""
 FALSE_ACCEPTS = 0.02
 """The threshold lets this share of absent objects through, as a mean over the real sets."""
 GIVEN_UP = 0.003
@@ -80,8 +81,9 @@ class Table:
         of_trials = np.array([math.sqrt(1000 / sizes[trial.group]) for trial in self.trials])
         features = np.maximum(self.rows["predictors"]["features"], CHECKPOINTS[0])
         weights = of_trials[self.trial_of] * (CHECKPOINTS[0] / features) ** 0.25
-        is_drawn = self.where([trial.group in KINDS for trial in self.trials])
-        weights[is_drawn] *= np.where(self.rows["is_right"][is_drawn], *DRAWN_WEIGHTS)
+        weights[self.where([trial.group in KINDS for trial in self.trials])] *= DRAWN_WEIGHT
+        is_alike = self.where([trial.group in PARTLY_ALIKE for trial in self.trials])
+        weights[is_alike & ~self.rows["is_right"]] *= PARTLY_ALIKE_WEIGHT
         return np.asarray(weights)
 
     def where(self, is_wanted: Sequence[bool]) -> Mask:

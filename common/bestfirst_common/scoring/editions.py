@@ -31,8 +31,9 @@ COLOUR_FIT = 0.35
 """To win by colour, an edition's own error must stay below this share of that difference."""
 RECOLOURED = 0.015
 """Editions that differ in grey are told apart by colour only if that differs by this much."""
-UNLIKE = -3.0
-"""With a lower likeness, even the edition that fits best is not the one in the photo."""
+UNLIKE, LIKE = -3.0, 1.5
+"""The comparator's likeness below which the photo does not show an edition, and above which it
+does. Between them, or if two editions pass, the errors in grey and colour decide."""
 FEATURE_LEAD = 0.6
 """Without pixels, an edition with less than this share of the best llr loses."""
 
@@ -109,6 +110,10 @@ def _most_different(differences: Floats) -> tuple[complex, complex]:
 
 def _unbeaten(patch: Patch, renderings: dict[int, Rendering]) -> list[int]:
     """The rows that no other fits clearly better. Empty if the patch shows none of them."""
+    likeness = {row: Pair(patch, view).agreement.likeness for row, view in renderings.items()}
+    possible = [row for row in renderings if likeness[row] >= UNLIKE]
+    if not possible or (len(possible) == 1 and likeness[possible[0]] > LIKE):
+        return possible
     weights = patch.weights * np.max([view.weights for view in renderings.values()], axis=0)
     views = min(
         ({row: _blurred(view, blur) for row, view in renderings.items()} for blur in BLURS),
@@ -131,11 +136,8 @@ def _unbeaten(patch: Patch, renderings: dict[int, Rendering]) -> list[int]:
         return is_recoloured and colour[by_colour] < colour_bar
 
     left = [row for row in views if not is_beaten(row)]
-    if all(Pair(patch, renderings[row]).agreement.likeness < UNLIKE for row in left):
-        return []
-    return (
-        left if fits_grey or len(left) < len(views) or max(grey_apart.values()) < GOOD_FIT else []
-    )
+    is_told = fits_grey or len(left) < len(views) or max(grey_apart.values()) < GOOD_FIT
+    return [row for row in left if is_told and row in possible]
 
 
 def _blurred(view: Patch, sigma: float) -> Patch:

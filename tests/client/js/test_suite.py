@@ -64,7 +64,7 @@ def site(server, sample, known_photos, stranger, tmp_path_factory):
         "copies": copies,
         "names": [photo.parent.name for photo in photos],
         "fields": [field.name for field in fields(Update)],
-        "features": pack(QueryFeatures.of(photos[0]).first(120), "sift").hex(),
+        "features": pack(QueryFeatures.of(photos[0]).first(248), "sift").hex(),
         "vectors": json.loads((ROOT / "proto/test-vectors.json").read_bytes()),
         "reply": {
             "packed": msgpack.packb(REPLY | {"huge": 2**63 + 1}).hex(),
