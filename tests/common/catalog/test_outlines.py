@@ -51,14 +51,15 @@ def model_of(folder):
 
 def test_the_wall_is_no_longer_the_object(catalog):
     moved = placed(OTHER_WALL, 300, 120)
-    assert catalog.search(WALL).verdict == "no_match"
+    outlined = catalog.search(WALL)
+    assert outlined.verdict == "no_match"
     result = catalog.search(moved, early_stop=False)
     assert result.object == "box"
     assert np.allclose(result.object_outline, np.add(CORNERS, (100, 30)), atol=4)
     [found] = catalog.search(moved, find_all=True).objects
     assert np.allclose(found.object_outline, result.object_outline, atol=12)
     catalog.set_outline("box", 0, None)
-    assert catalog.search(WALL).object == "box"
+    assert outlined.confidence < 0.1 < 0.5 < catalog.search(WALL).confidence
 
 
 def test_a_result_still_refers_to_the_whole_photo(catalog):
