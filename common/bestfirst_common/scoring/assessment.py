@@ -159,11 +159,13 @@ class Assessor:
         """The contenders' views, aligned with the patch or else with the first of them."""
         pairs: dict[int, Pair] = {}
         designs = 0
-        for row in rows if patch or len(rows) > 1 else ():
-            start = np.linalg.solve(candidates[row]["query_from_view"], window.query_from_patch)
-            if pair := self.aligner.pair(candidates[row], start, window, patch):
-                designs += not any(_is_edition(pair.view, other.view) for other in pairs.values())
-                pairs[row], patch = pair, pair.patch
+        starts = {
+            row: np.linalg.solve(candidates[row]["query_from_view"], window.query_from_patch)
+            for row in (rows if patch or len(rows) > 1 else ())
+        }
+        for row, pair in self.aligner.pairs(candidates, starts, window, patch):
+            designs += not any(_is_edition(pair.view, other.view) for other in pairs.values())
+            pairs[row] = pair
             if designs == CONTENDERS:
                 break
         return pairs

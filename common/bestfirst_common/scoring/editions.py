@@ -42,13 +42,13 @@ def tell_apart(
     assessor: Assessor, evidence: Evidence, editions: Sequence[Assessment]
 ) -> Asking[tuple[list[Assessment], bool]]:
     """Those of `editions` that the photo may show, and whether they are copies of one picture."""
-    candidates, first = evidence.candidates, editions[0]
+    aligner, candidates, first = assessor.aligner, evidence.candidates, editions[0]
     own = candidates[first.row]
     frame = Window.on(0, np.eye(3), 0j, complex(*own["view_extent"]), COMPARED_CELLS)
     query_from_frame = np.linalg.solve(first.view_from_query, frame.query_from_patch)
     in_photo = Window(int(own["photo"]), query_from_frame, frame.width, frame.height)
     starts = {one.row: one.view_from_query @ query_from_frame for one in editions}
-    views = _renderings(assessor, evidence, starts, in_photo, None)
+    views = {row: pair.view for row, pair in aligner.pairs(candidates, starts, in_photo, None)}
     unseen = in_photo.within(assessor.patches.extent(in_photo.photo))
 
     left, has_looked = list(views), False
@@ -64,7 +64,7 @@ def tell_apart(
         (window, patch), has_looked = seen, True
         frame_from_patch = np.linalg.solve(query_from_frame, window.query_from_patch)
         starts = {row: views[row].view_from_patch @ frame_from_patch for row in left}
-        unbeaten = _unbeaten(patch, _renderings(assessor, evidence, starts, window, patch))
+        unbeaten = _unbeaten(patch, dict(aligner.pairs(candidates, starts, window, patch)))
         if not unbeaten:  # the place is hidden, or the photo shows an edition that is not here
             break
         left = unbeaten
@@ -73,21 +73,6 @@ def tell_apart(
         left = [row for row in left if candidates[row]["llr"] >= FEATURE_LEAD * most]
     are_copies = not any(_difference(views[left[0]], views[row]).any() for row in left[1:])
     return [one for one in editions if one.row in left], are_copies
-
-
-def _renderings(
-    assessor: Assessor,
-    evidence: Evidence,
-    view_from_patch: dict[int, Floats],
-    window: Window,
-    target: Patch | None,
-) -> dict[int, Rendering]:
-    """Some candidates' views, aligned with `target` or else with the first of them."""
-    renderings = {}
-    for row, start in view_from_patch.items():
-        if pair := assessor.aligner.pair(evidence.candidates[row], start, window, target):
-            renderings[row], target = pair.view, pair.patch
-    return renderings
 
 
 def _difference(one: Rendering, other: Rendering) -> Floats:
@@ -108,12 +93,13 @@ def _most_different(differences: Floats) -> tuple[complex, complex]:
     return 0j, complex(*differences.shape[::-1])
 
 
-def _unbeaten(patch: Patch, renderings: dict[int, Rendering]) -> list[int]:
+def _unbeaten(patch: Patch, pairs: dict[int, Pair]) -> list[int]:
     """The rows that no other fits clearly better. Empty if the patch shows none of them."""
-    likeness = {row: Pair(patch, view).agreement.likeness for row, view in renderings.items()}
-    possible = [row for row in renderings if likeness[row] >= UNLIKE]
+    likeness = {row: pair.agreement.likeness for row, pair in pairs.items()}
+    possible = [row for row in pairs if likeness[row] >= UNLIKE]
     if not possible or (len(possible) == 1 and likeness[possible[0]] > LIKE):
         return possible
+    renderings = {row: pair.view for row, pair in pairs.items()}
     weights = patch.weights * np.max([view.weights for view in renderings.values()], axis=0)
     views = min(
         ({row: _blurred(view, blur) for row, view in renderings.items()} for blur in BLURS),
