@@ -12,7 +12,6 @@ from bestfirst_common.geometry.evidence import ease_perspective
 from bestfirst_common.geometry.pixels import Picture
 from bestfirst_common.imaging.cropping import Crop
 from bestfirst_common.imaging.photo import read_photo
-from bestfirst_common.imaging.stored_photo import encode_jpeg
 from bestfirst_common.scoring.verdict import Detection
 from bestfirst_proto.arrays import Floats
 
@@ -26,7 +25,7 @@ class CroppedPicture(Picture):
         """The box is decoded as any view is, so a plain margin within a loose outline goes too."""
         ample = math.ceil(2 * longest / crop.side)
         rgb, mask = crop.cut(read_photo(jpeg, longest=ample, colour=True).pixels)
-        boxed = Picture.decode(encode_jpeg(rgb), longest)
+        boxed = Picture.decode(rgb, longest)
         boxed.pixels[..., 3] &= cv2.resize(
             mask, boxed.pixels.shape[1::-1], interpolation=cv2.INTER_AREA
         )

@@ -44,8 +44,8 @@ class Picture:
     """The corners of the box around the object, in longer sides."""
 
     @classmethod
-    def decode(cls, jpeg: bytes, longest: int) -> Self:
-        colours = as_ycbcr(read_photo(jpeg, longest=longest, colour=True).pixels)
+    def decode(cls, photo: bytes | Array, longest: int) -> Self:
+        colours = as_ycbcr(read_photo(photo, longest=longest, colour=True).pixels)
         height, width = colours.shape[:2]
         # Every small mark is kept, since it may be what tells one edition from another.
         hull = object_outline(colours, speck=0)
