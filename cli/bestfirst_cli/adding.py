@@ -92,6 +92,7 @@ class AddReport:
         self._gathered.note_outcome(outcome)
         if self._as_json:
             line = vars(outcome) | {"errors": list(map(str, outcome.errors))}
+            line["left_out"] = [*outcome.left_out.values()]
             del line["photos"]
             print(json.dumps(line), flush=True)
         elif outcome.status == "updated" or (self._dry_run and outcome.status == "added"):

@@ -26,7 +26,7 @@ from bestfirst_proto.errors import (
     UnavailableError,
     error_from,
 )
-from bestfirst_services.gateway.changes import Added, Refusal
+from bestfirst_services.gateway.changes import Refusal, Submitted
 from bestfirst_services.gateway.limits import MAX_UPLOAD_BYTES
 from bestfirst_services.settings import is_loopback
 
@@ -75,8 +75,9 @@ class RemoteCatalog:
             uploads = _uploads(entry, known, unsent)
             yield _combined(unsent, [self._submit(entry.id, upload, dry_run) for upload in uploads])
 
-    def edit(self, id: str, *, tags: Sequence[str] | None = None) -> CatalogObject:
-        return _object(self._ask("PATCH", f"v1/objects/{_in_path(id)}", json={"tags": tags}))
+    def retag(self, *ids: str, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+        asked = {"ids": [as_text(id) for id in ids], "add": add, "remove": remove}
+        self._ask("POST", "v1/taggings", json=asked)
 
     def remove(self, *ids: str) -> None:
         self._ask("POST", "v1/removals", json={"ids": [as_text(id) for id in ids]})
@@ -90,6 +91,10 @@ class RemoteCatalog:
     def holders(self, digests: Sequence[str]) -> Sequence[HeldPhoto]:
         held = self._ask("POST", "v1/holders", json={"digests": digests}).json()
         return [HeldPhoto(**one) for one in held]
+
+    def release(self, photo: HeldPhoto) -> None:
+        edit = {"id": photo.id, "remove_views": [photo.digest], "is_move": True}
+        self._ask("POST", "v1/edits", files={"edit": (None, json.dumps(edit).encode())})
 
     def count(self, *, tag: str | None = None) -> int:
         return int(self._ask("GET", "v1/objects", limit=1, tag=tag).json()["total"])
@@ -133,13 +138,13 @@ class RemoteCatalog:
         return None
 
     def _submit(self, id: str, upload: Upload, dry_run: bool) -> Outcome:
-        fields = [("entry", (None, json.dumps(upload.entry).encode()))]
+        fields = [("entry", (None, json.dumps(upload.entry, default=vars).encode()))]
         files = [*fields, *(("photo", ("photo", data)) for data in upload.files)]
         try:
             answer = self._ask("POST", "v1/entries", files=files, dry_run=dry_run)
         except RequestError as error:
             return Outcome(id, "failed", errors=[error])
-        return Added.model_validate_json(answer.content).outcome()
+        return Submitted.model_validate_json(answer.content).outcome()
 
     def _ask(
         self, method: str, path: str, json: Any = None, files: Any = None, **query: object
@@ -218,11 +223,15 @@ def _uploads(entry: Entry, known: CatalogObject | None, unsent: Outcome) -> Iter
 def _combined(unsent: Outcome, outcomes: list[Outcome]) -> Outcome:
     status = min((outcome.status for outcome in outcomes), key=_STATUSES.index)
     whole = Outcome(outcomes[0].id, "failed" if status == "no_photos" and unsent.errors else status)
-    if whole.status != "failed":
-        whole.cleared, whole.photos = unsent.cleared, unsent.photos
     for outcome in (unsent, *outcomes):
         for name in ("added", "replaced", "skipped", "warnings", "errors"):
             getattr(whole, name).extend(getattr(outcome, name))
+        whole.left_out |= outcome.left_out
+        whole.restored |= outcome.restored
+    whole.kept = outcomes[0].kept  # each request has all the fields
+    if whole.status != "failed":
+        whole.cleared = [name for name in unsent.cleared if name not in whole.kept]
+        whole.photos = {one: at for one, at in unsent.photos.items() if one not in whole.left_out}
     return whole
 
 

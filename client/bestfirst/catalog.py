@@ -133,6 +133,10 @@ class Catalog(Searcher):
         self._editor.add(Entry(self.get(id).id, metadata=metadata, tags=tags))
         return self.get(id)
 
+    def retag(self, *ids: str, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+        """Add and remove these tags, and leave the others. If one id is unknown, none changes."""
+        self._editor.retag(ids, add, remove)
+
     def remove(self, *ids: str) -> None:
         """Remove these objects and wipe their photos. If one id is unknown, none is removed."""
         self._editor.remove(ids)
@@ -199,6 +203,10 @@ class Catalog(Searcher):
         """The views that were made of the photos with these SHA-256 digests, up to 900."""
         with self._database.reading() as connection:
             return records.read_holders(connection, digests, self._scope.tag)
+
+    def release(self, photo: HeldPhoto) -> None:
+        """For imports: take a view from its object, because another has the photo now."""
+        self._editor.edit(Edit(photo.id, remove_views=[photo.digest], is_move=True))
 
     def photo(self, id: str, view: str | int = 0) -> bytes:
         """The JPEG that a view, given by name or number, is stored as."""

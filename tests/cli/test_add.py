@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
+from bestfirst import Catalog
 from bestfirst_cli.main import main
 from tests.support.catalogs import contents
 from tests.support.pictures import picture, write_pictures
@@ -227,3 +228,127 @@ def test_a_sheet_that_matches_nothing_says_so(run):
         assert "Nothing matches the 2 ids in t.csv" in done.err and "no photo" not in done.err
     Path("t.csv").write_text("id,title\n")
     assert "t.csv has no row with an id" in run("add", "--csv", "t.csv", status=1).err
+
+
+def edit(id, **changes):
+    with Catalog("bestfirst-catalog") as catalog:
+        catalog.edit(id, **changes)
+
+
+def write_sheet(*rows):
+    Path("t.csv").write_text("\n".join(["id,title,room,note,tags", *rows]))
+    return "add", "p", "--csv", "t.csv", "--tag", "new"
+
+
+@pytest.fixture
+def edited(run):
+    """An import, and then an edit of each kind. Gives the import's command."""
+    write_pictures(Path("p"), {"vase/a.jpg": 1, "vase/b.jpg": 2})
+    run(*(command := write_sheet("vase,Vaze,4,,hall;clay")))
+    edit("vase", metadata={"title": "Vase", "note": "chipped", "own": 1}, tags=["clay", "loan"])
+    run("remove", "vase", "--view", "b.jpg")
+    return command
+
+
+def test_repeating_an_import_undoes_no_edit_until_it_is_told_to(run, edited):
+    before = contents("bestfirst-catalog")
+    summary = run(*edited, "--json").rows[-1]["summary"]
+    assert contents("bestfirst-catalog") == before
+    assert summary["edits_kept"] == [f"{one} of vase" for one in ("title", "room", "note", "tags")]
+    assert (summary["removed_photos"], summary["cleared"]) == (["b.jpg of vase"], 0)
+    run(*edited, "--overwrite")
+    [vase] = run("list", "--json").rows
+    assert vase["metadata"] == {"title": "Vaze", "room": "4", "own": 1}
+    assert (vase["tags"], vase["views"]) == (["clay", "hall", "new"], 2)
+    assert run(*edited).err == ""
+
+
+def test_what_changed_in_the_sheet_applies_and_an_edit_that_it_overwrites_is_quoted(run, edited):
+    done = run(*write_sheet("vase,Vaze,5,mended,hall;glass"))
+    assert listed(run, "metadata") == {
+        "vase": {"title": "Vase", "room": "5", "note": "mended", "own": 1}
+    }
+    assert listed(run, "tags") == {"vase": ["glass", "loan"]}
+    assert "“note” of vase, which was “chipped”" in done.err and "1 warning" in done.out
+    assert "warning" not in run(*write_sheet("vase,Vaze,4,,hall;glass")).out
+    assert listed(run, "metadata") == {"vase": {"title": "Vase", "room": "4", "own": 1}}
+
+
+def test_edits_outlive_a_move_to_another_catalog(run, edited):
+    run("export", "out")
+    for command in (["add", "out"], edited, ["add", "out"]):
+        run(*command, "--catalog", "copy")
+        assert contents("copy") == contents("bestfirst-catalog")
+
+
+def test_naming_an_object_gives_it_a_removed_photo_or_tag_again(run, edited):
+    for _ in range(2):
+        run("add", "--id", "vase", "p/vase/b.jpg", "--tag", "new")
+        assert (listed(run, "views"), "new" in listed(run, "tags")["vase"]) == ({"vase": 2}, True)
+        run("remove", "vase", "--tag", "new")
+    assert "b.jpg" not in run(*edited).err
+
+
+def test_a_metadata_file_undoes_neither_a_sheet_nor_an_edit(run):
+    file = write_pictures(Path("p"), {"vase/a.jpg": 1}) / "vase" / "metadata.json"
+    file.write_text('{"title": "Vaze", "room": 4, "year": 1900}')
+    run("add", "p")
+    edit("vase", metadata={"title": "Vaze", "room": 5, "year": 1900, "own": 1})
+    Path("t.csv").write_text("id,title\nvase,Vase")
+    run("add", "p", "--csv", "t.csv")
+    file.write_text('{"title": "Vaze", "room": 4, "maker": "Ito"}')
+    run("add", "p")
+    expected = {"title": "Vase", "room": 5, "own": 1, "maker": "Ito"}
+    assert listed(run, "metadata") == {"vase": expected}
+    Path("t.csv").write_text("id,title\nvase,")
+    run("add", "p", "--csv", "t.csv")
+    assert listed(run, "metadata") == {"vase": expected | {"title": "Vaze"}}
+
+
+def test_an_export_does_not_bring_back_an_outline_that_was_reset(run):
+    with Catalog("first") as first, Catalog("bestfirst-catalog") as catalog:
+        first.add("vase", picture(1))
+        first.set_outline("vase", 0, [(0, 0), (200, 0), (0, 150)])
+        first.export("out")
+        run("add", "out")
+        catalog.set_outline("vase", 0, None)
+        first.export("again")
+        run("add", "again")
+        assert not catalog.outline("vase").by_hand
+        run("add", "out", "--overwrite")
+        assert catalog.outline("vase").by_hand
+
+
+def test_a_removed_object_comes_back_and_add_says_so(run, edited):
+    run("remove", "vase")
+    for options in (["--dry-run"], []):
+        assert "removed come back (1): vase" in run(*edited, *options).err
+    assert listed(run, "views") == {"vase": 2}
+
+
+def test_a_moved_photo_can_move_back_and_an_uploaded_one_stays(run):
+    write_pictures(Path("p"), {"a.jpg": 1, "b.jpg": 2, "c.jpg": 3})
+    first = ["vase,a.jpg;b.jpg,", "bowl,c.jpg,"]
+    for rows in (first, ["vase,a.jpg,", "bowl,b.jpg;c.jpg,"], first):
+        add_sheet(run, rows)
+    assert listed(run, "views") == {"bowl": 1, "vase": 2}
+    with Catalog("bestfirst-catalog") as catalog:
+        catalog.add("bowl", Path("p/a.jpg").read_bytes())
+    add_sheet(run, first)
+    assert listed(run, "views") == {"bowl": 2, "vase": 2}
+
+
+def test_taking_a_tag_off_keeps_one_that_was_added_meanwhile(run, monkeypatch):
+    write_pictures(Path(), {"vase.jpg": 1})
+    run("add", "vase.jpg", "--tag", "hall")
+    get = Catalog.get
+
+    def get_and_be_overtaken(catalog, id):
+        found = get(catalog, id)
+        catalog.editor.retag([id], add=["loan"], remove=[])
+        monkeypatch.setattr(Catalog, "get", get)
+        return found
+
+    monkeypatch.setattr(Catalog, "get", get_and_be_overtaken)
+    run("remove", "vase", "--tag", "hall")
+    assert listed(run, "tags") == {"vase": ["loan"]}

@@ -68,6 +68,9 @@ def add(
     replace: Annotated[
         bool, typer.Option("--replace", help="A changed file replaces its view, whatever it shows.")
     ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Undo the edits that differ from the files.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show what would change.")
     ] = False,
@@ -82,6 +85,7 @@ def add(
 
     Each subfolder is an object, and so is each loose photo. Run it again at any time: photos that
     the catalog has are skipped, and a changed file replaces its view if it shows the same thing.
+    Edits that were made since then stay.
     """
     if not paths and csv is None and (id is None or not (meta or tag or width is not None)):
         raise typer.BadParameter("name a photo or a folder of photos.", param_hint="PATH")
@@ -99,7 +103,8 @@ def add(
     from bestfirst_common.sfm.object_frame import width_fields
 
     fields = {} if meta is None else check_metadata(parse_json(meta, "--meta"), "--meta")
-    amend = with_options(fields | width_fields(width), tag or [], detail, focal, replace)
+    fields |= width_fields(width)
+    amend = with_options(fields, tag or [], detail, focal, replaces=replace, overwrite=overwrite)
     sheet = Spreadsheet(csv, id_column, photo_column, encoding, worksheet) if csv else None
     gathered = gather(paths or [], id=id, sheet=sheet, merge=merge)
     gathered.entries = [amend(entry) for entry in gathered.entries]
@@ -208,8 +213,7 @@ def _take_tag_off(catalog: "Editable", ids: list[str], tag: str) -> None:
         raise NotFoundError(
             f"None of these objects has the tag {tag!r}: `bestfirst list` shows all."
         )
-    for one in found:
-        catalog.edit(one.id, tags=[other for other in one.tags if other != tag])
+    catalog.retag(*ids, remove=[tag])
 
 
 def export(

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import TypeVar, get_args
@@ -20,10 +20,12 @@ from bestfirst_common.catalog.records import (
     PAGE,
     Record,
     find_record,
+    had_object,
     read_jpeg,
     read_record,
     read_records,
 )
+from bestfirst_common.catalog.reimporting import history_after, keep_edits
 from bestfirst_common.catalog.revision import Revision, WriteConflictError, commit, delete, write
 from bestfirst_common.catalog.scoping import narrow, widen, withdrawn
 from bestfirst_common.catalog.warnings import find_warnings
@@ -119,7 +121,8 @@ class Editor:
             with self.database.reading() as connection:
                 record = find_record(connection, id, self.scope)
             revision = Revision.of(record)
-            revision.views.remove(record.find_view(name))
+            revision.views.remove(gone := record.find_view(name))
+            revision.imports = record.imports.after_removing([gone.view.digest])
             if not revision.views:
                 raise RequestError(f"{name} is the only view of {id}: remove the object instead.")
             remodel(self.database, revision, self.workers.run)
@@ -169,6 +172,8 @@ class Editor:
         outcome = Outcome(entry.id)
         try:
             shown = narrow(before, self.scope)
+            if entry.tags is not None and self.scope.tag is not None:  # which always stays
+                entry = replace(entry, tags=[*check_tags(entry.tags), self.scope.tag])
             if revision := plan(self.database, shown, entry, outcome, self.workers.run, edit):
                 widen(revision, before, self.scope)
         except RequestError as error:
@@ -178,6 +183,9 @@ class Editor:
             return outcome, None
         if revision.is_visible():
             outcome.status = "updated" if revision.before else "added"
+        if entry.is_import and not before:
+            with self.database.reading() as connection:
+                outcome.restored = had_object(connection, revision.id)
         if self.dry_run:
             return outcome, None
         remodel(self.database, revision, self.workers.run)
@@ -244,11 +252,18 @@ def plan(
         revision.metadata = check_metadata({k: v for k, v in merged if k not in cleared}, id)
     tags = revision.tags if entry.tags is None else check_tags(entry.tags)
     revision.tags = check_tags(tags + check_tags(entry.more_tags))
+    if before and entry.keeps_edits:
+        keep_edits(revision, before, entry, outcome)
     if edit:
-        revision.views = [one for one in revision.views if one.view.digest not in edit.remove_views]
+        gone = {one.view.digest for one in revision.views} & {*edit.remove_views}
+        revision.views = [one for one in revision.views if one.view.digest not in gone]
+        revision.imports = revision.imports.after_removing(() if edit.is_move else gone)
     Merger(entry, revision, outcome, run, partial(_stored_jpeg, database, id)).merge()
     if edit:
         revision.views = edit.outlined(revision.views)
+    imports = history_after(entry, before) if entry.is_import else revision.imports
+    is_back = {one.view.digest for one in revision.views}
+    revision.imports = replace(imports, removed=sorted({*imports.removed} - is_back))
     return revision if revision.views else None
 
 

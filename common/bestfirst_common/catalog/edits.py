@@ -30,6 +30,8 @@ class Edit:
     """By digest: a view's corners, or None for the automatic outline."""
     expected_outlines: Mapping[str, Any] = field(default_factory=dict)
     """The `outline` that its author saw for those views."""
+    is_move: bool = False
+    """The removed views went to another object, so a later import may give them back."""
 
     def entry_for(self, record: Record) -> Entry:
         """The fields, tags and new photos. It is refused if it would overwrite a value unseen."""
@@ -75,7 +77,9 @@ def _rounded(value: Any) -> Any:
 
 
 def _described_change(name: str, value: Any) -> str:
-    if value is None:
-        return f"removed “{name}”"
+    return f"removed “{name}”" if value is None else f"changed “{name}” to {quoted(value)}"
+
+
+def quoted(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return f"changed “{name}” to “{text[:QUOTED_CHARACTERS]}”"
+    return f"“{text[:QUOTED_CHARACTERS]}”"

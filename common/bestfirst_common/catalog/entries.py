@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from bestfirst_common.catalog.import_history import ImportHistory
 from bestfirst_common.imaging.cropping import Crop
 from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_common.imaging.stored_photo import Detail
@@ -83,6 +84,17 @@ class Entry:
     """Let a changed file replace its view even if it shows something else."""
     only_new: bool = False
     """Refuse the entry if the object exists."""
+    is_import: bool = False
+    """It comes from files that may be added again. What they said last time is then no news, and
+    does not undo later edits."""
+    overwrite: bool = False
+    """Apply all of an import, even if that undoes edits."""
+    exported_history: ImportHistory | None = None
+    """Set if it comes from an export."""
+
+    @property
+    def keeps_edits(self) -> bool:
+        return self.is_import and not self.overwrite
 
     def cleared_from(self, metadata: Mapping[str, Any]) -> list[str]:
         """The keys of `metadata` that `fields` deletes."""
@@ -107,6 +119,12 @@ class Outcome:
     """The keys of the metadata that the entry's `fields` deleted."""
     photos: dict[str, str | None] = field(default_factory=dict)
     """The SHA-256 of each of the entry's photos that could be read, with its origin."""
+    kept: list[str] = field(default_factory=list)
+    """The fields, and perhaps "tags", in which an import left an edit in place."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """By SHA-256, the names of an import's photos that someone had removed from the object."""
+    restored: bool = False
+    """An import brought back an object that had been removed."""
 
 
 @dataclass(frozen=True)

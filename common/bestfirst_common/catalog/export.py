@@ -19,6 +19,7 @@ from bestfirst_common.catalog.checks import MAX_NAME, as_text
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.entries import Corners, Exported, View
 from bestfirst_common.catalog.finding import Filter
+from bestfirst_common.catalog.import_history import ImportHistory
 from bestfirst_common.catalog.merging import digest_of
 from bestfirst_common.catalog.outlines import check_outline
 from bestfirst_common.catalog.records import Record, read_all, read_jpeg, read_uncropped_model
@@ -84,6 +85,7 @@ class Manifest(BaseModel):
     tags: list[str] = []
     files: dict[str, ExportedFile] = {}
     """By file name, in the order of the views."""
+    imports: ImportHistory = ImportHistory()
 
 
 def export(database: Database, folder: Path, scope: Scope) -> int:
@@ -127,7 +129,7 @@ def _objects(connection: Connection, scope: Scope) -> Iterator[tuple[str, dict[s
 
 
 def _files_of(connection: Connection, record: Record) -> dict[str, bytes]:
-    manifest = Manifest(id=record.id, tags=list(record.tags))
+    manifest = Manifest(id=record.id, tags=list(record.tags), imports=record.imports)
     files: dict[str, bytes] = {}
     taken: dict[str, int] = {}
     for one in record.views:

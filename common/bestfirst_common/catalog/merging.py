@@ -121,6 +121,8 @@ class Merger:
         ]
 
     def _claim_by_stamp(self, source: SourcePhoto) -> bool:
+        if source.given.exported and self.entry.overwrite:  # its outline may have been edited
+            return False
         for number, one in enumerate(self._views):
             is_same = source.stamp and (one.origin, one.stamp) == (source.origin, source.stamp)
             if is_same and self.entry.detail in (None, one.view.detail):
@@ -138,6 +140,10 @@ class Merger:
         digests = [one.view.digest for one in self._views]
         number = digests.index(digest) if digest in digests else None
         fresh = []
+        history = self.revision.imports
+        if number is None and self.entry.keeps_edits and digest in history.removed:
+            self.outcome.left_out[digest] = source.name or source.label
+            return []
         if number is None and digest not in self.revision.jpegs:
             fresh = [self._store(source, photo, digest, kept)]
             if exported and exported.view.outline:
@@ -146,7 +152,8 @@ class Merger:
             self.outcome.skipped.append(source.name or source.label)
         elif kept:
             had = self._views[number]
-            self._keep(number, had.outlined(had.view.outline or kept.outline))
+            stays = (had.view.outline or digest in history.outlined) and not self.entry.overwrite
+            self._keep(number, had if stays else had.outlined(kept.outline))
         elif self.entry.detail in (None, self._views[number].view.detail):
             self._keep(number, self._moved(self._views[number], source))
         else:
@@ -210,7 +217,7 @@ class Merger:
 
     def _check_same_object(self) -> None:
         place = self.entry.named_after
-        if not place or not self._views or self._claimed:
+        if not place or not self._views or self._claimed or self.outcome.left_out:
             return
         if not any(PurePath(one.origin or "").is_relative_to(place) for one in self._views):
             raise RequestError(

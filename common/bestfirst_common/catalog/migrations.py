@@ -29,7 +29,12 @@ def _to_format_3(connection: Connection) -> None:
     _add(connection, schema.vocabulary_state)
 
 
-STEPS: list[Callable[[Connection], None]] = [_to_format_2, _to_format_3]
+def _to_format_4(connection: Connection) -> None:
+    _add(connection, schema.objects.c.imports)
+    _add(connection, schema.tombstones_by_id)
+
+
+STEPS: list[Callable[[Connection], None]] = [_to_format_2, _to_format_3, _to_format_4]
 FORMAT = 1 + len(STEPS)
 
 

@@ -12,6 +12,7 @@ from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.checks import Metadata, as_text
 from bestfirst_common.catalog.entries import CatalogObject, Corners, HeldPhoto, View
 from bestfirst_common.catalog.finding import Filter
+from bestfirst_common.catalog.import_history import ImportHistory
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, models, objects, photos, tags
 from bestfirst_common.sfm.object_model import ObjectModel, uncropped
 from bestfirst_proto.arrays import dump_array, load_array
@@ -60,11 +61,18 @@ class Record:
     points: int
     versions: tuple[int, int]
     """Of the extractor and the codec that made its model."""
+    imports: ImportHistory
 
     def shown(self, scope: Scope) -> "Record":
         """Without the tags and fields that are outside the scope."""
-        tags = self.tags if scope.tag is None else (scope.tag,)
-        return replace(self, metadata=scope.shown_metadata(self.metadata), tags=tags)
+        if scope == WHOLE:
+            return self
+        return replace(
+            self,
+            metadata=scope.shown_metadata(self.metadata),
+            tags=self.tags if scope.tag is None else (scope.tag,),
+            imports=self.imports.shown(scope),
+        )
 
     def describe(self) -> CatalogObject:
         views = tuple(one.view for one in self.views)
@@ -100,6 +108,7 @@ def read_records(connection: Connection, ids: Sequence[str]) -> dict[str, Record
             views=tuple(views[row.id]),
             points=row.point_count,
             versions=(row.extractor, row.codec),
+            imports=ImportHistory(**row.imports or {}),
         )
         for row in rows
     }
@@ -118,6 +127,12 @@ def find_record(connection: Connection, id: str, scope: Scope = WHOLE) -> Record
     if (record := read_record(connection, id)) and scope.covers(record.tags):
         return record
     raise NotFoundError(f"There is no object {id!r} in the catalog: `bestfirst list` shows all.")
+
+
+def had_object(connection: Connection, id: str) -> bool:
+    """For an id that no object has: whether one was removed."""
+    retired = select(schema.tombstones.c.key).where(schema.tombstones.c.id == id)
+    return connection.scalar(retired.limit(1)) is not None
 
 
 def read_all(

@@ -11,6 +11,7 @@ from bestfirst_common.catalog import schema
 from bestfirst_common.catalog.checks import Metadata
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.finding import text_of
+from bestfirst_common.catalog.import_history import ImportHistory
 from bestfirst_common.catalog.records import Record, ViewRecord, encode_model, read_record
 from bestfirst_common.catalog.schema import FINGERPRINT_BANDS, catalog, objects
 from bestfirst_common.features.view import EXTRACTOR_VERSION
@@ -36,6 +37,7 @@ class Revision:
     metadata: Metadata = field(default_factory=dict)
     tags: tuple[str, ...] = ()
     views: list[ViewRecord] = field(default_factory=list)
+    imports: ImportHistory = field(default_factory=ImportHistory)
     jpegs: dict[str, bytes] = field(default_factory=dict)
     """The photos to store, by their source's digest."""
     model: ObjectModel | None = None
@@ -44,7 +46,7 @@ class Revision:
     @classmethod
     def of(cls, record: Record) -> Self:
         """A revision that changes nothing yet."""
-        return cls(record.id, record, record.metadata, record.tags, list(record.views))
+        return cls(record.id, record, record.metadata, record.tags, [*record.views], record.imports)
 
     def needs_model(self) -> bool:
         if not self.before or self.jpegs or self.before.versions != VERSIONS:
@@ -52,7 +54,7 @@ class Revision:
         return _geometry(self.views) != _geometry(list(self.before.views))
 
     def is_visible(self) -> bool:
-        """False when at most the notes on where the files are have changed."""
+        """False when at most the notes on its files and imports have changed."""
         return (
             self.before is None
             or self.needs_model()
@@ -79,8 +81,9 @@ def _geometry(views: list[ViewRecord]) -> list[tuple[object, ...]]:
 
 
 def commit(database: Database, revision: Revision) -> None:
-    is_visible = revision.is_visible()
-    if not is_visible and revision.before and tuple(revision.views) == revision.before.views:
+    is_visible, before = revision.is_visible(), revision.before
+    notes = tuple(revision.views), revision.imports
+    if not is_visible and before and notes == (before.views, before.imports):
         return
     with database.writing() if is_visible else database.locked() as connection:
         if read_record(connection, revision.id) != revision.before:
@@ -102,7 +105,7 @@ def delete(connection: Connection, record: Record) -> None:
 
 def _write_object(connection: Connection, revision: Revision) -> None:
     before, model = revision.before, revision.model
-    row: dict[str, object] = {"metadata": revision.metadata}
+    row: dict[str, object] = {"metadata": revision.metadata, "imports": revision.imports.stored()}
     if model or (before and before.tags != revision.tags):
         tracks = len(model.vectors) if model else 0
         connection.execute(_NEW_KEY, {"n": tracks})

@@ -49,6 +49,7 @@ objects = Table(
     Column("track_count", Integer, nullable=False),
     Column("point_count", Integer, nullable=False),  # the tracks that have a 3D point
     Column("metadata", JSON, nullable=False),
+    Column("imports", JSON(none_as_null=True)),  # an `ImportHistory`
 )
 
 tags = Table(
@@ -106,6 +107,7 @@ tombstones = Table(
     Column("id", Name, nullable=False),
     Column("views", JSON, nullable=False),  # [name, width, height, outline] for each
 )
+tombstones_by_id = Index("ix_tombstones_id", tombstones.c.id)
 
 # One row.
 vocabulary = Table(

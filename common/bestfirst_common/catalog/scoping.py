@@ -7,6 +7,7 @@ back, so it can be neither read nor lost.
 from dataclasses import replace
 
 from bestfirst_common.catalog.checks import check_metadata, check_tags
+from bestfirst_common.catalog.import_history import ImportHistory
 from bestfirst_common.catalog.records import Record
 from bestfirst_common.catalog.revision import Revision
 from bestfirst_proto.errors import RequestError
@@ -35,6 +36,8 @@ def widen(revision: Revision, before: Record | None, scope: Scope) -> None:
     had = before.metadata if before else {}
     kept = {name: had[name] for name in had if name in revision.metadata or not scope.shows(name)}
     revision.metadata = check_metadata(kept | revision.metadata, revision.id)
+    imports = before.imports if before else ImportHistory()
+    revision.imports = revision.imports.with_hidden(imports, scope)
 
 
 def withdrawn(record: Record, scope: Scope) -> Revision | None:

@@ -144,6 +144,8 @@ class Group:
             metadata,
             more_tags=self.manifest.tags if self.manifest else _tags_in(metadata or {}),
             named_after=origin_of(self.places[0]) if self.places and not merge else None,
+            is_import=True,
+            exported_history=self.manifest.imports if self.manifest else None,
         )
 
     def _sources(self) -> list[Source]:

@@ -32,6 +32,8 @@ def gather(
     folders = [path for path in paths if os.path.isdir(path)]  # noqa: PTH112 (as in `survey`)
     if id is not None:
         gathered.add(Group(id, found.photos, folders=folders), merge=merge)
+        # Naming an object and what it should get is itself an edit.
+        gathered.entries = [replace(one, is_import=bool(folders)) for one in gathered.entries]
         return gathered
     groups, deeper = group_by_layout(found.photos, gathered.errors)
     used = {folder for group in groups.values() for folder in group.folders}
@@ -49,7 +51,13 @@ def gather(
 
 
 def with_options(
-    fields: Metadata, tags: list[str], detail: Detail | None, focal: float | None, replaces: bool
+    fields: Metadata,
+    tags: list[str],
+    detail: Detail | None,
+    focal: float | None,
+    *,
+    replaces: bool,
+    overwrite: bool,
 ) -> Callable[[Entry], Entry]:
     """A function that applies the options for all objects to one entry."""
     more_tags = check_tags(tags)
@@ -60,4 +68,5 @@ def with_options(
         detail=detail,
         focal_35mm=focal,
         replace=replaces,
+        overwrite=overwrite,
     )

@@ -161,7 +161,7 @@ class Joiner:
                 self.gathered.errors.append(error)
 
     def _described(self, entry: Entry, rows: list[Row]) -> Entry:
-        fields: dict[str, str | list[str] | None] = {}
+        fields: dict[str, object] = {}
         for key in rows[0].fields:
             lines = {row.fields[key]: row.line for row in rows if row.fields[key]}
             if len(lines) > 1 and not self.merge:
@@ -170,8 +170,8 @@ class Joiner:
                     f"Lines {first} and {second} of {self.sheet.path} give {rows[0].id} different "
                     f"values for {key}: correct one, or pass --merge to keep both."
                 )
-            if lines or key not in (entry.metadata or {}):
-                fields[key] = list(lines) if len(lines) > 1 else next(iter(lines), None)
+            if_empty = (entry.metadata or {}).get(key)
+            fields[key] = list(lines) if len(lines) > 1 else next(iter(lines), if_empty)
         if rows[0].tags is None:
             return replace(entry, fields=fields)
         tags = [tag for row in rows for tag in re.split("[,;|\n]", row.tags or "") if tag.strip()]

@@ -26,7 +26,7 @@ class Holdings(Protocol):
 
     def get(self, id: str) -> CatalogObject: ...
 
-    def remove_view(self, id: str, view: str) -> object: ...
+    def release(self, photo: HeldPhoto) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def move_photos(
             elif dry_run:
                 pending[id] += 1
             else:
-                catalog.remove_view(id, view)
+                catalog.release(move.photo)
             yield move
 
 
@@ -78,7 +78,8 @@ def _find_moves(
     dry_run: bool,
 ) -> Iterator[Move]:
     """An object loses a photo if the import lists its photos without that one, or if a row gives
-    the same file to another object. A copy of the file in another folder moves nothing."""
+    the same file to another object. A copy of the file in another folder moves nothing, and a
+    photo that was uploaded to an object stays there."""
     given: dict[str, dict[str, str | None]] = defaultdict(dict)  # digest, id, origin
     for outcome in outcomes:
         for digest, origin in outcome.photos.items():
@@ -98,7 +99,7 @@ def _find_moves(
         has = {(photo.id, photo.digest) for photo in held}
         for photo in held:
             owners = given[photo.digest]
-            if photo.id in owners or (photo.id, photo.origin) in unsure:
+            if not photo.origin or photo.id in owners or (photo.id, photo.origin) in unsure:
                 continue
             for id, origin in owners.items():
                 is_named = id in gathered.row_ids and origin == photo.origin

@@ -14,7 +14,7 @@ _WOULD = ("would add", "would replace", "would clear", "would update")
 
 
 class Notice(Enum):
-    """What was left aside, and what to do about it."""
+    """What was left aside or may surprise, and what to do about it."""
 
     DEEPER_PHOTOS = "Photos in deeper folders were not added", "Add those folders themselves."
     RAW_FILES = "Camera raw files were not added", "Export them as JPEG."
@@ -29,6 +29,18 @@ class Notice(Enum):
     PHOTOS_NOT_FOUND = "Photos that rows name were not found", "Check the names and the folder."
     LINES_WITHOUT_ID = "Lines with no id were not used", "Fill in their ids."
     UNNAMED_COLUMNS = "Columns with no name were not used", "Give them headings."
+    EDITS_KEPT = (
+        "Edits that differ from the files were kept",
+        "To take the files' values, pass --overwrite.",
+    )
+    REMOVED_PHOTOS = (
+        "Photos that had been removed were not added",
+        "To bring them back, pass --overwrite.",
+    )
+    RESTORED_OBJECTS = (
+        "Objects that had been removed come back",
+        "To keep one out, delete its photos' files too.",
+    )
 
 
 @dataclass
@@ -54,6 +66,10 @@ class Gathered:
             self.notices.setdefault(notice, []).append(str(item))
 
     def note_outcome(self, outcome: Outcome) -> None:
+        id = outcome.id
+        self.note(Notice.EDITS_KEPT, (f"{name} of {id}" for name in outcome.kept))
+        self.note(Notice.REMOVED_PHOTOS, (f"{name} of {id}" for name in outcome.left_out.values()))
+        self.note(Notice.RESTORED_OBJECTS, [id] * outcome.restored)
         if outcome.id in self.row_ids and outcome.status == "no_photos":
             self.note(Notice.ROWS_WITHOUT_PHOTOS, [outcome.id])
         elif outcome.id in self.row_ids:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from bestfirst_common.catalog.entries import Entry, Outcome, Source
 from bestfirst_common.catalog.export import ExportedFile
+from bestfirst_common.catalog.import_history import ImportHistory
 from bestfirst_common.catalog.records import PAGE
 from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_proto.errors import RequestError, error_from
@@ -59,6 +60,7 @@ class SentEdit(Body):
     remove_views: list[str] = []
     outlines: dict[str, Any] = {}
     expected_outlines: dict[str, Any] = {}
+    is_move: bool = False
 
 
 class Saving(Body):
@@ -104,6 +106,9 @@ class SentEntry(Patch):
     named_after: _Place | None = None
     replace: bool = False
     only_new: bool = False
+    is_import: bool = False
+    overwrite: bool = False
+    exported_history: ImportHistory | None = None
 
     def with_files(self, files: list[bytes]) -> Entry:
         if len(files) != len(self.photos):
@@ -139,6 +144,14 @@ class Added(Body):
         errors = [Refusal(code=error.code, message=str(error)) for error in outcome.errors]
         values = {name: getattr(outcome, name) for name in cls.model_fields}
         return cls.model_validate(values | {"errors": errors})
+
+
+class Submitted(Added):
+    """With what only an import has to tell."""
+
+    kept: list[str] = []
+    left_out: dict[str, str] = {}
+    restored: bool = False
 
     def outcome(self) -> Outcome:
         errors = [error_from(error.code, error.message) for error in self.errors]

@@ -24,6 +24,7 @@ from bestfirst_services.gateway.changes import (
     SentEdit,
     SentEntry,
     Submission,
+    Submitted,
     Tagging,
 )
 from bestfirst_services.gateway.objects import Id, ViewName
@@ -105,7 +106,7 @@ async def save_edit(request: Request) -> Added:
 async def tag_objects(request: Request) -> None:
     """Add tags to several objects and take others off, or, if one is unknown, do nothing."""
     asked = await received_json(request, _TAGGING)
-    await change(request, lambda catalog: catalog.editor.retag(asked.ids, asked.add, asked.remove))
+    await change(request, lambda c: c.retag(*asked.ids, add=asked.add, remove=asked.remove))
 
 
 @router.delete("/v1/objects/{id:path}", status_code=204)
@@ -146,8 +147,12 @@ async def remove_objects(request: Request) -> None:
     await change(request, lambda catalog: catalog.remove(*ids))
 
 
-@router.post("/v1/entries", openapi_extra=documented_form(_SUBMISSION, "The entry's photos."))
-async def submit_entry(request: Request) -> Added:
+@router.post(
+    "/v1/entries",
+    openapi_extra=documented_form(_SUBMISSION, "The entry's photos."),
+    response_model_exclude_defaults=True,
+)
+async def submit_entry(request: Request) -> Submitted:
     """For `bestfirst add`: a changed file replaces its view, and a bad one stops no other."""
     async with received_form(request, MAX_VIEWS) as form:
         asked = checked(_SUBMISSION, form.single_values())
@@ -157,7 +162,7 @@ async def submit_entry(request: Request) -> Added:
             [outcome] = await change(
                 request, lambda c: [*c.add_many(entries, dry_run=asked.dry_run)]
             )
-    return Added.of(outcome)
+    return Submitted.of(outcome)
 
 
 @router.post("/v1/holders", openapi_extra=documented("application/json", _DIGESTS))

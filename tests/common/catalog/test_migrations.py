@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import MetaData, create_engine, inspect
 
-from bestfirst import Catalog
+from bestfirst import Catalog, Entry
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.location import Location
 from bestfirst_common.catalog.migrations import FORMAT
@@ -76,7 +76,15 @@ def test_a_migrated_catalog_has_a_new_ones_tables_and_all_its_rows(old, tmp_path
         assert catalog.search(FIXTURE / "box.jpg").object == "007"
 
 
+def back_to_format_3(place):
+    with connected(place) as (connection, _):
+        connection.exec_driver_sql("ALTER TABLE objects DROP COLUMN imports")
+        connection.exec_driver_sql("DROP INDEX ix_tombstones_id")
+        connection.exec_driver_sql("UPDATE catalog SET format = 3")
+
+
 def back_to_format_2(place):
+    back_to_format_3(place)
     with connected(place) as (connection, _):
         connection.exec_driver_sql("ALTER TABLE views DROP COLUMN outline")
         connection.exec_driver_sql("UPDATE catalog SET format = 2")
@@ -89,6 +97,21 @@ def test_a_format_2_catalog_can_be_given_outlines(location):  # noqa: F811
     back_to_format_2(location)
     with Catalog(location) as catalog:
         assert catalog.set_outline("vase", 0, [(0, 0), (200, 0), (0, 150)]).status == "updated"
+    assert layout_of(location) == layout
+
+
+def test_a_format_3_catalog_names_what_its_first_import_overwrites(location):  # noqa: F811
+    entry = Entry("vase", fields={"title": "Vaze"}, is_import=True)
+    with Catalog(location) as catalog:
+        catalog.add("vase", picture(1), metadata={"title": "Edited before"})
+    layout = layout_of(location)
+    back_to_format_3(location)
+    with Catalog(location) as catalog:
+        [first] = catalog.add_many([entry])
+        catalog.edit("vase", metadata={"title": "Vase"})
+        [second] = catalog.add_many([entry])
+    assert "Edited before" in first.warnings[0]
+    assert (second.status, second.kept) == ("unchanged", ["title"])
     assert layout_of(location) == layout
 
 

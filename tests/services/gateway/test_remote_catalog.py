@@ -43,6 +43,9 @@ def test_each_step_has_the_same_outcome(emptied, sample, tmp_path):
     assert both("add", tmp_path / "elsewhere")[0] == 1  # another source for the same id
     both("remove", "007", "--view", "right.jpg")
     both("remove", "007", "--tag", "new")
+    (photos / "007" / "cut.jpg").unlink()
+    again = both("add", photos, "--tag", "new", "--json")[1]
+    assert '"edits_kept": ["tags of 007"], "removed_photos": ["right.jpg of 007"]' in again
     assert "NotFoundError" in both("remove", "007", "unknown")[2]
     assert "NotFoundError" in both("list", "..")[2]
     assert "the nearest is 'new'" in both("list", "--tag", "New", "--json")[2]

@@ -43,6 +43,7 @@ class RunOptions(Body):
     detail: Detail | None = None
     merge: bool = False
     replace: bool = False
+    overwrite: bool = False
 
 
 class _StoppedError(Exception):
@@ -85,8 +86,9 @@ class Run(threading.Thread):
             columns = asked.id_column, asked.photo_column, asked.encoding, asked.worksheet
             sheet = Spreadsheet(self._staging.root / asked.sheet, *columns)
         gathered = gather([self._staging.start], sheet=sheet, merge=asked.merge)
+        tags = [asked.tag] if asked.tag else []
         amend = with_options(
-            {}, [asked.tag] if asked.tag else [], asked.detail, None, asked.replace
+            {}, tags, asked.detail, None, replaces=asked.replace, overwrite=asked.overwrite
         )
         gathered.entries = [self._with_origins(amend(entry)) for entry in gathered.entries]
         self.total, self.passed_over = len(gathered.entries), gathered.passed_over

@@ -1,4 +1,5 @@
 import io
+import json
 import shutil
 import zipfile
 
@@ -46,7 +47,8 @@ def test_an_import_gives_the_catalog_that_add_does(emptied, admin, museum, tmp_p
     assert admin.get("/v1/objects").json()["total"] == 0
     assert check["objects"] == {"added": 2, "no_photos": 1}
     assert check["rows"][0]["changes"] == "would add 007_back.jpg, 007_front.jpg"
-    left = {item["text"] for kind in check["leftovers"] for item in kind["items"]}
+    kinds = [kind for kind in check["leftovers"] if "come back" not in kind["what"]]
+    left = {item["text"] for kind in kinds for item in kind["items"]}
     assert left == {"museum/007.nef", "museum/stray.jpg", "lost"}
     assert admin.get(f"{address}/thumbnail", params={"path": "museum/stray.jpg"}).is_success
 
@@ -74,6 +76,20 @@ def test_a_later_import_replaces_moves_and_refuses_as_add_does(admin, tmp_path):
     }
     assert views == {"A": ["b.jpg"], "B": ["a.jpg"], "C": ["c.jpg"], "D": ["d.jpg"]}
     assert run_import(admin, address, replace=True)["objects"] == {"unchanged": 3, "updated": 1}
+
+
+def test_an_import_keeps_an_edit_unless_it_is_told_to_overwrite(admin, museum):
+    run_import(admin, address := upload(admin, museum), dry_run=False)
+    back = admin.get("/v1/objects/007").json()["views"][0]["digest"]
+    edit = {"id": "007", "fields": {"title": "Urn"}, "remove_views": [back]}
+    edited = admin.post("/v1/edits", files={"edit": (None, json.dumps(edit))})
+    assert edited.json()["status"] == "updated"
+    again = run_import(admin, address, dry_run=False)
+    left = {item["text"] for kind in again["leftovers"] for item in kind["items"]}
+    assert "updated" not in again["objects"] and {"title of 007", "007_back.jpg of 007"} < left
+    run_import(admin, address, dry_run=False, overwrite=True)
+    vase = admin.get("/v1/objects/007").json()
+    assert (vase["metadata"], len(vase["views"])) == ({"title": "Vase"}, 2)
 
 
 def test_an_export_is_downloaded_and_imported_again(emptied, admin, museum, tmp_path):
