@@ -35,10 +35,10 @@ from bestfirst_common.imaging.photo import PhotoSource
 from bestfirst_common.imaging.stored_photo import THUMBNAIL_PIXELS, Detail, thumbnail_of
 from bestfirst_common.indexing.vocabulary import keep_trained
 from bestfirst_common.review.auditing import Auditor, Finding
-from bestfirst_common.sfm.object_frame import width_fields
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.scope import WHOLE, Scope
 from bestfirst_proto.updates import Update
+from bestfirst_proto.widths import width_fields
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

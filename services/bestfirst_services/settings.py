@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.limits import LOCAL_SERVER, MAX_QUERY_SECONDS
+from bestfirst_proto.options import composed
 from bestfirst_proto.scope import Scope
 from bestfirst_services import defaults
 
@@ -55,6 +56,7 @@ class Settings(BaseSettings):
     http_port: Port = defaults.HTTP_PORT
     allow_origin: Words = []
     public_search: bool = False
+    public_tag: Annotated[str, Field(min_length=1), AfterValidator(composed)] | None = None
     public_field: Annotated[list[str], NoDecode, BeforeValidator(_cells)] = []
     keep_misses: Annotated[int, Field(ge=0, le=defaults.MOST_MISS_DAYS)] = 0
     tls_cert: Path | None = None
@@ -78,7 +80,7 @@ class Settings(BaseSettings):
     @property
     def public_scope(self) -> Scope:
         """What a visitor sees."""
-        return Scope(fields=tuple(self.public_field))
+        return Scope(self.public_tag, tuple(self.public_field))
 
     def as_environment(self) -> dict[str, str]:
         """The variables from which `load` would read the settings that were given."""

@@ -12,6 +12,7 @@ from bestfirst_cli.terminal import complain, counted, printable
 from bestfirst_proto.errors import NotFoundError
 from bestfirst_proto.options import composed
 from bestfirst_proto.scope import unknown_tag
+from bestfirst_proto.widths import width_fields
 from bestfirst_services import defaults
 
 if TYPE_CHECKING:
@@ -100,7 +101,6 @@ def add(
     from bestfirst_common.catalog.checks import check_metadata, parse_json
     from bestfirst_common.importing.gathering import gather, with_options
     from bestfirst_common.importing.spreadsheet import Spreadsheet
-    from bestfirst_common.sfm.object_frame import width_fields
 
     fields = {} if meta is None else check_metadata(parse_json(meta, "--meta"), "--meta")
     fields |= width_fields(width)

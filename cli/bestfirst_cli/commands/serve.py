@@ -55,6 +55,10 @@ def serve(
     public_search: Annotated[
         bool, _option("public-search", "Allow rate-limited HTTP searches without a key.")
     ] = False,
+    public_tag: Annotated[
+        str | None,
+        _option("public-tag", "Show visitors only the objects with this tag.", metavar="TAG"),
+    ] = None,
     public_field: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Show visitors this field, beside the title."),

@@ -25,9 +25,9 @@ from bestfirst_common.catalog.outlines import check_outline
 from bestfirst_common.catalog.records import Record, read_all, read_jpeg, read_uncropped_model
 from bestfirst_common.imaging.decoding import MAX_PIXELS
 from bestfirst_common.imaging.stored_photo import Detail
-from bestfirst_common.sfm.object_frame import width_in
 from bestfirst_proto.errors import RequestError
 from bestfirst_proto.scope import Scope
+from bestfirst_proto.widths import width_in
 
 METADATA_FILE = "metadata.json"
 MANIFEST_FILE = "bestfirst.json"

@@ -31,7 +31,7 @@ def align_retake(old_jpeg: bytes, new_jpeg: bytes) -> Floats | None:
     When in doubt it says no, which costs the user only a `--replace`.
     """
     photos = [read_photo(jpeg, longest=max, colour=True) for jpeg in (old_jpeg, new_jpeg)]
-    old_from_new = _alignment(old_jpeg, new_jpeg)
+    old_from_new = _alignment(photos)
     old, new, overlap = _overlaid(photos, (SIDE, SIDE), old_from_new)
     shared_of_new = _overlaid(photos[::-1], (SIDE, SIDE), np.linalg.inv(old_from_new))[2].mean()
     textures = _texture(old), _texture(new)
@@ -45,10 +45,10 @@ def align_retake(old_jpeg: bytes, new_jpeg: bytes) -> Floats | None:
     return old_from_new if is_retake else None
 
 
-def _alignment(old_jpeg: bytes, new_jpeg: bytes) -> Floats:
+def _alignment(photos: Sequence[Photo]) -> Floats:
     """The homography, in longer sides. Photos with no matches are compared as they lie."""
-    photos = read_photo(old_jpeg), read_photo(new_jpeg)
-    old, new = (DescribedPhoto(photo, view_features(photo, "normal")) for photo in photos)
+    small = (read_photo(photo.grey) for photo in photos)
+    old, new = (DescribedPhoto(photo, view_features(photo, "normal")) for photo in small)
     if len(pairs := correspondences(old, new)) >= 4:
         in_old = old.features.keypoints[pairs[:, 0], :2]
         in_new = new.features.keypoints[pairs[:, 1], :2]

@@ -11,11 +11,12 @@ from bestfirst_common.geometry.pose import Pose, camera_of
 from bestfirst_common.imaging.patches import mapped
 from bestfirst_common.scoring.patches import Asking
 from bestfirst_common.scoring.verdict import Detection, Judge, Ranking
-from bestfirst_common.sfm.object_frame import camera_from_object, in_metres, width_in
+from bestfirst_common.sfm.object_frame import camera_from_object, in_metres
 from bestfirst_common.sfm.resection import transformed
 from bestfirst_proto.arrays import Floats
 from bestfirst_proto.frames import Frame
 from bestfirst_proto.options import Options
+from bestfirst_proto.widths import width_in
 
 TIGHT_FLAT, TIGHT_SOLID = np.radians(0.4), np.radians(0.12)
 TIGHT_DISTANCE = 0.004

@@ -4,10 +4,8 @@ It is a flat object's, for the component's first view: the axes are that camera'
 on its optical axis at the depth of the points' median, and the unit is the photo's width there.
 """
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -18,11 +16,6 @@ from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_common.sfm.resection import ransac_pose, refine
 from bestfirst_common.sfm.two_view import MIN_INLIERS
 from bestfirst_proto.arrays import Floats, Ints
-from bestfirst_proto.errors import RequestError
-
-WIDTH_FIELD = "width_m"
-"""The field of an object's metadata that holds its width in metres."""
-WIDTHS = (1e-6, 1e6)
 
 
 @dataclass(frozen=True)
@@ -36,22 +29,6 @@ class ViewCamera:
     """The model's rows that agree with it."""
     errors: Floats
     """Theirs, in longer sides."""
-
-
-def width_in(metadata: Mapping[str, Any]) -> float | None:
-    """A spreadsheet gives it as text, perhaps with a decimal comma."""
-    try:
-        width = float(str(metadata.get(WIDTH_FIELD)).replace(",", "."))
-    except ValueError:
-        width = math.nan
-    return width if WIDTHS[0] <= width <= WIDTHS[1] else None
-
-
-def width_fields(width: float | None) -> dict[str, float]:
-    """The metadata that states a width, if there is one."""
-    if width is not None and not width_in({WIDTH_FIELD: width}):
-        raise RequestError(f"The width must be metres above zero, not {width}.")
-    return {} if width is None else {WIDTH_FIELD: width}
 
 
 def view_cameras(

@@ -31,10 +31,12 @@ class DecodingBudget:
         Image.core.set_block_size(64 * limits.MB)  # type: ignore[attr-defined]
 
     @asynccontextmanager
-    async def holding(self, files: Sequence[bytes], most: int | None = None) -> AsyncIterator[None]:
+    async def holding(
+        self, files: Sequence[bytes], most: int = limits.MAX_DECODING_BYTES
+    ) -> AsyncIterator[None]:
         """Room to decode these files. One that needs more than `most` bytes is refused."""
         costs = await asyncio.to_thread(lambda: [decoding_bytes(data) for data in files])
-        if most is not None and max(costs, default=0) > most:
+        if max(costs, default=0) > most:
             raise LimitError(
                 f"A photo has too many pixels: decoding it may take {max(costs) // limits.MB} MB, "
                 f"and the limit is {most // limits.MB} MB; shrink it first."

@@ -26,7 +26,7 @@ from bestfirst_services.gateway.ingest_socket import IngestSocket, connected
 from bestfirst_services.gateway.pixels import DecodingBudget
 from bestfirst_services.gateway.quotas import Caller, Slots
 from bestfirst_services.gateway.refusals import SignInError
-from bestfirst_services.keyring import Keyring
+from bestfirst_services.keyring import VISITOR_PREFIX, Keyring
 from bestfirst_services.settings import Settings
 
 STATUS_SECONDS = 2.5
@@ -83,7 +83,9 @@ class Gateway:
     async def status_for(self, caller: Caller) -> ServerStatus:
         """The status as a caller may see it. A visitor learns nothing about the services."""
         # Only a tag changes the count of objects, so all other callers share one request.
-        status = await self.status(caller=caller.owner if caller.scope.tag else None)
+        # So do visitors, who may each have another name.
+        owner = VISITOR_PREFIX if caller.role == "visitor" else caller.owner
+        status = await self.status(caller=owner if caller.scope.tag else None)
         return replace(status, problems=[]) if caller.role == "visitor" else status
 
     async def is_ready(self) -> bool:

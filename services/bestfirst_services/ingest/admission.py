@@ -9,7 +9,9 @@ from typing import Any
 import msgpack
 
 from bestfirst_proto.errors import AccessError
+from bestfirst_proto.frames import Frame
 from bestfirst_proto.scope import WHOLE, Scope
+from bestfirst_proto.widths import WIDTH_FIELD, width_in
 from bestfirst_services.keyring import SERVICES, VISITOR_PREFIX, Holder, Keyring, Role
 
 
@@ -58,7 +60,21 @@ def _shown(value: Any, scope: Scope) -> Any:
         return [_shown(item, scope) for item in value]
     if not isinstance(value, dict):
         return value
+    if value.get("unit") == "metre" and not scope.shows(WIDTH_FIELD):
+        value = _in_widths(value)
     return {
         key: scope.shown_metadata(item) if key == "metadata" else _shown(item, scope)
         for key, item in value.items()
     }
+
+
+def _in_widths(found: Frame) -> Frame:
+    """The pose that the object would have without its width, which metres would give away."""
+    width = width_in(found["metadata"])
+    assert width  # it gave the pose its unit
+    *rows, last = found["camera_from_object"]
+    pose = [*([*row[:3], row[3] / width] for row in rows), last]
+    scaled = {**found, "unit": "width", "camera_from_object": pose}
+    if points := found.get("object_points"):
+        scaled["object_points"] = [[x, y, *(n / width for n in point)] for x, y, *point in points]
+    return scaled

@@ -105,19 +105,22 @@ class Publisher:
         self._backlog_bytes -= self._backlog.popleft().size
 
     def _keep_retrying(self) -> None:
+        has_reached_redis = False
         while True:
             try:
                 self._catch_up()
             except store.FAILURES as error:
                 if self.problem is None:
                     log.warning("Redis failed, so subscriptions are paused: %s", error)
+                # A scorer before this one may have died with updates that waited for Redis.
+                self._has_lost |= not has_reached_redis
                 self.problem = store.problem_with(error)
                 self._is_inline, self._retrying = False, None
                 time.sleep(PAUSE_SECONDS)
             else:
                 if self.problem:
                     log.warning("Redis is back")
-                self.problem = None
+                self.problem, has_reached_redis = None, True
                 self._wake.wait(RETRYING_SECONDS)
                 self._wake.clear()
 

@@ -1,6 +1,9 @@
+from unittest.mock import Mock
+
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from bestfirst_common.catalog.retakes import align_retake
 from bestfirst_common.imaging.stored_photo import encode_jpeg
@@ -43,6 +46,13 @@ def test_only_the_same_thing_is_a_retake(new, expected):
     old, new = (encode_jpeg(np.ascontiguousarray(one, np.uint8)) for one in (ORIGINAL, new))
     assert is_retake(old, new) == expected
     assert expected or not is_retake(new, old)
+
+
+def test_each_photo_is_decoded_once(monkeypatch):
+    monkeypatch.setattr(Image, "open", opened := Mock(wraps=Image.open))
+    large = cv2.resize(ORIGINAL, None, fx=4, fy=4)
+    assert is_retake(encode_jpeg(large), encode_jpeg(large[100:, 200:]))
+    assert opened.call_count == 2
 
 
 def test_another_volume_of_one_design_is_no_retake():

@@ -11,7 +11,9 @@ from PIL import Image
 from bestfirst import BusyError
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.pixels import DecodingBudget, decoding_bytes
-from tests.support.gateways import browser_of, lone_gateway, refused, search
+from tests.support.gateways import browser_of, lone_gateway, refused, search, uploads
+from tests.support.imports import close_imports, run_import, upload
+from tests.support.pictures import write_pictures
 
 pytestmark = pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 
@@ -46,6 +48,23 @@ def test_huge_photos_take_turns_under_a_memory_cap(server, huge, known_photos, t
 def test_a_visitors_huge_photo_is_refused_unread(stocked, huge):
     with browser_of(stocked.url, headers={"X-Forwarded-For": "192.0.2.201"}) as visitor:
         assert refused(search(visitor, huge)) == (413, "limit")
+
+
+def test_no_way_to_add_a_photo_passes_the_limit_on_decoding(emptied, admin, tmp_path):
+    folder = write_pictures(tmp_path / "p", {"vase/small.jpg": 1})
+    Image.new("P", (10_000, 10_000)).save(folder / "vase/vast.png", compress_level=1)
+    report = run_import(admin, upload(admin, folder), dry_run=False)
+    close_imports(admin)
+    [[note]] = [row["notes"] for row in report["rows"]]
+    assert (note["path"], "too many pixels" in note["text"]) == ("p/vase/vast.png", True)
+    for path, fields in [
+        ("objects", {"id": "vase"}),
+        ("edits", {"edit": '{"id": "vase"}'}),
+        ("entries", {"entry": '{"id": "vase", "photos": [{}]}'}),
+    ]:
+        answer = admin.post(f"/v1/{path}", data=fields, files=uploads(folder / "vase/vast.png"))
+        assert refused(answer) == (413, "limit")
+    assert len(admin.get("/v1/objects/vase").json()["views"]) == 1
 
 
 def test_small_photos_pass_a_huge_one_that_waits_in_vain(huge, known_photos):

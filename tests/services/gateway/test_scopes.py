@@ -8,6 +8,7 @@ import json
 import shutil
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 from fastapi import routing
 from PIL import Image
@@ -15,9 +16,9 @@ from PIL import Image
 from bestfirst_services.gateway.app import create_app
 from bestfirst_services.gateway.state import Gateway
 from bestfirst_services.settings import Settings
-from tests.support.gateways import events, refused, search, stream_to, uploads
+from tests.support.gateways import browser_of, events, refused, search, stream_to, uploads
 from tests.support.imports import close_imports, run_import, upload
-from tests.support.processes import wait_for
+from tests.support.processes import Server, wait_for
 from tests.support.tenants import (
     CURATORS,
     METADATA,
@@ -120,6 +121,22 @@ def test_search(http, tenants, viewer):
     }
     assert theirs["object"] == (None if viewer.tag else "theirs")
     assert refused(search(http, tenants.photos["ours"], caller="rival")) == (400, "bad_request")
+
+
+@pytest.mark.parametrize("viewer", VIEWERS, ids=lambda viewer: viewer.name)
+def test_a_pose_gives_no_private_width_away(http, changed_tenants, viewer):
+    def posed():
+        return search(http, changed_tenants.photos["shared"], pose=True, pairs=True).json()
+
+    without = posed()
+    changed_tenants.catalog.edit("shared", metadata={**METADATA, "title": "New", "width_m": 0.25})
+    result = wait_for(lambda: "title" in (found := posed())["metadata"] and found)
+    unit, scale = ("metre", 0.25) if viewer.fields is None else ("width", 1)
+    assert result["unit"] == unit
+    for name, lengths in [("camera_from_object", np.s_[:3, 3]), ("object_points", np.s_[:, 2:])]:
+        expected = np.array(without[name])
+        expected[lengths] *= scale
+        assert np.allclose(result[name], expected)
 
 
 @covers("anyone", "/v1/stream")
@@ -451,12 +468,25 @@ def test_an_import_is_its_scopes_own(http, changed_tenants, viewer, tmp_path):
             method, path = route.replace("/v1/imports/{id}", other).split()
             assert refused(http.request(method, f"{path}?path=in/new.jpg")) == (404, "not_found")
         close_imports(operator)
-    report = run_import(http, upload(http, folder), dry_run=False)
+    report = run_import(http, upload(http, folder), dry_run=False, overwrite=True)
     close_imports(http)
     assert report["objects"] == {"added": 1, "updated": 1}
     assert catalog.get("new").tags == ((TAG,) if viewer.tag else ())
     assert catalog.get("shared").metadata["insured value"] == METADATA["insured value"]
     assert [catalog.get(id) for id in THEIRS] == before
+
+
+def test_a_public_tag_hides_the_other_objects_from_visitors(tenants, redis_url):
+    folder = tenants.keyring.folder
+    options = ["--keys", folder, "--redis", redis_url, "--public-search", "--public-tag", TAG]
+    with Server(folder.parent / "catalog", *options) as server, browser_of(server.url) as http:
+        assert http.get("/v1/status").json()["objects"] == 2
+        assert_missing(lambda id: http.get(f"/v1/thumbnails/{id}"))
+        ours, theirs = (search(http, tenants.photos[id]) for id in ("ours", "theirs"))
+        assert ours.json()["object"] == "ours" and "theirs" not in ours.text + theirs.text
+        with stream_to(server.url, visitor="v" * 16) as stream:
+            asked = stream.ask(**opening(packed(tenants.photos["theirs"], 120), g=OTHER_TAG))
+        assert asked["code"] == "forbidden"
 
 
 def test_the_checks_notice_a_leak(tenants):

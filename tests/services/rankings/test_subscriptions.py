@@ -1,6 +1,7 @@
 import time
 
 import msgpack
+import psutil
 import pytest
 import redis
 
@@ -96,6 +97,21 @@ def test_a_gap_waits_for_the_next_update_that_the_subscriber_wants(url):
     assert {frame["cursor"] for frame in reader.frames} == {cursor}
     publish_all(url, result("wanted", source="kiosk"), result("later", source="kiosk"))
     assert gaps(reader.until("later")) == ["wanted"]
+
+
+def test_a_scorer_that_restarts_while_redis_is_away_leaves_a_gap(url):
+    server = publish_all(url, publication("before", 1))
+    [(cursor, _)] = server.xrevrange(store.FEED, count=1)
+    reader = Reader(url, after=cursor.decode())
+    process = psutil.Process(server.info()["process_id"])
+    process.suspend()
+    try:
+        restarted = Publisher(url, 60)
+        wait_for(lambda: restarted.problem)
+    finally:
+        process.resume()
+    restarted.publish([publication("after", 1)])
+    assert gaps(reader.until("after")) == ["after"]
 
 
 def test_updates_that_never_reached_redis_are_a_gap(monkeypatch):

@@ -11,7 +11,14 @@ from fastapi.concurrency import run_in_threadpool
 
 from bestfirst.catalog import Catalog
 from bestfirst_common.imaging.stored_photo import Detail, StoredPhoto, shrink_for_storing
-from bestfirst_proto.errors import BusyError, ConflictError, LimitError, NotFoundError, RequestError
+from bestfirst_proto.errors import (
+    BusyError,
+    ConflictError,
+    LimitError,
+    NotFoundError,
+    PhotoError,
+    RequestError,
+)
 from bestfirst_proto.scope import Scope
 from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.imports.runs import Run, RunOptions
@@ -126,8 +133,12 @@ class Imports:
                 return await run_in_threadpool(shrink_for_storing, photo, detail, path)
 
         while True:
-            with suppress(BusyError):  # nobody is waiting for an answer, so it need not give up
+            try:
                 return asyncio.run_coroutine_threadsafe(in_its_turn(), loop).result()
+            except BusyError:  # nobody is waiting for an answer, so it need not give up
+                continue
+            except LimitError as error:  # as any bad photo, it stops no other
+                raise PhotoError(f"Cannot read {path}. {error}") from None
 
 
 def _folder_of(catalog: Catalog) -> Path:
