@@ -19,7 +19,7 @@ from bestfirst_cli.commands.serve import serve, service, status
 from bestfirst_cli.terminal import complain
 from bestfirst_proto.errors import BestfirstError
 
-_NOT_REPEATABLE = ("--tag", "--view", "--id", "--meta", "--csv", "--source")
+_NOT_REPEATABLE = ("--tag", "--view", "--id", "--meta", "--csv", "--source", "--public-tag")
 
 
 class _Command(TyperCommand):

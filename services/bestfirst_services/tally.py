@@ -8,7 +8,7 @@ from datetime import date
 
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.review import misses
-from bestfirst_common.review.searches import Kind, add_counts
+from bestfirst_common.review.searches import CountKey, add_counts
 from bestfirst_proto.errors import BestfirstError
 from bestfirst_proto.frames import Frame
 
@@ -25,7 +25,7 @@ class Tally:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._counts: Counter[Kind] = Counter()
+        self._counts: Counter[CountKey] = Counter()
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_writing, daemon=True)
@@ -36,10 +36,10 @@ class Tally:
             return
         # A failed search's tag may be any text at all.
         tag = "" if verdict == "failed" else result.get("tag", "")
-        kind = Kind(date.today().isoformat(), tag, verdict, result.get("object") or "")
+        key = CountKey(date.today().isoformat(), tag, verdict, result.get("object") or "")
         with self._lock:
-            if kind in self._counts or len(self._counts) < MOST_WAITING:
-                self._counts[kind] += 1
+            if key in self._counts or len(self._counts) < MOST_WAITING:
+                self._counts[key] += 1
 
     def close(self) -> None:
         self._closing.set()

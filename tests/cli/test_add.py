@@ -194,8 +194,10 @@ def test_a_photo_stays_if_its_new_object_is_refused(run):
 def test_a_photo_follows_its_file_to_another_objects_folder(run):
     write_pictures(Path("p"), {"vase/a.jpg": 1, "vase/b.jpg": 2, "bowl/c.jpg": 3})
     run("add", "p")
+    with Catalog("bestfirst-catalog") as catalog:
+        catalog.set_outline("vase", "b.jpg", [(0, 0), (200, 0), (0, 150)])
     Path("p/vase/b.jpg").rename("p/bowl/d.jpg")
-    run("add", "p")
+    assert "moved b.jpg to bowl, without the outline" in run("add", "p").out
     assert listed(run, "view_names") == {"bowl": ["c.jpg", "d.jpg"], "vase": ["a.jpg"]}
 
 

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from scipy.special import betaincinv
 
-from bestfirst_cli.evaluation.labelled_set import Kind, LabelledSet
+from bestfirst_cli.evaluation.labelled_set import LabelledSet, QuestionKind
 from bestfirst_cli.evaluation.memory_catalog import SearchResult
 from bestfirst_cli.evaluation.trial import Plan, Trial
 
@@ -96,7 +96,7 @@ class Figures:
 
 
 def figures_of(trials: Sequence[Trial], labelled: LabelledSet, plan: Plan) -> Figures:
-    def section(*kinds: Kind) -> dict[str, MethodFigures]:
+    def section(*kinds: QuestionKind) -> dict[str, MethodFigures]:
         by_method = {
             method: [t for t in trials if t.method == method and t.question.kind in kinds]
             for method in plan.methods

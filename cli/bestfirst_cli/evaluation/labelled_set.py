@@ -15,12 +15,12 @@ from bestfirst_proto.options import composed
 
 Queries = dict[str, list[Path]]
 """The query photos, by the name of their folder."""
-Kind = Literal["photos", "pairs", "strangers"]
+QuestionKind = Literal["photos", "pairs", "strangers"]
 
 
 @dataclass(frozen=True)
 class Question:
-    kind: Kind
+    kind: QuestionKind
     photos: tuple[Path, ...]
     relevant: frozenset[str] = frozenset()
     """The objects that are right answers. A stranger has none."""

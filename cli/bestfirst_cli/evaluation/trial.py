@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bestfirst.query_features import QueryFeatures
-from bestfirst_cli.evaluation.labelled_set import Kind, LabelledSet, Question
+from bestfirst_cli.evaluation.labelled_set import LabelledSet, Question, QuestionKind
 from bestfirst_cli.evaluation.memory_catalog import Indexed, SearchResult
 from bestfirst_common.imaging.stored_photo import Detail
 from bestfirst_common.index.encoding import IndexedObject
@@ -38,7 +38,7 @@ class Plan:
     index: str
     detail: Detail
 
-    def methods_for(self, kind: Kind) -> list[str]:
+    def methods_for(self, kind: QuestionKind) -> list[str]:
         return [name for name in self.methods if kind == "pairs" or not METHODS[name].needs_3d]
 
 

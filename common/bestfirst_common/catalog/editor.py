@@ -29,7 +29,7 @@ from bestfirst_common.catalog.reimporting import history_after, keep_edits
 from bestfirst_common.catalog.revision import Revision, WriteConflictError, commit, delete, write
 from bestfirst_common.catalog.scoping import narrow, widen, withdrawn
 from bestfirst_common.catalog.warnings import find_warnings
-from bestfirst_common.catalog.workers import Run, Workers
+from bestfirst_common.catalog.workers import Runner, Workers
 from bestfirst_common.imaging.cropping import Crop
 from bestfirst_common.imaging.stored_photo import Detail, StoredPhoto
 from bestfirst_common.sfm.object_model import ObjectModel, build_model
@@ -115,21 +115,12 @@ class Editor:
         self._tidy(scrub=True)
 
     def remove_view(self, id: str, name: str) -> None:
-        self.database.check_writable()
-
-        def prepare() -> _Prepared:
-            with self.database.reading() as connection:
-                record = find_record(connection, id, self.scope)
-            revision = Revision.of(record)
-            revision.views.remove(gone := record.find_view(name))
-            revision.imports = record.imports.after_removing([gone.view.digest])
-            if not revision.views:
-                raise RequestError(f"{name} is the only view of {id}: remove the object instead.")
-            remodel(self.database, revision, self.workers.run)
-            return Outcome(id), revision
-
-        self._commit(prepare, prepare)
-        self._tidy(scrub=True)
+        with self.database.reading() as connection:
+            record = find_record(connection, id, self.scope)
+        digest = record.find_view(name).view.digest
+        if len(record.views) == 1:
+            raise RequestError(f"{name} is the only view of {id}: remove the object instead.")
+        self.edit(Edit(id, remove_views=[digest]))
 
     def _apply(self, entries: Iterable[Entry]) -> Iterator[Outcome]:
         pool = ThreadPoolExecutor(self.workers.count, "bestfirst-add")
@@ -231,7 +222,7 @@ def plan(
     before: Record | None,
     entry: Entry,
     outcome: Outcome,
-    run: Run,
+    run: Runner,
     edit: Edit | None = None,
 ) -> Revision | None:
     """The object as the entry would leave it, without its model. None if it would have no view.
@@ -267,7 +258,7 @@ def plan(
     return revision if revision.views else None
 
 
-def remodel(database: Database, revision: Revision, run: Run) -> None:
+def remodel(database: Database, revision: Revision, run: Runner) -> None:
     """Give the revision a new model, if its views have changed."""
     if not revision.needs_model():
         return

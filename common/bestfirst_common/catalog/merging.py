@@ -16,7 +16,7 @@ from bestfirst_common.catalog.outlines import carried_over
 from bestfirst_common.catalog.records import ViewRecord
 from bestfirst_common.catalog.retakes import align_retake
 from bestfirst_common.catalog.revision import Revision
-from bestfirst_common.catalog.workers import Run
+from bestfirst_common.catalog.workers import Runner
 from bestfirst_common.imaging.decoding import read_file, reading_photo
 from bestfirst_common.imaging.fingerprint import fingerprint, miniature
 from bestfirst_common.imaging.photo import Photo, PhotoSource, as_image, focal_from_35mm
@@ -87,7 +87,7 @@ class Merger:
     entry: Entry
     revision: Revision
     outcome: Outcome
-    run: Run
+    run: Runner
     stored_jpeg: Callable[[str], bytes]
     """The photo of one of the object's views, by its digest."""
 

@@ -23,7 +23,7 @@ MOST_TASKS = 256  # each holds a local thread and a photo
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
-Run = Callable[..., Any]
+Runner = Callable[..., Any]
 """Calls a pure function with arguments, here or on a cluster."""
 
 
@@ -31,7 +31,7 @@ Run = Callable[..., Any]
 class Workers:
     """By default, this machine's cores. OpenCV and Pillow release the GIL, so threads suffice."""
 
-    run: Run = call
+    run: Runner = call
     count: int = min(_CORES or 1, MOST_THREADS)
 
 

@@ -36,6 +36,7 @@ class Move:
     to: str
     is_last_view: bool = False
     """Then it stays, since an object needs one."""
+    was_outlined: bool = False
 
     def describe(self, *, dry_run: bool) -> str:
         old, name = self.photo.id, self.photo.view
@@ -44,7 +45,8 @@ class Move:
                 f"{name} now belongs to {self.to}, but is also the only view of {old}: "
                 f"remove {old}, or give it another photo and add again."
             )
-        return f"{'would move' if dry_run else 'moved'} {name} to {self.to}"
+        lost = ", without the outline that was set by hand" * self.was_outlined
+        return f"{'would move' if dry_run else 'moved'} {name} to {self.to}{lost}"
 
 
 def move_photos(
@@ -61,7 +63,9 @@ def move_photos(
         warnings = by_id[move.to].warnings
         warnings[:] = [one for one in warnings if not one.endswith(duplicating(id, view))]
         with suppress(NotFoundError):  # another run has moved it
-            if id not in by_id and len(catalog.get(id).views) - pending[id] == 1:
+            outlines = {one.digest: one.outline for one in catalog.get(id).views}
+            move = replace(move, was_outlined=bool(outlines.get(move.photo.digest)))
+            if id not in by_id and len(outlines) - pending[id] == 1:
                 move = replace(move, is_last_view=True)
             elif dry_run:
                 pending[id] += 1

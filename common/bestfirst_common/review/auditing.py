@@ -30,13 +30,13 @@ FRAME_PIXELS = 480
 CORNERS = np.array([[0.12, 0.06], [0.9, 0.16], [0.86, 0.88], [0.08, 0.94]], np.float32)
 BLUR, NOISE = 1.0, 4.0  # σ in pixels, and in grey levels
 
-Kind = Literal["hard", "duplicate", "confusable"]
+FindingKind = Literal["hard", "duplicate", "confusable"]
 Search = Callable[[Array, list[int]], Update]
 """Searches for a photo, as if the objects with these keys were not there."""
 
 
 class Finding(NamedTuple):
-    kind: Kind
+    kind: FindingKind
     ids: tuple[str, ...]
 
 
@@ -113,7 +113,7 @@ def _named_by(result: Update) -> list[str]:
 
 def _joined(found: set[Finding]) -> set[Finding]:
     """Findings of one kind that share an object become one."""
-    groups: dict[tuple[Kind, str], frozenset[str]] = {}
+    groups: dict[tuple[FindingKind, str], frozenset[str]] = {}
     for kind, ids in found:
         group = frozenset(ids).union(*(groups.get((kind, id), ()) for id in ids))
         groups.update({(kind, id): group for id in group})

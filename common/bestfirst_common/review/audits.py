@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from bestfirst_common.catalog.database import Database
 from bestfirst_common.catalog.schema import audits
-from bestfirst_common.review.auditing import Finding, Kind
+from bestfirst_common.review.auditing import Finding, FindingKind
 from bestfirst_common.review.naming import Named, names_of
 from bestfirst_proto.scope import Scope
 
@@ -18,12 +18,12 @@ STOPPED = "The check was cut short; run it again."
 
 @dataclass(frozen=True)
 class NamedFinding:
-    kind: Kind
+    kind: FindingKind
     objects: list[Named]
 
 
 @dataclass(frozen=True)
-class Progress:
+class AuditProgress:
     done: int
     total: int
 
@@ -33,7 +33,7 @@ class Audit:
     time: float | None
     """When the last one ended."""
     findings: list[NamedFinding]
-    running: Progress | None
+    running: AuditProgress | None
     error: str | None
     """Why the last one that was started did not end."""
 
@@ -43,7 +43,7 @@ def read_audit(connection: Connection, scope: Scope) -> Audit:
     if row is None:
         return Audit(None, [], None, None)
     if row.heard is not None and row.heard > time.time() - SILENT_SECONDS:
-        return Audit(row.time, [], Progress(row.done, row.total), None)
+        return Audit(row.time, [], AuditProgress(row.done, row.total), None)
     error = row.error if row.heard is None else STOPPED
     return Audit(row.time, named(connection, scope, row.findings), None, error)
 

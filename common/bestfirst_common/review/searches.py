@@ -16,7 +16,7 @@ KEPT_DAYS = 400  # so that a season can be compared with the one a year before
 MOST_FOUND = 100
 
 
-class Kind(NamedTuple):
+class CountKey(NamedTuple):
     """The searches that are counted together. An empty tag or object is none."""
 
     day: str
@@ -36,11 +36,13 @@ class Found(Named):
     count: int
 
 
-def add_counts(connection: Connection, counts: Counter[Kind]) -> None:
+def add_counts(connection: Connection, counts: Counter[CountKey]) -> None:
     insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(searches)
     more = {"count": searches.c["count"] + insert.excluded["count"]}
-    rows = [{**kind._asdict(), "count": count} for kind, count in counts.items()]
-    connection.execute(insert.on_conflict_do_update(index_elements=Kind._fields, set_=more), rows)
+    rows = [{**key._asdict(), "count": count} for key, count in counts.items()]
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=CountKey._fields, set_=more), rows
+    )
     oldest = date.today() - timedelta(KEPT_DAYS)
     connection.execute(searches.delete().where(searches.c.day < oldest.isoformat()))
 

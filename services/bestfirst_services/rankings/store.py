@@ -30,7 +30,7 @@ FEED_LENGTH, FEED_BYTES = 10_000, 24 * 1024 * 1024
 LOST = f"{10**18}-0"
 """An entry's `previous` after updates were lost. It exceeds every id, so readers see a gap."""
 
-Run = tuple[Any, ...]
+ScriptCall = tuple[Any, ...]
 """A script's arguments: how many keys, the keys, and the rest."""
 
 _cluster_nodes: dict[str, list[tuple[str, int]]] = {}
@@ -115,7 +115,7 @@ def connect(url: str, timeout: float) -> Any:
     return client
 
 
-def run_script(client: Any, digest: str, rounds: Sequence[Sequence[Run]]) -> None:
+def run_script(client: Any, digest: str, rounds: Sequence[Sequence[ScriptCall]]) -> None:
     """Run a loaded script many times. No run starts before those of earlier rounds have ended."""
     if isinstance(client, redis.Redis):
         _run_on(client, digest, [run for runs in rounds for run in runs])
@@ -129,7 +129,7 @@ def run_script(client: Any, digest: str, rounds: Sequence[Sequence[Run]]) -> Non
             _run_on(node, digest, share)
 
 
-def _run_on(node: Any, digest: str, runs: Sequence[Run]) -> None:
+def _run_on(node: Any, digest: str, runs: Sequence[ScriptCall]) -> None:
     """As a pipeline would, whose own bookkeeping takes longer than Redis does."""
     connection = node.connection_pool.get_connection()
     try:

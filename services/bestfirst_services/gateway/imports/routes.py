@@ -30,7 +30,7 @@ class Listing(Body):
 
 
 @dataclass
-class Progress:
+class ImportProgress:
     id: str
     name: str
     state: Literal["receiving", "ready", "running", "finished", "stopped"]
@@ -57,7 +57,7 @@ _OF_A_RUN = ("state", "options", "done", "total", "cleared", "moved", "passed_ov
 
 
 @router.post("/v1/imports", openapi_extra=documented("application/json", _LISTING))
-async def open_import(request: Request) -> Progress:
+async def open_import(request: Request) -> ImportProgress:
     """List the files of an import. `wanted` names those that the server does not have yet."""
     files = (await received_json(request, _LISTING, limits.MAX_LISTING_BYTES)).files
     imports, scope = gateway_of(request).imports, scope_of(request)
@@ -68,7 +68,7 @@ async def open_import(request: Request) -> Progress:
 
 
 @router.get("/v1/imports")
-async def list_imports(request: Request) -> list[Progress]:
+async def list_imports(request: Request) -> list[ImportProgress]:
     """The open imports."""
     return [_progress(one) for one in gateway_of(request).imports.of(scope_of(request))]
 
@@ -86,7 +86,7 @@ async def upload_files(
 
 
 @router.post("/v1/imports/{id}/runs", openapi_extra=documented("application/json", _OPTIONS))
-async def start_run(request: Request, id: ImportId) -> Progress:
+async def start_run(request: Request, id: ImportId) -> ImportProgress:
     """Start to check the files or, without `dry_run`, to load them."""
     one, imports = _found(request, id), gateway_of(request).imports
     options, loop = await received_json(request, _OPTIONS), asyncio.get_running_loop()
@@ -100,7 +100,7 @@ async def follow_import(
     id: ImportId,
     run: Annotated[int, Query(description="The run whose rows you have.")] = 0,
     after: Annotated[int, Query(ge=0, description="How many of them you have.")] = 0,
-) -> Progress:
+) -> ImportProgress:
     """How far the latest run is, its next `rows` and, after the last, its `leftovers`."""
     one = _found(request, id)
     progress, latest = _progress(one), one.run
@@ -134,11 +134,11 @@ def _found(request: Request, id: str) -> Import:
     return gateway_of(request).imports.get(scope_of(request), id)
 
 
-def _progress(one: Import) -> Progress:
+def _progress(one: Import) -> ImportProgress:
     staging, missing = one.staging, len(one.staging.missing)
     state: Literal["receiving", "ready"] = "receiving" if missing else "ready"
     counts = len(staging.sizes), missing
-    progress = Progress(staging.id, staging.name, state, *counts, list(staging.sheets))
+    progress = ImportProgress(staging.id, staging.name, state, *counts, list(staging.sheets))
     if (run := one.run) and not missing:
         vars(progress).update({name: getattr(run, name) for name in _OF_A_RUN})
         progress.run, progress.objects = run.number, dict(run.objects)

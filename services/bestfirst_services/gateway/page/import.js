@@ -11,7 +11,7 @@ import { attempt } from "./toasts.js";
 
 /**
  * @typedef {import("./sending.js").Chosen} Chosen
- * @typedef {object} Progress
+ * @typedef {object} ImportProgress
  * @property {string} id
  * @property {string} name
  * @property {"receiving" | "ready" | "running" | "finished" | "stopped"} state
@@ -28,7 +28,7 @@ import { attempt } from "./toasts.js";
  * @property {number} passed_over
  * @property {string | null} error
  * @typedef {import("./outcomes.js").Row} Row
- * @typedef {Progress & {rows: Row[], leftovers: import("./outcomes.js").Leftover[]}} Report
+ * @typedef {ImportProgress & {rows: Row[], leftovers: import("./outcomes.js").Leftover[]}} Report
  */
 
 const FOLLOW_MS = 800;
@@ -78,7 +78,7 @@ async function listImports() {
   work.abort();
   shown = null;
   [start.hidden, panel.hidden] = [false, true];
-  /** @type {Progress[]} */
+  /** @type {ImportProgress[]} */
   const imports = await requestJson("v1/imports");
   const rows = imports.map((one) => {
     const text = make(
@@ -193,7 +193,7 @@ function unlessAway(error) {
   throw error;
 }
 
-/** @param {Progress} progress */
+/** @param {ImportProgress} progress */
 function showOptions({ sheets, options }) {
   const choices = sheets.map((path) => make("option", { value: path }, path));
   fill(byId("import-sheet"), make("option", { value: "" }, "None"), choices);
@@ -205,7 +205,7 @@ function showOptions({ sheets, options }) {
   }
 }
 
-/** @param {Progress} progress */
+/** @param {ImportProgress} progress */
 function showProgress(progress) {
   const { state, options, objects, moved, error } = progress;
   const [isRunning, isDry] = [state === "running", options.dry_run !== false];
@@ -230,7 +230,7 @@ function showProgress(progress) {
   });
 }
 
-/** @param {Progress} progress */
+/** @param {ImportProgress} progress */
 function sentenceOn({
   state,
   options,

@@ -36,7 +36,8 @@ def test_a_dropped_folder_is_shown_before_it_is_loaded(page, catalog, vase, tmp_
     press(page, "Import")
     expect(status).to_contain_text("2 objects added, 1 changed, 1 refused")
     expect(page.locator("#import-outcomes .is-error")).to_contain_text("museum/009.jpg")
-    expect(page.locator("#import-outcomes .is-warning").last).to_contain_text("008.png of 008")
+    warnings = page.locator("#import-outcomes .is-warning")
+    expect(warnings).to_contain_text(["008.png of 008", "“title” of vase, which was “Vase”"])
     expect_pictures(page, "#import-outcomes .is-warning")
     press(page, "See the catalog")
     expect(page.locator("#shelf button")).to_contain_text(
