@@ -15,7 +15,10 @@ from bestfirst_common.index.selection import least_bound
 from bestfirst_common.index.simd import BLOCK, FAR, measure_block, prefetch
 from bestfirst_common.index.tree import Tree
 from bestfirst_proto.arrays import Array, Ints, Mask, Records
+from bestfirst_proto.errors import LimitError
 
+MAX_TRACKS = 2**32 - 1
+"""Rows have 32 bits, which is enough for about seven million photos."""
 _OBJECTS_AT_ONCE = 16
 _LOOK_AHEAD = 24
 """How many steps early memory is asked for: about the time that it takes to answer."""
@@ -51,7 +54,10 @@ class InvertedFile:
         starts = np.zeros(tree.word_count + 2, np.uint32)
         for some in _batches(entries()):
             _count_words(_joined((one.words for one in some), np.int32), starts[2:])
-        room = _accumulate(starts)
+        if (room := _accumulate(starts)) > MAX_TRACKS:
+            raise LimitError(
+                f"An index holds {MAX_TRACKS:,} tracks, and this catalog has {room:,}: split it."
+            )
         vectors, numbers = np.empty(room, vector_type(tree)), np.full(room, _UNFILLED, np.uint32)
 
         def filed() -> Iterator[EncodedObject]:
