@@ -10,6 +10,7 @@ fi
 sh scripts/get.sh qemu
 
 cache=$PWD/.tools/guest
+mkdir -p "$cache/packages"
 work=$(mktemp -d -p "$PWD/.tools")
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' INT TERM
@@ -19,7 +20,6 @@ root=$work/root
 debian() {
     if [ -d "$cache/$1" ]; then return; fi
     echo "Installing Debian for the guest's $1 ..."
-    mkdir -p "$cache/packages"
     debootstrap --variant=minbase --cache-dir="$cache/packages" --include="$2" \
         trixie "$work/$1" >"$work/log" || { tail "$work/log" >&2; exit 1; }
     rm -r "$work/$1"/var/cache/apt "$work/$1"/var/lib/apt/lists "$work/$1"/usr/share/doc
