@@ -3,6 +3,7 @@
 import json
 import logging
 from importlib import import_module
+from typing import Any
 
 from bestfirst_services.settings import Settings
 
@@ -16,11 +17,14 @@ SERVICES = {
 }
 
 
-def run_service(name: str) -> None:
-    settings = Settings.load()
+def run_service(name: str, settings: Settings) -> None:
     log_as_json(name, settings.log_level)
+    service_class(name)(settings).run()
+
+
+def service_class(name: str) -> Any:
     module, class_name = SERVICES[name]
-    getattr(import_module(f"bestfirst_services.{module}"), class_name)(settings).run()
+    return getattr(import_module(f"bestfirst_services.{module}"), class_name)
 
 
 class _JsonLines(logging.Formatter):

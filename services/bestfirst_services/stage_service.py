@@ -5,6 +5,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import cv2
@@ -23,6 +24,13 @@ log = logging.getLogger(__name__)
 MAX_QUERIES = 2048
 """Twice what ingest admits. Only queries whose ingest died can fill the rest."""
 _SECONDS_BUCKETS = [0.0001 * 2**power for power in range(14)]
+
+
+@cache
+def prepare_process() -> None:
+    keep_freed_memory()
+    cv2.setNumThreads(1)  # waking another for a patch costs more than it saves
+    warm_up()
 
 
 @dataclass
@@ -56,9 +64,7 @@ class StageService(Service):
         self.link.send(envelopes)
 
     def prepare(self) -> None:
-        keep_freed_memory()
-        cv2.setNumThreads(1)  # waking another for a patch costs more than it saves
-        warm_up()
+        prepare_process()
 
     def work(self, ready: list[Any]) -> None:
         envelopes = self.link.receive()

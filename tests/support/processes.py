@@ -95,7 +95,7 @@ class Server:
         found = {}
         for child in psutil.Process(self.process.pid).children():
             with suppress(psutil.Error):
-                words = child.cmdline()
+                words = " ".join(child.cmdline()).split()
                 if "service" in words:
                     found[words[-1]] = child
                 elif "-server" in child.name():

@@ -88,8 +88,9 @@ def serve(
 def service(name: Literal["ingest", "quantizer", "geometry", "scorer", "gateway"]) -> None:
     """Run one service in the foreground, set up by BESTFIRST_* variables. For containers."""
     from bestfirst_services.launch import run_service
+    from bestfirst_services.settings import Settings
 
-    run_service(name)
+    run_service(name, Settings.load())
 
 
 _TIMEOUT_SECONDS = 5.0
