@@ -12,6 +12,7 @@ from bestfirst_common.index.tree import CODED_WORDS, Tree
 from bestfirst_common.index.tree_index import STOP_WORD_TRACKS, Effort, TreeIndex
 from bestfirst_common.index.vectors import as_rows
 from bestfirst_proto.codec import AXES
+from bestfirst_proto.errors import LimitError
 from tests.common.index.planted import (
     by_brute_force,
     listed,
@@ -212,3 +213,10 @@ def test_a_stop_word_has_no_matches():
         TreeIndex.of([(1, model, ())], tree).same_word(query_of(np.array([common, usual]))).pairs
     )
     assert Counter(pairs["feature"].tolist()) == {1: STOP_WORD_TRACKS}
+
+
+def test_more_tracks_than_a_row_can_number_are_refused(entries, monkeypatch):
+    monkeypatch.setattr("bestfirst_common.index.inverted_file.MAX_TRACKS", 599)
+    assert TreeIndex.of(entries[:2]).counts(None)[0] == 2
+    with pytest.raises(LimitError, match="this catalog has 600"):
+        TreeIndex.of(entries[:3])
