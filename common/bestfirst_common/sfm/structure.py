@@ -4,6 +4,7 @@ The steps are: match the views, reconstruct, snap noisy points to planes, and no
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from bestfirst_common.features.query import TIERS, Tier, query_features
 from bestfirst_common.features.selection import repeats
+from bestfirst_common.features.sift import Scale
 from bestfirst_common.imaging.photo import Photo
 from bestfirst_common.sfm.cameras import PIXEL, Observations
 from bestfirst_common.sfm.matching import DescribedPhoto, build_tracks, representatives
@@ -36,9 +38,9 @@ PLANE_TRIES = 100
 FRINGE = 3
 """Points within this many tolerances of a plane are its noisiest, and no plane of their own."""
 
-MATCHING_TIERS = (*TIERS[:-2], replace(TIERS[-2], end=900))
-"""A query's photos are matched without the large scale, which doubles the time and seldom shows
-the shape better."""
+MATCHING_TIER = Tier(Scale(720, most=1000), 1000, 0.5, 0.6)
+"""A query's photos are matched at one scale. A smaller one is quicker, and calls more façades
+flat."""
 LEAST_TRACKS_SENT = 504
 """After these and all that have a position, a query goes on at the large scale."""
 
@@ -84,14 +86,13 @@ def find_structure(views: Sequence[DescribedPhoto]) -> Structure:
 
 def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
     """The photos' tracks, those with a position first; and then each photo's finer features."""
-    views = [DescribedPhoto(photo, _all_features(photo, MATCHING_TIERS)) for photo in photos]
+    views = list(map(DescribedPhoto, photos, _features_of_each(photos, MATCHING_TIER)))
     tracks = _in_sending_order(find_structure(views))
     tracks = tracks[: max(LEAST_TRACKS_SENT, np.isfinite(tracks.positions[:, 0]).sum())]
     if len(tracks):
         yield tracks
     finer = []
-    for number, photo in enumerate(photos):
-        own = _all_features(photo, TIERS[-1:])
+    for number, own in enumerate(_features_of_each(photos, TIERS[-1])):
         own = own[~repeats(own.keypoints, tracks.keypoints[tracks.photos == number])]
         finer.append(replace(own, photos=np.full(len(own), number, np.uint8)))
     ranks = np.concatenate([np.arange(len(own)) for own in finer])
@@ -191,6 +192,7 @@ def _largest_plane(points: Floats, tolerances: Floats) -> tuple[Floats, Mask]:
     return plane, members
 
 
-def _all_features(photo: Photo, tiers: Sequence[Tier]) -> Features:
+def _features_of_each(photos: Sequence[Photo], tier: Tier) -> list[Features]:
     none = Features.of_one_photo(np.empty((0, 4), np.float32), np.empty((0, 128), np.uint8))
-    return Features.join([none, *query_features(photo, tiers)])
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda photo: next(query_features(photo, [tier]), none), photos))
