@@ -37,7 +37,7 @@ test-versions: test-lowest test-newest
 
 test-lowest: .venv/has-dev node_modules
 	@sh scripts/get.sh redis
-	sh scripts/versions.sh 3.11 lowest-direct $(TESTS)
+	sh scripts/versions.sh 3.14 lowest-direct $(TESTS)
 
 test-newest: .venv/has-dev node_modules
 	@sh scripts/get.sh redis

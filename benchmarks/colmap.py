@@ -167,7 +167,7 @@ class Colmap:
         return grid
 
     @property
-    def _at_catalog_size(self) -> "Colmap":
+    def _at_catalog_size(self) -> Colmap:
         return replace(self, sift=replace(self.sift, pixels=CATALOG_PIXELS))
 
     @property

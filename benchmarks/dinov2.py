@@ -92,7 +92,7 @@ class Trials:
     absent: list[Trial]
 
     @classmethod
-    def of(cls, name: str) -> "Trials":
+    def of(cls, name: str) -> Trials:
         halves = trials_of(name, HALF, tuning=False)
         return cls(
             [trial for trial in trials_of(name, WHOLE, tuning=False) if trial.present],

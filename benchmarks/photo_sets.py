@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -43,8 +43,6 @@ TWINS = frozenset({"stockholm/building07", "stockholm/building09"})
 """One building under two names."""
 DRAWN_OBJECTS = 96
 """Of each drawn kind, in each half."""
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -195,7 +193,7 @@ def _art(tuning: bool, random: np.random.Generator) -> Iterator[Array]:
     return (read_photo(paths[n], colour=True).pixels for n in random.permutation(len(paths)))
 
 
-def cached(name: str, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> list[T]:
+def cached[T](name: str, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> list[T]:
     """`function` of each job's arguments, computed on all cores unless it is on disk."""
     path = cache_folder() / f"{name}.pickle"
     if not path.exists():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from benchmarks import photo_sets
 from bestfirst_common.features.view import view_features
@@ -14,10 +14,8 @@ from bestfirst_common.sfm.matching import DescribedPhoto
 PEERS_FOLDER = Path(os.environ.get("PEERS_CACHE", photo_sets.ROOT / "benchmarks/out/peers"))
 PEER_SETS = (*photo_sets.SETS, "beers", "cartons")
 
-T = TypeVar("T")
 
-
-def cached_for_peer(name: str, function: Callable[..., T], items: Sequence[Any]) -> list[T]:
+def cached_for_peer[T](name: str, function: Callable[..., T], items: Sequence[Any]) -> list[T]:
     """As `photo_sets.cached`, but kept when our own extraction changes."""
     return photo_sets.cached(str(PEERS_FOLDER / name), function, [(item,) for item in items])
 
@@ -45,7 +43,7 @@ def catalog_views(photo_set: str) -> list[DescribedPhoto]:
     return photo_sets.cached(f"{photo_set}-views", _view, jobs)
 
 
-def evenly(items: Sequence[T], count: int) -> list[T]:
+def evenly[T](items: Sequence[T], count: int) -> list[T]:
     return [items[number * len(items) // count] for number in range(count)]
 
 

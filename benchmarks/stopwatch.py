@@ -4,12 +4,8 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from benchmarks.served import children_cpu_seconds
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -17,16 +13,16 @@ class Spent:
     seconds: float = 0.0
     cpu: float = 0.0
 
-    def __add__(self, other: "Spent") -> "Spent":
+    def __add__(self, other: Spent) -> Spent:
         return Spent(self.seconds + other.seconds, self.cpu + other.cpu)
 
-    def __truediv__(self, count: int) -> "Spent":
+    def __truediv__(self, count: int) -> Spent:
         return Spent(self.seconds / count, self.cpu / count)
 
     def __str__(self) -> str:
         return f"{1000 * self.seconds:.1f}"
 
-    def times(self, other: "Spent") -> str:
+    def times(self, other: Spent) -> str:
         """The ratio of the times, and that of the CPU, which a busy machine changes less."""
         return f"**{self.seconds / other.seconds:.1f}** ({self.cpu / other.cpu:.1f})"
 
@@ -39,7 +35,7 @@ class Stopwatch:
     def mean(self) -> Spent:
         return self._total / self._count
 
-    def time(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    def time[T, R](self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         others = _others_cpu()
         started, cpu_started = time.perf_counter(), time.process_time()
         results = [work(item) for item in items]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import cycle
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,8 +16,6 @@ from benchmarks.photo_sets import LARGE_SETS, REAL_SETS, Query
 from bestfirst_cli.evaluation.memory_catalog import Indexed, StoredObject
 from bestfirst_proto.features import Received
 from bestfirst_proto.packing import pack, unpack
-
-T = TypeVar("T")
 
 HALF, ONE_VIEW, WHOLE = "half", "half, one view each", "whole set"
 DISTRACTORS, LARGE = "with distractors", "among 21,000"
@@ -99,7 +97,7 @@ def received(query: Query, count: int | None = None) -> Received:
     return unpack(pack(query.features[:count], "compact"), "compact")
 
 
-def on_all_cores(function: Callable[[Trial], T], trials: Sequence[Trial]) -> list[T]:
+def on_all_cores[T](function: Callable[[Trial], T], trials: Sequence[Trial]) -> list[T]:
     """`function` of each trial. The workers are forked, so they share the catalogs."""
     for trial in trials:
         trial.source()

@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f docker/Dockerfile -t bestfirst:local .
-FROM python:3.13-slim-trixie AS base
+FROM python:3.15-slim-trixie AS base
 
 FROM base AS build
 COPY . /source

@@ -53,8 +53,8 @@ conda_install() {
 give_up() { echo "$1" >&2; exit 1; }
 
 get_venv() {
-    for python in ${PYTHON:-python3 python3.13 python3.12 python3.11 python3.14 python}; do
-        if $python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    for python in ${PYTHON:-python$(cat .python-version) python3 python3.15 python}; do
+        if $python -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null; then
             # Debian and Ubuntu ship the part of venv that brings pip separately.
             $python -c 'import ensurepip' 2>/dev/null || apt_install python3-venv ||
                 give_up "This Python cannot make a virtual environment: apt install python3-venv"
@@ -62,7 +62,7 @@ get_venv() {
             return
         fi
     done
-    give_up "bestfirst needs Python 3.11 or later. Install it, or name it: make PYTHON=/path/to/it"
+    give_up "bestfirst needs Python 3.14 or later. Install it, or name it: make PYTHON=/path/to/it"
 }
 
 get_redis() {
@@ -104,15 +104,14 @@ get_webkit() {
 }
 
 node_is_recent() {
-    has npm && node -e 'const [major, minor] = process.versions.node.split(".").map(Number);
-        process.exit(major * 100 + minor < 2019 ? 1 : 0)' 2>/dev/null
+    has npm && node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' 2>/dev/null
 }
 
 get_node() {
     if node_is_recent; then return; fi
     echo "Getting Node.js ..."
     conda_install nodejs node npm npx || apt_install nodejs npm || system_install nodejs || true
-    node_is_recent || give_up "The JavaScript client's checks need Node.js 20.19 or later, with npm."
+    node_is_recent || give_up "The JavaScript client's checks need Node.js 26 or later, with npm."
 }
 
 get_postgres() {

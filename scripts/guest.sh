@@ -1,13 +1,16 @@
 #!/bin/sh
 # guest.sh COMMAND...: runs it on a copy of this checkout, in a virtual machine with a Docker engine.
 # The machine has no network, so its base images are made from Debian's packages.
+# Their Python is conda-forge's, since Debian's is too old.
 set -eu
 
 if [ "$(id -u) $(uname -sm)" != "0 Linux x86_64" ]; then
     echo "No Docker engine answers. Start one, or run this as root on x86-64 Linux." >&2
     exit 1
 fi
-sh scripts/get.sh qemu
+version=$(sed -n 's/^FROM python:\([0-9.]*\).*/\1/p' docker/Dockerfile)
+PYTHON_VERSION=$version sh scripts/get.sh qemu python
+python=$PWD/.tools/python=$version
 
 cache=$PWD/.tools/guest
 mkdir -p "$cache/packages"
@@ -25,12 +28,13 @@ debian() {
     rm -r "$work/$1"/var/cache/apt "$work/$1"/var/lib/apt/lists "$work/$1"/usr/share/doc
     mv "$work/$1" "$cache"
 }
-debian python python3-pip,python3-venv
+debian base netbase
 debian redis redis-server
-debian system linux-image-cloud-amd64,docker.io,docker-cli,docker-compose,docker-buildx,iptables,iproute2,make,python3-venv
+debian system linux-image-cloud-amd64,docker.io,docker-cli,docker-compose,docker-buildx,iptables,iproute2,make
 
 echo "Making the guest's disk ..."
 cp -a "$cache/system" "$root"
+cp -a "$python/." "$root/usr/local"
 mkdir "$root/source" "$root/images"
 git ls-files -z --cached --others --exclude-standard |
     tar -c --null -T - --ignore-failed-read | tar -x -C "$root/source"
@@ -38,16 +42,17 @@ git ls-files -z --cached --others --exclude-standard |
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 python -m pip wheel --quiet --no-deps --wheel-dir "$root" .
 wheel=$(basename "$root"/*.whl)
-download() { python -m pip download --quiet --python-version 3.13 --only-binary :all: "$@"; }
+download() { python -m pip download --quiet --python-version "$version" --only-binary :all: "$@"; }
 download --dest "$work/wheels" hatchling "$root/${wheel}[heic,postgres]"
 download --dest "$root/wheels" "$root/${wheel}[test]"
-chroot "$root" /usr/bin/python3 -m venv /venv
+chroot "$root" /usr/local/bin/python3 -m venv /venv
 chroot "$root" /venv/bin/pip install --quiet --isolated --no-index -f /wheels "/${wheel}[test]"
 rm -r "$root/wheels"
 
-mkdir "$work/etc"
+mkdir "$work/etc" "$work/usr"
+cp -a "$python" "$work/usr/local"
 printf '[global]\nno-index = true\nfind-links = /wheels\n' >"$work/etc/pip.conf"
-tar -cf "$root/images/python.tar" -C "$cache/python" . -C "$work" wheels etc/pip.conf
+tar -cf "$root/images/python.tar" -C "$cache/base" . -C "$work" usr/local wheels etc/pip.conf
 tar -cf "$root/images/redis.tar" -C "$cache/redis" .
 printf '%s\0' "$@" >"$root/command"
 install scripts/guest-init.sh "$root/guest-init"

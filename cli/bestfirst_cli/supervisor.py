@@ -109,7 +109,7 @@ def _run_stage(name: str, settings: Settings, folder: Path) -> None:
 
 
 def _wait_until_ready(
-    supervisor: "Supervisor", settings: Settings, keyring: Keyring | None, signals: "_Signals"
+    supervisor: Supervisor, settings: Settings, keyring: Keyring | None, signals: _Signals
 ) -> ServerStatus | None:
     with Client(settings.server, key=keyring.own if keyring else None, timeout=0.5) as client:
         while not signals.is_stopping:

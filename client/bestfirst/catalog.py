@@ -157,7 +157,7 @@ class Catalog(Searcher):
         automatic = tuple(map(tuple, corners.round(1).tolist()))
         return Outline(by_hand or automatic, by_hand is not None, automatic)
 
-    def set_outline(self, id: str, view: str | int, corners: "ArrayLike | None") -> Outcome:
+    def set_outline(self, id: str, view: str | int, corners: ArrayLike | None) -> Outcome:
         """Let only what lies within the corners count as the object in this view.
 
         Each is x and y in pixels of the upright photo. None goes back to the automatic outline.
@@ -245,13 +245,13 @@ class Catalog(Searcher):
         self._database.close()
 
     @cached_property
-    def _live_index(self) -> "LiveIndex":
+    def _live_index(self) -> LiveIndex:
         # Only now, so that listing a catalog does not wait for numba.
         from bestfirst_common.indexing.live_index import LiveIndex
 
         return LiveIndex(self._database)
 
-    def _run(self, query: Query, without: Sequence[int] = ()) -> Generator[Update, None, None]:
+    def _run(self, query: Query, without: Sequence[int] = ()) -> Generator[Update]:
         from bestfirst_common.pipeline import findings
 
         self._live_index.refresh()

@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Generator, Iterable
 from contextlib import aclosing, closing
-from typing import Generic, Self, TypeVar, Unpack
+from typing import Self, Unpack
 
 import zmq
 
@@ -22,11 +22,10 @@ from bestfirst_proto.limits import LOCAL_SERVER, MAX_QUERY_SECONDS
 from bestfirst_proto.options import SearchOptions
 from bestfirst_proto.updates import ServerStatus, Update
 
-Updates = TypeVar("Updates")
 """A generator of updates, blocking or asynchronous."""
 
 
-class Remote(ABC, Generic[Updates]):
+class Remote[Updates](ABC):
     """What the two clients share."""
 
     def __init__(
@@ -59,7 +58,7 @@ class Remote(ABC, Generic[Updates]):
     def _exchange(self, call: Call, timeout: float | None) -> Updates: ...
 
 
-class Client(Remote[Generator[Update, None, None]], Searcher):
+class Client(Remote[Generator[Update]], Searcher):
     """Searches a server. Threads may share one."""
 
     def cancel(self, query_id: str, *, caller: str | None = None) -> None:
@@ -73,14 +72,14 @@ class Client(Remote[Generator[Update, None, None]], Searcher):
     def close(self) -> None:
         self._server.close()
 
-    def _run(self, query: Query) -> Generator[Update, None, None]:
+    def _run(self, query: Query) -> Generator[Update]:
         return self._exchange(query, self._timeout)
 
     def _ask(self, call: Call) -> frames.Frame:
         next(self._exchange(call, self._timeout), None)
         return call.reply
 
-    def _exchange(self, call: Call, timeout: float | None) -> Generator[Update, None, None]:
+    def _exchange(self, call: Call, timeout: float | None) -> Generator[Update]:
         with (
             self._server.borrow(call) as connection,
             closing(Exchange(connection, call, timeout).steps()) as steps,
@@ -98,7 +97,7 @@ CONCURRENT_SEARCHES = 32
 """Each takes a connection. Further ones wait their turn."""
 
 
-class AsyncClient(Remote[AsyncGenerator[Update, None]]):
+class AsyncClient(Remote[AsyncGenerator[Update]]):
     """`Client` for asyncio, with the same methods. Photos are read on a thread."""
 
     _loop: asyncio.AbstractEventLoop | None = None
@@ -109,7 +108,7 @@ class AsyncClient(Remote[AsyncGenerator[Update, None]]):
 
     async def stream(
         self, photos: Photos, **options: Unpack[SearchOptions]
-    ) -> AsyncGenerator[Update, None]:
+    ) -> AsyncGenerator[Update]:
         async with self._turns:
             if isinstance(photos, QueryFeatures):
                 query = Query(photos, **options)
@@ -123,7 +122,7 @@ class AsyncClient(Remote[AsyncGenerator[Update, None]]):
         self,
         frames: Iterable[PhotoSource] | AsyncIterable[PhotoSource],
         **options: Unpack[ScanOptions],
-    ) -> AsyncGenerator[Change, None]:
+    ) -> AsyncGenerator[Change]:
         scanner = scanner_for(frames, **options)
         async for frame in frames if isinstance(frames, AsyncIterable) else _on_a_thread(frames):
             photo = await asyncio.to_thread(scanner.choose, frame)
@@ -158,7 +157,7 @@ class AsyncClient(Remote[AsyncGenerator[Update, None]]):
         await anext(self._exchange(call, self._timeout), None)
         return call.reply
 
-    async def _exchange(self, call: Call, timeout: float | None) -> AsyncGenerator[Update, None]:
+    async def _exchange(self, call: Call, timeout: float | None) -> AsyncGenerator[Update]:
         with (
             self._server.borrow(call) as connection,
             closing(Exchange(connection, call, timeout).steps()) as steps,

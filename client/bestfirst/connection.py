@@ -53,7 +53,7 @@ class Connection:
     does, fill the monitor, and then block the thread that serves every socket of the process.
     """
 
-    def __init__(self, server: "Server") -> None:
+    def __init__(self, server: Server) -> None:
         self.server = server
         self._failures = 0  # in a row
         self._open()
@@ -118,7 +118,7 @@ class Connection:
         try:
             frame: Frame = msgpack.unpackb(self.socket.recv())
             frame["t"]
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             raise UnavailableError(f"{self.server.address} is not a bestfirst server.") from None
         return frame
 
@@ -162,7 +162,7 @@ class Server:
         self._idle = deque([Connection(self)])  # connects while the first photo is being read
 
     @contextmanager
-    def borrow(self, call: "Call") -> Iterator[Connection]:
+    def borrow(self, call: Call) -> Iterator[Connection]:
         try:
             connection = self._idle.pop()
         except IndexError:

@@ -189,8 +189,8 @@ class Query(Call):
         }
 
     def run_in_process(
-        self, snapshot: Any, pictures: "StoredPictures", model: "Model | None" = None
-    ) -> Iterator["Scored"]:
+        self, snapshot: Any, pictures: StoredPictures, model: Model | None = None
+    ) -> Iterator[Scored]:
         """Be the server too: check the query as ingest does, and score each batch in turn."""
         from bestfirst_common.pipeline import in_a_row
         from bestfirst_proto.requests import Open, parse
@@ -379,7 +379,7 @@ class Exchange:
         self._backoff = BACKOFF_SECONDS[0]
         self._last_error: errors.BestfirstError | None = None
 
-    def steps(self) -> Generator[Step, None, None]:
+    def steps(self) -> Generator[Step]:
         """Updates for the caller, waits, and slow work to run, until the call is done."""
         connection, call = self._connection, self._call
         try:

@@ -140,13 +140,13 @@ class Scanner:
         self._searched, self._searched_at = signature, self._now
         return photo
 
-    def _is_blurred(self, signature: "FrameSignature") -> bool:
+    def _is_blurred(self, signature: FrameSignature) -> bool:
         self._recent.append((self._now, signature.sharpness))
         while self._recent[0][0] < self._now - BLUR_SECONDS:
             self._recent.popleft()
         return signature.sharpness < BLURRED * max(sharpness for _, sharpness in self._recent)
 
-    def _pause(self, signature: "FrameSignature") -> float:
+    def _pause(self, signature: FrameSignature) -> float:
         """How long after the last search this frame deserves one."""
         if self._searched is None:
             return 0.0

@@ -22,15 +22,13 @@ class Searcher(ABC):
         *_, result = self.stream(photos, **options)
         return result
 
-    def stream(
-        self, photos: Photos, **options: Unpack[SearchOptions]
-    ) -> Generator[Update, None, None]:
+    def stream(self, photos: Photos, **options: Unpack[SearchOptions]) -> Generator[Update]:
         """As `search`, with an update after each batch. Closing it cancels the query."""
         return self._run(Query(photos, **options))
 
     def scan(
         self, frames: Iterable[PhotoSource], **options: Unpack[ScanOptions]
-    ) -> Generator[Change, None, None]:
+    ) -> Generator[Change]:
         """Watch a video's frames, and yield when the object in view changes or leaves.
 
         With `track`, yield the object's outline and pose for every frame.
@@ -42,7 +40,7 @@ class Searcher(ABC):
                 yield change
 
     @abstractmethod
-    def _run(self, query: Query) -> Generator[Update, None, None]: ...
+    def _run(self, query: Query) -> Generator[Update]: ...
 
     @abstractmethod
     def close(self) -> None: ...

@@ -246,7 +246,7 @@ def in_a_row(
     return lambda batch: scorer(geometry(quantizer(batch)))
 
 
-def findings(scored: Scored, options: Options, directory: "Directory") -> Frame:
+def findings(scored: Scored, options: Options, directory: Directory) -> Frame:
     """The fields of an `Update` that come from the search."""
     ranking, change = scored.ranking, scored.change
     ranked = zip(directory.ids(ranking.objects, change), ranking.scores, strict=True)
@@ -269,7 +269,7 @@ def findings(scored: Scored, options: Options, directory: "Directory") -> Frame:
     return values
 
 
-def _found(detection: Detection, options: Options, directory: "Directory", change: int) -> Frame:
+def _found(detection: Detection, options: Options, directory: Directory, change: int) -> Frame:
     description = directory.describe(detection.object, change)
     view, (width, height) = description.views[detection.view]
     query_side, view_side = max(options.sizes[detection.photo]), max(width, height)

@@ -17,7 +17,7 @@ def checked_camera(given: str | Iterable[float], sizes: Iterable[tuple[int, int]
     """From numbers, or from text with commas between them. It must fit photos of `sizes`."""
     try:
         camera = tuple(map(float, given.split(",") if isinstance(given, str) else given))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         camera = ()
     if not (4 <= len(camera) <= 4 + MAX_DISTORTIONS and all(abs(n) < _LARGEST for n in camera)):
         raise RequestError(

@@ -31,5 +31,5 @@ class Credentials:
         except OSError as error:
             # Not named, since a user may have passed the secret itself in place of a path.
             raise AccessError(f"Cannot read the key file: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise AccessError(f"{path} is not a key file from `bestfirst keys create`.") from None

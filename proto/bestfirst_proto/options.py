@@ -7,17 +7,16 @@ needs a line in `SearchOptions`, a letter in `frames.KEYS`, and a flag of `bestf
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Literal, TypedDict, TypeVar
+from typing import Literal, TypedDict
 
 from bestfirst_proto.camera import Camera
 from bestfirst_proto.limits import MAX_LABEL, MAX_TOP
 
 Encoding = Literal["compact", "sift"]
 Size = tuple[int, int]
-T = TypeVar("T")
 
 
-def _option(default: T, description: str, **bounds: int) -> T:
+def _option[T](default: T, description: str, **bounds: int) -> T:
     """The metadata are arguments for pydantic's `Field`, which only servers load."""
     return field(default=default, metadata={"description": description, **bounds})
 

@@ -76,7 +76,7 @@ def unpack(
         fields = _COMPACT.unpack(data)
         keypoints = _restore_keypoints(fields[:, :4], _COMPACT_STEPS)
         vectors = codec.restore(fields[:, 4:])
-        descriptors = np.empty((count, 0), np.uint8)
+        descriptors: Ints = np.empty((count, 0), np.uint8)
     else:
         records = np.frombuffer(data, _SIFT)
         keypoints = _restore_keypoints(records["keypoint"], _SIFT_STEPS)

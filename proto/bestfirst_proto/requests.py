@@ -148,7 +148,7 @@ def parse(data: bytes) -> Request:
             data, use_list=False, max_array_len=_MAX_ITEMS, max_map_len=_MAX_ITEMS
         )
         kind = _KINDS[frame[frames.KEYS["type"]]]
-    except (ValueError, TypeError, KeyError, OverflowError, msgpack.UnpackException):
+    except ValueError, TypeError, KeyError, OverflowError, msgpack.UnpackException:
         raise RequestError("A frame must be one msgpack map with a known type under `t`.") from None
     try:
         return kind.model_validate(frame)

@@ -70,7 +70,7 @@ class Keyring:
         self.refresh()
 
     @classmethod
-    def ensure(cls, folder: Path) -> "Keyring":
+    def ensure(cls, folder: Path) -> Keyring:
         """Open the keyring, making it first if there is none."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (folder / "server.json").exists():
@@ -85,7 +85,7 @@ class Keyring:
         for path in sorted(self.folder.glob("*.allowed")):
             try:
                 holders.append(Holder(**json.loads(path.read_bytes())))
-            except (OSError, ValueError, TypeError):
+            except OSError, ValueError, TypeError:
                 log.debug("Passing over %s, which is not a key", path)
         self.holders = holders
         # The services authenticate to each other with the server's own key.

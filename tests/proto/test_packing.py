@@ -64,15 +64,17 @@ def test_the_specification_in_plain_integers_gives_the_same_records(case):
     ]
     x, y, size, angle = case["keypoint"]
     fractions = x, y, math.log2(size) / 10 + 1, angle % math.tau / math.tau
-    short = list(map(field_by_the_spec, fractions, [8, 8, 5, 5]))
-    long = map(field_by_the_spec, fractions, [16] * 4)
+    short = list(map(field_by_the_spec, fractions, [8, 8, 5, 5], strict=True))
+    long = map(field_by_the_spec, fractions, [16] * 4, strict=True)
     assert record_by_the_spec(short + codes) == case["compact"]
     assert record_by_the_spec(long) + descriptor.hex() == case["sift"]
 
 
 @pytest.mark.parametrize("case", VECTORS["positions"])
 def test_positions_follow_the_specification(case):
-    fields = map(field_by_the_spec, [(p + 8) / 16 for p in case["position"]], [11, 10, 11])
+    fields = map(
+        field_by_the_spec, [(p + 8) / 16 for p in case["position"]], [11, 10, 11], strict=True
+    )
     assert pack_positions(np.array([case["position"]])).hex() == case["record"]
     assert record_by_the_spec(fields) == case["record"]
 

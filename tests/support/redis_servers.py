@@ -13,7 +13,7 @@ from tests.support.processes import free_port, is_listening, wait_for
 def docker_answers():
     try:
         return docker.from_env(timeout=3).ping()
-    except (docker.errors.DockerException, OSError):
+    except docker.errors.DockerException, OSError:
         return False
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from bestfirst_proto.codec import project
 from bestfirst_proto.limits import CHECKPOINTS
 from bestfirst_proto.options import Options
 from training.verdict.regression import Bounds, Contest, fit_contests
-
-T = TypeVar("T")
 
 REFERENCE_QUANTILE = 0.2
 """The share of features whose farthest neighbour is nearer than the reference distance."""
@@ -130,7 +128,7 @@ def _part_of(matches: Matches, rows: Ints) -> Matches:
     return replace(matches, features=matches.features[rows], pairs=pairs)
 
 
-def _gathered(function: Callable[[Trial], Iterable[T]], trials: Sequence[Trial]) -> list[T]:
+def _gathered[T](function: Callable[[Trial], Iterable[T]], trials: Sequence[Trial]) -> list[T]:
     return [item for items in on_all_cores(lambda t: list(function(t)), trials) for item in items]
 
 

@@ -148,16 +148,14 @@ def list_objects(
         complain(f"No object has {' and '.join(asked)}." if asked else "The catalog is empty.")
 
 
-def _every_object(
-    catalog: "Editable", tag: str | None, find: str | None
-) -> Iterator["CatalogObject"]:
+def _every_object(catalog: Editable, tag: str | None, find: str | None) -> Iterator[CatalogObject]:
     after = None
     while page := catalog.list(after=after, limit=PAGE, tag=tag, find=find):
         yield from page
         after = page[-1].id
 
 
-def _as_dict(one: "CatalogObject") -> dict[str, object]:
+def _as_dict(one: CatalogObject) -> dict[str, object]:
     return {
         "id": one.id,
         "views": len(one.views),
@@ -168,7 +166,7 @@ def _as_dict(one: "CatalogObject") -> dict[str, object]:
     }
 
 
-def _as_lines(one: "CatalogObject", *, with_views: bool) -> str:
+def _as_lines(one: CatalogObject, *, with_views: bool) -> str:
     notes = [f"#{tag}" for tag in one.tags]
     notes += [json.dumps(one.metadata, ensure_ascii=False)] * bool(one.metadata)
     lines = [f"{one.id:{ID_WIDTH}}  {len(one.views):5}  {one.points:9}  {' '.join(notes)}".rstrip()]
@@ -207,7 +205,7 @@ def remove(
     print(printable(f"Removed {what}{', '.join(dict.fromkeys(ids))}."))
 
 
-def _take_tag_off(catalog: "Editable", ids: list[str], tag: str) -> None:
+def _take_tag_off(catalog: Editable, ids: list[str], tag: str) -> None:
     found, tag = [catalog.get(id) for id in ids], composed(tag)
     if not any(tag in one.tags for one in found):
         raise NotFoundError(

@@ -213,7 +213,7 @@ def scan(
         complain("No known object came into view.")
 
 
-def _line(change: "Change") -> str:
+def _line(change: Change) -> str:
     from bestfirst_cli.display import outcome
 
     minutes, tenths = divmod(round(10 * change.seconds), 600)

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
@@ -21,9 +20,6 @@ from bestfirst_common.imaging.photo import Photo
 from bestfirst_common.imaging.stored_photo import shrink_for_storing
 from bestfirst_common.sfm.object_model import ObjectModel
 from bestfirst_proto.errors import PhotoError, RequestError
-
-Job = TypeVar("Job")
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -99,7 +95,7 @@ def _sharing_photos(questions: Iterable[Question]) -> list[list[Question]]:
     return list(batches.values())
 
 
-def _on_all_cores(title: str, work: Callable[[Job], T], jobs: Sequence[Job]) -> list[T]:
+def _on_all_cores[Job, T](title: str, work: Callable[[Job], T], jobs: Sequence[Job]) -> list[T]:
     pool = ThreadPoolExecutor(Workers.count)
     try:
         return list(track(pool.map(work, jobs), title, len(jobs), console=Console(stderr=True)))

@@ -98,7 +98,7 @@ def with_title(art: Array, title: str, colours: list[Colour], rng: np.random.Gen
     pen = ImageDraw.Draw(image)
     paper, ink = (colours[0], colours[-1]) if rng.random() < 0.5 else (colours[-1], colours[0])
     size = min(1.35 * image.width / len(title), image.height / 9)
-    middle = image.height * rng.choice([0.14, 0.72, 0.86])
+    middle = image.height * float(rng.choice([0.14, 0.72, 0.86]))
     pen.rectangle((0, middle - 0.8 * size, image.width, middle + 0.8 * size), paper)
     font = ImageFont.load_default(size)
     pen.text((image.width / 2, middle), title, ink, font, "mm", stroke_width=1)

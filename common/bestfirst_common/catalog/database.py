@@ -205,7 +205,7 @@ class Database:
             raise CatalogError(f"Cannot {verb} the catalog {self.name}: {line}.") from None
 
 
-_backends: "WeakSet[SQLite | Postgres]" = WeakSet()
+_backends: WeakSet[SQLite | Postgres] = WeakSet()
 
 
 def _before_fork() -> None:
@@ -223,7 +223,7 @@ def _after_fork() -> None:
 os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 
-def _backend_for(location: Location) -> "SQLite | Postgres":
+def _backend_for(location: Location) -> SQLite | Postgres:
     if location.file:
         return SQLite(location, location.file)
     try:

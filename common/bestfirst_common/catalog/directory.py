@@ -87,7 +87,7 @@ class Directory:
         [id] = self.ids([key], change)
         return self._described(int(key), id, change)
 
-    def picture(self, key: int, view: int, longest: int, change: int) -> "Picture | None":
+    def picture(self, key: int, view: int, longest: int, change: int) -> Picture | None:
         """A view of the key's model, decoded at `longest` pixels. None if it has been removed."""
         described = self.describe(key, change)
         digest, crop = described.digest(view), described.crops[view]
@@ -134,7 +134,7 @@ class Directory:
 
     def _read_picture(
         self, id: str, digest: str, longest: int, crop: Crop | None
-    ) -> "Picture | None":
+    ) -> Picture | None:
         # These load numba, which listing does without.
         from bestfirst_common.catalog.cropped_views import CroppedPicture
         from bestfirst_common.geometry.pixels import Picture

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
-from typing import TypeVar, get_args
+from itertools import batched, islice
+from typing import get_args
 
 from bestfirst_common.catalog.checks import check_metadata, check_name, check_tags
 from bestfirst_common.catalog.database import Database
@@ -42,7 +42,6 @@ log = logging.getLogger(__name__)
 OBJECTS_AHEAD = 4  # for each thread: more take memory, fewer leave threads idle
 OBJECTS_BETWEEN_TRAININGS = 2000  # how stale a long run may leave a live server's vocabulary
 
-_Item = TypeVar("_Item")
 _Prepared = tuple[Outcome, Revision | None]
 
 
@@ -143,8 +142,8 @@ class Editor:
         # Reading records by the page makes a run with little to do several times quicker.
         # A generator's entries are not taken early, as each may hold pixels.
         size = PAGE if isinstance(entries, Sequence) else 1
-        entries, seen = iter(entries), set()
-        while page := list(islice(entries, size)):
+        seen = set()
+        for page in batched(entries, size, strict=False):
             with self.database.reading() as connection:
                 records = read_records(connection, [entry.id for entry in page])
             for entry in page:
@@ -292,7 +291,7 @@ def _check_options(entry: Entry) -> None:
         raise RequestError(f"The focal length {entry.focal_35mm} must be millimetres above zero.")
 
 
-def _prefetched(items: Iterator[_Item], count: int) -> Iterator[_Item]:
+def _prefetched[Item](items: Iterator[Item], count: int) -> Iterator[Item]:
     """The same items, each taken `count` turns before it is given."""
     taken = deque(islice(items, count))
     for item in items:

@@ -39,7 +39,7 @@ class ImportHistory:
         """Or a limited key could test its guesses of what it may not see."""
         return self.with_hidden(ImportHistory(), scope)
 
-    def with_hidden(self, other: "ImportHistory", scope: Scope) -> Self:
+    def with_hidden(self, other: ImportHistory, scope: Scope) -> Self:
         """With the other's parts in place of those that are outside the scope."""
 
         def joined(own: Hashes, others: Hashes) -> Hashes:

@@ -41,7 +41,7 @@ class Location:
             return cls._of_file(Path(text).expanduser() / FILE_NAME, text)
         try:
             url = make_url(text)
-        except (ArgumentError, ValueError):
+        except ArgumentError, ValueError:
             raise CatalogError(f"The catalog's URL cannot be read: {_FORMS}.") from None
         if url.drivername == "sqlite" and url.database:
             return cls._of_file(Path(url.database), text)

@@ -45,7 +45,7 @@ class ViewRecord:
     stamp: str | None
     fingerprint: tuple[int, ...]
 
-    def outlined(self, outline: Corners | None) -> "ViewRecord":
+    def outlined(self, outline: Corners | None) -> ViewRecord:
         return replace(self, view=replace(self.view, outline=outline))
 
 
@@ -63,7 +63,7 @@ class Record:
     """Of the extractor and the codec that made its model."""
     imports: ImportHistory
 
-    def shown(self, scope: Scope) -> "Record":
+    def shown(self, scope: Scope) -> Record:
         """Without the tags and fields that are outside the scope."""
         if scope == WHOLE:
             return self

@@ -62,7 +62,7 @@ def _overlaid(
     photos: Sequence[Photo], sides: Sequence[float], old_from_new: Floats
 ) -> tuple[Floats, Floats, Mask]:
     """At these longer sides: the old photo, the new one warped onto it, and where they overlap."""
-    (old, old_pixels), (new, new_pixels) = map(_resized, photos, sides)
+    (old, old_pixels), (new, new_pixels) = map(_resized, photos, sides, strict=True)
     warp, size = old_pixels @ old_from_new @ np.linalg.inv(new_pixels), old.shape[1::-1]
     warped = cv2.warpPerspective(new, warp, size, borderMode=cv2.BORDER_REPLICATE)
     overlap = cv2.warpPerspective(np.ones(new.shape[:2], np.uint8), warp, size) > 0

@@ -143,7 +143,7 @@ class SQLite:
     def _read_state(self) -> _FileState | None:
         try:
             status = self._file.stat()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         inode = status.st_dev, status.st_ino
         if os.access(self._file, os.W_OK) and os.access(self._file.parent, os.W_OK):

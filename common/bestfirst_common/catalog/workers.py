@@ -60,7 +60,7 @@ def dask_workers(address: str) -> Iterator[Workers]:
 
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UnavailableError(f"No Dask scheduler answers at {address}: start it first.") from None
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "2GB"}):
         try:

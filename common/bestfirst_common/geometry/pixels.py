@@ -217,7 +217,7 @@ def comparator_inputs(patch: Patch, view: Patch) -> tuple[Floats, Floats]:
     cells = np.dstack(
         [(8 * colours * shares[..., None]).astype(np.complex64).view(np.float32), shares]
     )
-    return np.asarray(pixels, np.float32), cells
+    return np.asarray(pixels, np.float32), np.asarray(cells, np.float32)
 
 
 @njit(cache=True, error_model="numpy")

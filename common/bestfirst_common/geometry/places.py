@@ -103,7 +103,8 @@ class PlaceFinder:
                 offsets = (left["query"] - seed["query"]) / factor - (left["view"] - seed["view"])
                 left = left[(abs(offsets.real) > width / 4) | (abs(offsets.imag) > height / 4)]
         for _, corners in sorted(proposals, key=lambda one: -one[0]):
-            tight = corners.real.min(), corners.imag.min(), corners.real.max(), corners.imag.max()
+            xs, ys = corners.real.tolist(), corners.imag.tolist()
+            tight = min(xs), min(ys), max(xs), max(ys)
             place = self._clipped(_grown(tight, (SURROUNDINGS - 1) / 2))
             least = LEAST_SHARE * min(_shared_area(one, one) for one in (place, region))
             if min(size_of(place)) >= LEAST_SIDE and _shared_area(_grown(tight, 0), region) > least:

@@ -90,7 +90,7 @@ class _Correspondences:
         rows = rows[np.argsort(self.pairs["distance"][rows], kind="stable")]
         for places in (self.query @ (1, 1j), self.pairs["track"]):
             rows = rows[np.sort(np.unique(places[rows], return_index=True)[1])]
-        return rows
+        return np.asarray(rows)
 
     def pose(self, row: int, component: int, fit: Resection, points: Floats, rows: Ints) -> Pose:
         seen = self.lens.pixels(transformed(fit.camera_from_world, points[rows]))

@@ -172,6 +172,6 @@ def _sensor_mm(tags: dict[int, Any], size: Size) -> float | None:
 def _number(value: Any) -> float:
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return 0
     return number if math.isfinite(number) else 0

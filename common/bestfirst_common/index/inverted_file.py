@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import batched
 from typing import Self
 
 import numpy as np
@@ -52,7 +52,7 @@ class InvertedFile:
         The second time may give fewer objects, but no others.
         """
         starts = np.zeros(tree.word_count + 2, np.uint32)
-        for some in _batches(entries()):
+        for some in batched(entries(), _OBJECTS_AT_ONCE, strict=False):
             _count_words(_joined((one.words for one in some), np.int32), starts[2:])
         if (room := _accumulate(starts)) > MAX_TRACKS:
             raise LimitError(
@@ -62,7 +62,7 @@ class InvertedFile:
 
         def filed() -> Iterator[EncodedObject]:
             first = 0
-            for some in _batches(entries()):
+            for some in batched(entries(), _OBJECTS_AT_ONCE, strict=False):
                 words = _joined((one.words for one in some), np.int32)
                 rows = _joined((one.vectors for one in some), vectors.dtype)
                 # Filling a word moves its cursor from its start to the next word's.
@@ -113,11 +113,6 @@ class InvertedFile:
                 self._tagged_rows.clear()
             self._tagged_rows[tag] = rows
         return rows
-
-
-def _batches(entries: Iterable[EncodedObject]) -> Iterator[list[EncodedObject]]:
-    remaining = iter(entries)
-    return iter(lambda: list(islice(remaining, _OBJECTS_AT_ONCE)), [])
 
 
 def _joined(parts: Iterable[bytes], kind: np.typing.DTypeLike) -> Array:

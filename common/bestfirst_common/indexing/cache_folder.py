@@ -76,9 +76,9 @@ def erase_removed(database: Database) -> None:
         for path in (*folder.glob(DRAFTS), folder / CACHE_NAME):
             try:
                 _wipe(path, database)
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 continue
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 path.unlink(missing_ok=True)
     except OSError as error:
         log.warning("Cannot clear the index cache in %s: %s.", folder, error.strerror)

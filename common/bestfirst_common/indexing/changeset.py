@@ -74,7 +74,7 @@ class Changeset:
             for key, model in found:
                 yield key, model, self.tags.get(key, [])
 
-    def encoded(self, tree: "Tree") -> Iterator["EncodedObject"]:
+    def encoded(self, tree: Tree) -> Iterator[EncodedObject]:
         """`added_objects`, as the index keeps them."""
         from bestfirst_common.index.encoding import encode  # numba, which most writes do without
 

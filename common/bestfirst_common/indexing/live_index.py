@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from sqlalchemy import select
 
@@ -28,8 +27,6 @@ from bestfirst_common.indexing.vocabulary import (
 )
 from bestfirst_proto import codec
 from bestfirst_proto.errors import BusyError, CatalogError
-
-T = TypeVar("T")
 
 CATCH_UP_SECONDS = 0.2
 """How often changes are applied to the old snapshot while a new one is being built."""
@@ -177,7 +174,7 @@ class LiveIndex:
         complete = file.table.counts(None)[0] == len(changeset.added)
         return index.plus(file), changeset.mark if complete else None
 
-    def _while_following(self, job: Callable[[], T]) -> T:
+    def _while_following[T](self, job: Callable[[], T]) -> T:
         def follow() -> None:
             self._catch_up()
             sizes = [len(file.numbers) for file in self._snapshot.files] if self._snapshot else []

@@ -7,7 +7,6 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import TypeVar
 
 from sqlalchemy import Connection, or_, select, true
 
@@ -21,7 +20,6 @@ from bestfirst_proto.errors import CatalogError
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 LEASE_SECONDS = 10.0
 """How long a trainer that was killed keeps others from taking over. A live one renews its lease."""
@@ -95,7 +93,7 @@ def _tracks_added(connection: Connection) -> int:
     return int(connection.execute(select(catalog.c.tracks_added)).scalar_one())
 
 
-def run_in_background(
+def run_in_background[T](
     job: Callable[[], T], meanwhile: Callable[[], object], every_seconds: float
 ) -> T:
     """The result of `job`, which runs on a thread while this one keeps calling `meanwhile`."""

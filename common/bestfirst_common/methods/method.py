@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from bestfirst_proto.arrays import Array, Floats, Ints
 from bestfirst_proto.features import Received
 from bestfirst_proto.limits import CHECKPOINTS
 from bestfirst_proto.options import Options
-
-Own = TypeVar("Own")
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class ObjectScores:
 
 
 @dataclass(frozen=True)
-class Verification(Generic[Own]):
+class Verification[Own]:
     """What geometry makes of one batch. It crosses a socket, so it holds only plain records."""
 
     own: Own
@@ -47,13 +45,13 @@ class Verification(Generic[Own]):
     """For the verdict: the fits at each checkpoint that the batch reached."""
 
 
-Verifier = Callable[[Matches, Sequence[Matches], bool], Verification[Own]]
+type Verifier[Own] = Callable[[Matches, Sequence[Matches], bool], Verification[Own]]
 """Keeps one query's fits. It is called with each batch's matches, those of the photo's mirror
 image, and whether the batch is the last."""
 
 
 @dataclass(frozen=True)
-class Method(Generic[Own]):
+class Method[Own]:
     """A step for each stage."""
 
     match: Callable[[Any, Received, Options], Matches]

@@ -17,7 +17,6 @@ from bestfirst_common.methods.method import (
     History,
     Method,
     ObjectScores,
-    Own,
     Verification,
     Verifier,
 )
@@ -28,7 +27,7 @@ from bestfirst_proto.options import Options
 Match = Callable[[Any, Received, Options], Matches]
 
 
-def published(
+def published[Own](
     match: Match,
     verifier: Callable[[], Callable[[Matches, bool], Own]],
     score: Callable[[ObjectScores, Own], ObjectScores],

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import cv2
 import numpy as np
@@ -23,8 +23,7 @@ NEAR_WINDOW = 0.25
 PICTURE_PIXELS = 160
 """The least size that views are decoded at. They double from here until they are sharp enough."""
 
-T = TypeVar("T")
-Asking = Generator[PatchRequest | None, bytes, T]
+type Asking[T] = Generator[PatchRequest | None, bytes, T]
 """A step that may pause: for the pixels that it asks for, or with None for more evidence."""
 Pictures = Callable[[int, int, int], Picture | None]
 """From an object's key, a view's number and a longer side in pixels. None if it is gone."""

@@ -54,7 +54,7 @@ class _Copy:
         centre, radius = cv2.minEnclosingCircle(self.outline * 1e4)
         return complex(*centre) / 1e4, radius / 1e4
 
-    def is_same(self, other: "_Copy") -> bool:
+    def is_same(self, other: _Copy) -> bool:
         if abs(self.circle[0] - other.circle[0]) > self.circle[1] + other.circle[1]:
             return False
         areas = sorted(cv2.contourArea(one.outline) for one in (self, other))

@@ -28,7 +28,7 @@ class Observations:
     xy: Floats
     """(m, 2)."""
 
-    def __getitem__(self, rows: Ints | Mask) -> "Observations":
+    def __getitem__(self, rows: Ints | Mask) -> Observations:
         return Observations(self.tracks[rows], self.views[rows], self.xy[rows])
 
 
@@ -44,7 +44,7 @@ class Cameras:
     """(v,)."""
 
     @classmethod
-    def at_origin(cls, focals: Floats) -> "Cameras":
+    def at_origin(cls, focals: Floats) -> Cameras:
         count = len(focals)
         return cls(np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 3)), focals.copy())
 

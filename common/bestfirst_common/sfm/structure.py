@@ -86,7 +86,7 @@ def find_structure(views: Sequence[DescribedPhoto]) -> Structure:
 
 def multi_view_features(photos: Sequence[Photo]) -> Iterator[Features]:
     """The photos' tracks, those with a position first; and then each photo's finer features."""
-    views = list(map(DescribedPhoto, photos, _features_of_each(photos, MATCHING_TIER)))
+    views = list(map(DescribedPhoto, photos, _features_of_each(photos, MATCHING_TIER), strict=True))
     tracks = _in_sending_order(find_structure(views))
     tracks = tracks[: max(LEAST_TRACKS_SENT, np.isfinite(tracks.positions[:, 0]).sum())]
     if len(tracks):
@@ -160,12 +160,12 @@ def _place(
             placed = np.isfinite(component.points[:, 0])
             points = _denoised(component, seen, sizes)
             points -= np.median(points, axis=0)
-            positions[placed] = points / max(np.median(np.linalg.norm(points, axis=1)), 1e-9)
+            positions[placed] = points / np.maximum(np.median(np.linalg.norm(points, axis=1)), 1e-9)
             components[placed] = number
     return positions, components
 
 
-def _denoised(component: "Component", seen: Observations, sizes: Floats) -> Floats:
+def _denoised(component: Component, seen: Observations, sizes: Floats) -> Floats:
     """The points that `component` places. Errors across the rays show how unsure depths are."""
     placed = np.isfinite(component.points[:, 0])
     seen = seen[placed[seen.tracks] & np.isin(seen.views, component.views)]

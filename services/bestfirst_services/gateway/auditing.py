@@ -41,7 +41,7 @@ class Audits:
 
 
 def _wait_for_exit(
-    process: "subprocess.Popen[bytes]", catalog: Catalog, scope: Scope, turn: ExitStack
+    process: subprocess.Popen[bytes], catalog: Catalog, scope: Scope, turn: ExitStack
 ) -> None:
     with turn, process, suppress(BestfirstError):
         if process.wait():  # it crashed, perhaps for lack of memory

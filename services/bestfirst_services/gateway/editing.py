@@ -1,7 +1,7 @@
 """Changing the catalog."""
 
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -37,8 +37,6 @@ from bestfirst_services.gateway.uploads import (
     received_form,
     received_json,
 )
-
-T = TypeVar("T")
 
 router = APIRouter(tags=["The catalog"], dependencies=CURATORS)
 
@@ -172,7 +170,7 @@ async def find_holders(request: Request) -> list[HeldPhoto]:
     return await change(request, lambda catalog: [*catalog.holders(digests)])
 
 
-async def change(request: Request, work: Callable[[Catalog], T]) -> T:
+async def change[T](request: Request, work: Callable[[Catalog], T]) -> T:
     """Not on the threads that extract queries, so that searches go on meanwhile."""
     with gateway_of(request).edits.holding(ADMIN):
         return await run_in_threadpool(lambda: work(catalog_of(request)))

@@ -34,7 +34,7 @@ class Events(Response):
     media_type = "text/event-stream"
 
     def __init__(
-        self, gateway: Gateway, caller: Caller, updates: AsyncGenerator[Update, None], *, ends: bool
+        self, gateway: Gateway, caller: Caller, updates: AsyncGenerator[Update], *, ends: bool
     ) -> None:
         self.status_code, self.background = 200, None
         self.init_headers({"X-Accel-Buffering": "no"})

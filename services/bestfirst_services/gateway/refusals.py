@@ -1,15 +1,13 @@
 """Errors as HTTP responses."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi.responses import JSONResponse
 from pydantic import TypeAdapter, ValidationError
 
 from bestfirst_common.catalog.checks import as_text
 from bestfirst_proto.errors import AccessError, BestfirstError, BusyError, RequestError
-
-T = TypeVar("T")
 
 
 class SignInError(AccessError):
@@ -49,7 +47,7 @@ def refusal(error: BestfirstError) -> JSONResponse:
     )
 
 
-def checked(shape: TypeAdapter[T], values: object) -> T:
+def checked[T](shape: TypeAdapter[T], values: object) -> T:
     try:
         return shape.validate_python(values)
     except ValidationError as error:

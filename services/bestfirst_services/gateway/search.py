@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, BackgroundTasks, Request
 from fastapi.concurrency import run_in_threadpool
@@ -28,8 +28,6 @@ from bestfirst_services.gateway.quotas import Caller
 from bestfirst_services.gateway.refusals import checked
 from bestfirst_services.gateway.state import Gateway, Searching, gateway_of
 from bestfirst_services.gateway.uploads import Form, Upload, documented_form, received_form
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 router = APIRouter(tags=["Searching"])
@@ -149,7 +147,7 @@ async def _search(
                 return await search()
 
 
-async def _decode(
+async def _decode[T](
     gateway: Gateway, caller: Caller, form: Form, work: Callable[..., T], *arguments: object
 ) -> T:
     most = MAX_VISITOR_DECODING_BYTES if caller.role == "visitor" else MAX_DECODING_BYTES

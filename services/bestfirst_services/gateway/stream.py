@@ -190,7 +190,7 @@ async def _receive(socket: WebSocket) -> bytes:
 def _hello_in(data: bytes) -> Hello | None:
     try:
         frame = msgpack.unpackb(data[:_MAX_HELLO_BYTES])
-    except (ValueError, TypeError, msgpack.UnpackException):
+    except ValueError, TypeError, msgpack.UnpackException:
         return None
     return checked(_HELLO, frame) if isinstance(frame, dict) and frame.get("t") == "h" else None
 

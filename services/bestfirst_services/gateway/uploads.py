@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from fastapi import Request
 from pydantic import TypeAdapter
@@ -18,8 +18,6 @@ from bestfirst_services.gateway import limits
 from bestfirst_services.gateway.quotas import ADMIN, Caller
 from bestfirst_services.gateway.refusals import checked
 from bestfirst_services.gateway.state import gateway_of
-
-T = TypeVar("T")
 
 _MAX_FIELDS = 100
 _HOW = "send it as multipart/form-data, as `curl -F photo=@photo.jpg` does"
@@ -69,7 +67,7 @@ async def received_bytes(request: Request, most: int) -> AsyncIterator[bytes]:
         yield b"".join([chunk async for chunk in chunks])
 
 
-async def received_json(
+async def received_json[T](
     request: Request, shape: TypeAdapter[T], most: int = limits.MAX_JSON_BYTES
 ) -> T:
     async with received_bytes(request, most) as data:
@@ -88,7 +86,7 @@ def documented_form(shape: TypeAdapter[Any], about_photos: str) -> dict[str, Any
     return documented("multipart/form-data", shape, photo={**photos, "description": about_photos})
 
 
-async def _parse(request: Request, chunks: AsyncGenerator[bytes, None], most_photos: int) -> Form:
+async def _parse(request: Request, chunks: AsyncGenerator[bytes], most_photos: int) -> Form:
     parser = _Parser(request.headers, chunks, max_files=most_photos, max_fields=_MAX_FIELDS)
     try:
         parsed = await parser.parse()
@@ -114,14 +112,14 @@ async def _parse(request: Request, chunks: AsyncGenerator[bytes, None], most_pho
 @asynccontextmanager
 async def _body(
     request: Request, most: int, caller: Caller
-) -> AsyncIterator[AsyncGenerator[bytes, None]]:
+) -> AsyncIterator[AsyncGenerator[bytes]]:
     """The body's chunks, which count as held until the block ends."""
     too_large = LimitError(f"This request may be {most // limits.MB} MB at most; send less.")
     if int(request.headers.get("Content-Length", 0)) > most:
         raise too_large
     uploads, held = gateway_of(request).uploads, 0
 
-    async def chunks() -> AsyncGenerator[bytes, None]:
+    async def chunks() -> AsyncGenerator[bytes]:
         nonlocal held
         stream = request.stream()
         while chunk := await _next_chunk(stream):
@@ -141,5 +139,5 @@ async def _next_chunk(stream: AsyncIterator[bytes]) -> bytes:
     try:
         async with asyncio.timeout(limits.STALL_SECONDS):
             return await anext(stream, b"")
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise RequestError("The upload stopped before its end; send it again.") from None

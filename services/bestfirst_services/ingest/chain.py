@@ -3,18 +3,16 @@
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from bestfirst_proto.errors import LostError
 from bestfirst_services.transport.envelopes import Envelope, Opening, Probe, Progress, Stop
 from bestfirst_services.transport.sockets import Link
 
-Sender = TypeVar("Sender")
-
 LOST = Stop(LostError.code, "A service restarted and lost this query; send it again.")
 
 
-class Chain(Generic[Sender]):
+class Chain[Sender]:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._serial = time.time_ns()  # above any that an earlier ingest left in the chain

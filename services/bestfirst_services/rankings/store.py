@@ -50,7 +50,7 @@ def feed_state_key(query_id: str, owner: str) -> str:
 def check_url(url: str) -> None:
     try:
         redis.Redis.from_url(url)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         # The URL may hold a password, so it is not repeated.
         raise RequestError(
             "The Redis URL is wrong; it looks like redis://HOST:6379, rediss://... or unix://PATH."
@@ -105,7 +105,7 @@ def connect(url: str, timeout: float) -> Any:
         return client
     except ClusterCrossSlotError:
         pass
-    except (redis.ConnectionError, redis.TimeoutError):
+    except redis.ConnectionError, redis.TimeoutError:
         if url not in _cluster_nodes:
             raise
         others = list(starmap(ClusterNode, _cluster_nodes[url]))

@@ -121,7 +121,7 @@ class Run(threading.Thread):
             # Moves take back some warnings, so readers must start on the rows again.
             self.rows = [
                 *map(self._rows.of_error, gathered.errors),
-                *map(self._rows.of_outcome, entries, done),
+                *map(self._rows.of_outcome, entries, done, strict=True),
                 *map(self._rows.of_move, moves),
             ]
             self.moved = sum(not move.is_last_view for move in moves)

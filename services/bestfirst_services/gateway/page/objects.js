@@ -26,7 +26,7 @@ export const getObject = (id) => requestJson(`v1/objects/${inPath(id)}`);
  */
 export async function listObjects(filter, count, signal) {
   const objects = [];
-  for (let after = filter.after ?? ""; ; ) {
+  for (let after = filter.after ?? ""; ;) {
     const limit = `${Math.min(count - objects.length, MAX_PAGE)}`;
     const query = new URLSearchParams({ ...filter, after, limit });
     /** @type {Page} */
