@@ -33,8 +33,8 @@ from bestfirst_proto.packing import RECORD_BYTES, pack, unpack
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("BESTFIRST_DATA", ROOT.parent / "shared" / "data"))
 LARGE_DATA = Path(os.environ.get("BESTFIRST_LARGE_DATA", ROOT.parent / "large"))
-LARGE_SETS = ("posters", "small-posters", "caltech")
-"""Folders of LARGE_DATA, with 21,000 unlabelled images in all."""
+LARGE_SETS = ("posters", "caltech")
+"""Folders of LARGE_DATA, with 16,000 unlabelled images in all."""
 SAME_ARTWORK = 10
 """A poster with this many inliers on a cover's scan shows that cover."""
 SETS = ("stockholm", "covers", "vyronas", "ukbench")

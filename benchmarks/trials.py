@@ -18,7 +18,7 @@ from bestfirst_proto.features import Received
 from bestfirst_proto.packing import pack, unpack
 
 HALF, ONE_VIEW, WHOLE = "half", "half, one view each", "whole set"
-DISTRACTORS, LARGE = "with distractors", "among 21,000"
+DISTRACTORS, LARGE = "with distractors", "among 17,000"
 CatalogKind = int | str
 """One of those, or a number of objects: the query's own, and those most like it."""
 

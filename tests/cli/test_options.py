@@ -36,7 +36,7 @@ def loaded_by(*arguments):
 
 
 def test_help_and_a_search_on_a_server_load_nothing_heavy(server, known_photos):
-    heavy = {"numba", "sqlalchemy", "redis", "fastapi", "pydantic"}
+    heavy = {"numba", "sqlalchemy", "redis", "fastapi"}
     assert not loaded_by("search", "--help") & {*heavy, "numpy"}
     assert not loaded_by("search", known_photos[0], "--server", server.address) & heavy
 

@@ -18,7 +18,7 @@ from bestfirst_proto.patches import CELL
 from training.comparator.pairs import make_pair
 from training.network import schedule
 
-PAIRS, PAIRS_A_JOB = 120_000, 2000
+PAIRS, PAIRS_A_JOB = 200_000, 2000
 STEPS, BATCH = 9000, 128
 IMAGES_A_SET = 2000
 WIDTH = 48

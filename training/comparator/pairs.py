@@ -15,7 +15,7 @@ from benchmarks.snapshots import developed, smooth_noise, weathered
 from bestfirst_common.geometry.pixels import Patch, Picture, align, comparator_inputs
 from bestfirst_common.imaging.patches import as_ycbcr, cut_patch
 from bestfirst_common.imaging.photo import Photo
-from bestfirst_proto.arrays import Array, Floats
+from bestfirst_proto.arrays import Array, Floats, Mask
 from bestfirst_proto.patches import CELL, PatchRequest, unpack_patch
 
 PATCH = 28
@@ -50,12 +50,21 @@ def make_pair(images: Sequence[Array], random: Generator) -> tuple[Floats, Float
     change = np.abs(as_ycbcr(shown).astype(np.float32) - as_ycbcr(own)) @ np.float32([0.6, 1, 1])
 
     on_object, places = _silhouette(random), _surface(random)
-    scene = np.where(_silhouette(random, on_object)[..., None] > 0, shown, crop())
+    is_shown = (_silhouette(random, on_object) > 0) & _facing(random)
+    scene = np.where(is_shown[..., None], shown, _surroundings(shown, crop, random))
     photo = cv2.remap(scene, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-    if random.random() < 0.12:
-        photo = _occluded(photo, random)
-    if random.random() < 0.7:
+    change = cv2.remap(change * is_shown, places, None, cv2.INTER_LINEAR)
+    if random.random() < 0.2:
+        hand, skin = _hand(random)
+        photo, change = _mixed(photo, skin, hand[..., None]), change * (1 - hand)
+    if random.random() < 0.2:
+        photo = _sunlit(photo, random)
+    if random.random() < 0.1:
+        photo = _mixed(photo, *_glare(random))
+    if random.random() < 0.6:
         photo = weathered(photo, crop(), random)
+    if random.random() < 0.5:
+        photo = _lamplit(photo, random)
     photo = developed(photo, random, blur=random.uniform(0.4, 1.2))
     luma, *chroma = unpack_patch(cut_patch(Photo(photo, (SIDE, SIDE)), _REQUEST), _REQUEST)
     within = np.ones((PATCH, PATCH), np.float32)
@@ -67,13 +76,14 @@ def make_pair(images: Sequence[Array], random: Generator) -> tuple[Floats, Float
     stored = np.where(on_object[..., None] > 0, own, backdrop)
     if random.random() < 0.35:  # a small catalog photo, or one that is itself a snapshot
         stored = cv2.GaussianBlur(stored, (0, 0), random.uniform(0.4, 1.6))
+    if random.random() < 0.15:
+        stored = (_sunlit if random.random() < 0.5 else _lamplit)(stored, random)
     picture = Picture(cv2.merge([as_ycbcr(stored), on_object]), (0j, 1 + 1j))
     view_from_patch = np.array([[2, 0, MARGIN], [0, 2, MARGIN], [0, 0, SIDE]]) / SIDE
-    error = np.append(random.normal(0, random.uniform(0, 0.04), 8), 0).reshape(3, 3)
+    error = np.append(random.normal(0, random.uniform(0, 0.06), 8), 0).reshape(3, 3)
     error = np.diag([PATCH, PATCH, 1]) @ (np.eye(3) + error) @ np.diag([1 / PATCH, 1 / PATCH, 1])
     view = align(picture, view_from_patch @ error, patch)
 
-    change = cv2.remap(change * (on_object > 0), places, None, cv2.INTER_LINEAR)
     change = _shrunk(change[MARGIN:-MARGIN, MARGIN:-MARGIN], PATCH) * within
     differences = np.clip(_shrunk(change, PATCH // CELL) / VISIBLE - 0.3, 0, 1)
     return *comparator_inputs(patch, view), differences
@@ -197,19 +207,80 @@ def _surface(random: Generator) -> Floats:
     places, kind = _GRID.copy(), random.random()
     if kind < 0.3:
         across = (places[..., 0] - SIDE * random.uniform(0.3, 0.7)) / SIDE
-        places[..., 0] += SIDE * random.uniform(-0.3, 1) * across * (across**2 - 0.08)
-        places[..., 1] += SIDE * random.normal(0, 0.15) * (across**2 - 0.05)
+        places[..., 0] += SIDE * random.uniform(-0.3, 1.6) * across * (across**2 - 0.08)
+        places[..., 1] += SIDE * random.normal(0, 0.2) * (across**2 - 0.05)
     elif kind < 0.6:
         depth = np.tanh(2 * smooth_noise((SIDE, SIDE), int(random.integers(3, 7)), random))
-        places += depth[..., None] * random.normal(0, 1.6, 2).astype(np.float32)
+        places += depth[..., None] * random.normal(0, random.uniform(1, 3), 2).astype(np.float32)
     return places
 
 
-def _occluded(photo: Array, random: Generator) -> Array:
-    """By a finger at one edge."""
-    centre = np.roll(
-        [random.uniform(0, SIDE), random.choice([MARGIN, SIDE - MARGIN])], random.integers(2)
-    )
-    skin = np.array([215, 160, 130]) * random.uniform(0.35, 1.1) + random.normal(0, 7, 3)
-    axes = random.integers(5, 15, 2).tolist()
-    return cv2.ellipse(photo, centre.astype(int).tolist(), axes, 0, 0, 360, skin.tolist(), -1)
+def _facing(random: Generator) -> Mask:
+    """What a photo shows of a view that has a box's other faces, or a label that wraps around."""
+    is_facing = np.ones((SIDE, SIDE), np.bool_)
+    if random.random() < 0.4:
+        first = random.integers(4)
+        for side in {first, random.choice([first, first, first + 2, first + 1]) % 4}:
+            angle = side * np.pi / 2 + random.normal(0, 0.15)
+            outwards = (_GRID - SIDE / 2) @ np.float32([np.cos(angle), np.sin(angle)])
+            is_facing &= outwards < INNER * random.uniform(0.2, 0.48)
+    return is_facing
+
+
+def _surroundings(shown: Array, crop: Crops, random: Generator) -> Array:
+    """Clutter, a plain backdrop, or the object's other face, which has moved."""
+    kind = random.random()
+    if kind < 0.5:
+        return crop()
+    if kind < 0.75:
+        return np.full_like(shown, random.choice([255, random.integers(256)]))
+    moved = np.eye(2, 3) + random.normal(0, 1, (2, 3)) * (0.12, 0.12, 5)
+    face = cv2.warpAffine(shown, moved, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT)
+    return cv2.convertScaleAbs(face, alpha=random.uniform(0.5, 1.1))
+
+
+def _hand(random: Generator) -> tuple[Floats, Array]:
+    """Where it lies, and its colours: a palm at one edge, and fingers that reach in."""
+    mask = np.zeros((SIDE, SIDE), np.uint8)
+    inwards = np.exp(1j * random.uniform(0, 2 * np.pi))
+    palm = SIDE / 2 * (1 + 1j) - inwards * INNER * random.uniform(0.5, 0.8)
+    cv2.circle(mask, (int(palm.real), int(palm.imag)), int(random.integers(6, 22)), (255,), -1)
+    for _ in range(random.integers(1, 4)):
+        tip = palm + inwards * np.exp(1j * random.normal(0, 0.6)) * random.uniform(12, 42)
+        ends = [(int(one.real), int(one.imag)) for one in (palm, tip)]
+        cv2.line(mask, *ends, (255,), int(random.integers(7, 15)))
+    hand = mask * np.float32(1 / 255)
+    shading = 0.45 + 0.55 * cv2.GaussianBlur(hand, (0, 0), 3)
+    shading += 0.07 * smooth_noise(mask.shape, 10, random)
+    skin = np.array([215, 160, 130]) * random.uniform(0.35, 1.15) + random.normal(0, 7, 3)
+    return hand, shading[..., None] * np.float32(skin)
+
+
+def _sunlit(photo: Array, random: Generator) -> Array:
+    """Warm light, and cold shadows that follow the picture's own shapes as a façade's do."""
+    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    relief = cv2.GaussianBlur(np.roll(grey, random.integers(-4, 5, 2), (0, 1)), (0, 0), 1.5)
+    relief = (relief - relief.mean()) / (relief.std() + 5) * random.normal(0, 0.8)
+    shade = relief + smooth_noise(grey.shape, int(random.integers(2, 6)), random)
+    shadow = np.clip(3 * (shade - random.uniform(-0.3, 1)), 0, 1)[..., None]
+    sun = _light(random.uniform(0, 0.25)) * np.float32(random.uniform(1, 1.4))
+    sky = _light(random.uniform(-0.15, 0.05)) * np.float32(random.uniform(0.3, 0.7))
+    return cv2.convertScaleAbs(photo * (sun + shadow * (sky - sun)))
+
+
+def _lamplit(photo: Array, random: Generator) -> Array:
+    """With a light that the camera did not balance, and often too little of it."""
+    light = _light(random.normal(0.07, 0.15)) * np.float32(random.uniform(0.45, 1.2))
+    return cv2.convertScaleAbs(photo * light)
+
+
+def _light(warmth: float) -> Floats:
+    return np.exp(np.float32([0.8, 0, -1.3]) * np.float32(warmth))
+
+
+def _glare(random: Generator) -> tuple[Array, Floats]:
+    """A window in a crumpled wrapper: its colour, and how much of each pixel it hides."""
+    folds = smooth_noise((SIDE, SIDE), int(random.integers(6, 20)), random)
+    where = smooth_noise((SIDE, SIDE), 4, random) + 0.4 * folds - random.uniform(0, 0.8)
+    share = np.clip(where * random.uniform(0.4, 1.5) + random.uniform(0, 0.4), 0, 1)
+    return 245 * _light(random.normal(-0.06, 0.06)), share[..., None]

@@ -19,6 +19,7 @@ from training.verdict.streams import evidence_of, rows_of
 from training.verdict.trees import Table
 from training.verdict.tuning_half import training_trials
 
+_NEVER = 1.001
 FIGURES = ("Right", "Wrong", "Absent accepted")
 
 
@@ -101,7 +102,7 @@ def report_inputs(table: Table) -> None:
 
 
 def _unbounded(stored_trees: list[Any]) -> Model:
-    return Model.of({"trees": stored_trees, "threshold": math.inf, "hopeless": {}})
+    return Model.of({"trees": stored_trees, "threshold": _NEVER, "hopeless": {}})
 
 
 if __name__ == "__main__":

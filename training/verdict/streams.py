@@ -31,7 +31,7 @@ ROW = np.dtype(
         ("step", np.int32),  # rows of one step compete. -1 for a candidate that was only screened
         ("is_right", np.bool_),
         ("is_edition", np.bool_),  # of the right object, which is for `tell_apart` to settle
-        ("has_close_up", np.bool_),  # in the next step, unless this one is CERTAIN
+        ("has_close_up", np.bool_),  # in the next step, unless this one is certain
     ]
 )
 

@@ -16,8 +16,8 @@ from scipy.special import expit
 from benchmarks.drawn_sets import KINDS
 from benchmarks.photo_sets import REAL_SETS
 from benchmarks.trials import HALF, Trial
-from bestfirst_common.scoring.assessment import CERTAIN
-from bestfirst_common.scoring.model import DIRECTIONS
+from bestfirst_common.scoring.model import DIRECTIONS, certain_for
+from bestfirst_common.scoring.verdict import PATIENCE
 from bestfirst_proto.arrays import Floats, Ints, Mask, Records
 from bestfirst_proto.limits import CHECKPOINTS
 
@@ -42,8 +42,9 @@ DRAWN_WEIGHT = 0.6
 PARTLY_ALIKE, PARTLY_ALIKE_WEIGHT = ("frames", "labels", "packs"), 0.3
 """These kinds' wrong candidates differ in one place, as real photos with glare do. Half of their
 queries are of a missing look-alike, which few real catalogs suffer, so those count for less."""
-FALSE_ACCEPTS = 0.02
-"""The threshold lets this share of absent objects through, as a mean over the real sets."""
+FALSE_ACCEPTS = 0.01
+"""The threshold lets this share of absent objects through, as a mean over the real sets. On other
+objects, about twice as many get through."""
 GIVEN_UP = 0.003
 """The share of right verdicts that ending a hopeless query may lose, at each of these:"""
 HOPELESS_AT = CHECKPOINTS[4:6]
@@ -70,6 +71,13 @@ class Table:
     @cached_property
     def matrix(self) -> Floats:
         return structured_to_unstructured(self.rows["predictors"])
+
+    @cached_property
+    def is_final(self) -> Mask:
+        """For each row: whether the judge would neither wait for features nor look closer."""
+        counts, last = self.rows["predictors"]["features"], np.zeros(len(self.trials))
+        np.maximum.at(last, self.trial_of, counts)
+        return (counts >= np.minimum(last[self.trial_of], PATIENCE)) & ~self.rows["has_close_up"]
 
     def part(self, is_kept: Mask) -> Self:
         columns = (self.rows, self.trial_of, self.has_pixels)
@@ -123,7 +131,7 @@ def log_loss(table: Table, confidences: Floats) -> float:
 def accepted_rows(table: Table, confidences: Floats, threshold: float, pixels: bool = True) -> Ints:
     """For each trial, the most confident row of the first step that reaches `threshold`, or -1."""
     steps = table.rows["step"]
-    bars = np.where(table.rows["has_close_up"], max(CERTAIN, threshold), threshold)
+    bars = np.where(table.is_final, threshold, certain_for(threshold))
     rows = np.flatnonzero((confidences >= bars) & (steps >= 0) & (table.has_pixels == pixels))
     rows = rows[np.lexsort((-confidences[rows], steps[rows], table.trial_of[rows]))]
     trials, firsts = np.unique(table.trial_of[rows], return_index=True)

@@ -1,4 +1,4 @@
-"""The trials that training sees: many kinds of object, in catalogs of one to 22,000."""
+"""The trials that training sees: many kinds of object, in catalogs of one to 17,000."""
 
 from benchmarks import photo_sets
 from benchmarks.drawn_sets import KINDS

@@ -104,8 +104,6 @@ class Agreement(NamedTuple):
     detail: float
     colour: float = math.nan
     colour_error: float = math.nan
-    tint: float = math.nan
-    """How far the mean colours lie apart."""
     colourfulness: float = math.nan
 
 
@@ -297,15 +295,13 @@ def _colour_agreement(patch: Patch, view: Patch, weights: Floats) -> tuple[float
     shares = cv2.resize(weights, size, interpolation=cv2.INTER_AREA).ravel() ** 2 + 1e-6
     shares /= shares.sum()
     seen, known = (saturations(one).ravel() for one in (patch, view))
-    seen_mean, known_mean = shares @ seen, shares @ known
-    seen, known = seen - seen_mean, known - known_mean
+    seen, known = seen - shares @ seen, known - shares @ known
     spread, view_spread = (float(shares @ np.abs(one) ** 2) + 1e-4 for one in (seen, known))
     covariance = float(shares @ (seen * known.conj()).real)
     gain = min(max(covariance / view_spread, 0.5), 1.5)  # cameras differ in saturation
     return (
         covariance / math.sqrt(spread * view_spread),
         math.sqrt(shares @ np.abs(seen - gain * known) ** 2),
-        float(abs(seen_mean - gain * known_mean)),
         math.sqrt(view_spread),
     )
 

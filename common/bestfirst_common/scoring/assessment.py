@@ -18,10 +18,9 @@ WORTH_A_LOOK = 0.03
 for. Above it they always can: features cannot see colour, or what lies between them."""
 PATCH_CELLS = 48
 """The size of the patch of a whole object: 454 bytes."""
-CERTAIN = 0.98
-"""Below this confidence after that patch, its most doubtful places are seen from closer."""
 WORTH_A_CLOSE_UP = 0.5
-"""From below this, close-ups brought no candidate of the training queries up to the threshold."""
+"""From this confidence after that patch, and until the model is certain, its most doubtful places
+are seen from closer. From below it, close-ups brought no training query up to the threshold."""
 CLOSE_UPS_FROM = (0, 32, 64)
 """The feature count from which each is asked for. Until then, more features are as good a buy."""
 CLOSE_UP_CELLS, CLOSE_UP_SIDE = 25, 0.36
@@ -111,7 +110,7 @@ class Assessor:
             )
         ]
         best = max(assessments, key=lambda one: one.confidence)
-        is_unsure = self.worth_a_close_up <= best.confidence < max(CERTAIN, self.model.threshold)
+        is_unsure = self.worth_a_close_up <= best.confidence < self.model.certain
         if patch and pairs and is_unsure:
             count = sum(evidence.feature_count >= least for least in CLOSE_UPS_FROM)
             close_ups: dict[Patch, Window] = {}
@@ -133,11 +132,9 @@ class Assessor:
                 found.append(pair.agreement)
         if not found:
             return first
-        predictors, likenesses = first.predictors.copy(), [one.likeness for one in found]
+        predictors = first.predictors.copy()
         predictors["close_ups"] = len(found)
-        predictors["close_likeness"] = sum(likenesses) / len(found)
-        predictors["close_least_likeness"] = min(likenesses)
-        predictors["close_worst_cell"] = max(one.worst_cell for one in found)
+        predictors["close_likeness"] = sum(one.likeness for one in found) / len(found)
         predictors["close_differing"] = sum(one.differing for one in found) / len(found)
         return replace(first, confidence=float(self.model(predictors)[0]), predictors=predictors)
 
@@ -188,8 +185,5 @@ def _add_pixels(predictors: Records, found: list[Agreement], may_rival: Mask) ->
     for name, values in columns.items():
         predictors[name] = values
     is_rival = may_rival & ~np.eye(len(found), dtype=bool)
-    for name, values in (
-        ("differing_lead", -columns["differing"]),
-        ("colour_lead", -columns["colour_error"]),
-    ):
-        predictors[name] = values - np.fmax.reduce(np.where(is_rival, values, np.nan), axis=1)
+    rivals = np.where(is_rival, columns["differing"], np.nan)
+    predictors["differing_lead"] = np.fmin.reduce(rivals, axis=1) - columns["differing"]

@@ -22,7 +22,6 @@ FROM_FEATURES = {
     "area": 0,  # that the object fills in the photo
     # As in a CANDIDATE.
     "llr": 1,
-    "inliers": 1,
     "distinctness": 1,
     "residual": 0,
     "triangulated": 0,
@@ -38,16 +37,13 @@ FROM_FEATURES = {
 FROM_PIXELS = {
     # As in an Agreement.
     **dict.fromkeys(("likeness", "detail", "colour"), 1),
-    **dict.fromkeys(("worst_cell", "differing", "colour_error", "tint"), -1),
+    **dict.fromkeys(("worst_cell", "differing", "colour_error"), -1),
     "colourfulness": 0,
     "differing_lead": 1,  # over the best rival that explains the same features
-    "colour_lead": 1,
 }
 FROM_CLOSE_UP = {
     "close_ups": 0,  # how many
     "close_likeness": 1,
-    "close_least_likeness": 1,
-    "close_worst_cell": -1,
     "close_differing": -1,
 }
 DIRECTIONS = FROM_FEATURES | FROM_PIXELS | FROM_CLOSE_UP
@@ -60,6 +56,10 @@ recognise each training set by its size."""
 FIELD = 4
 ANOTHER_OBJECT = 6.0
 """A candidate with this llr elsewhere in the photo is a further object in view, and no rival."""
+
+EARLY_ODDS = 4.0
+"""While more evidence can be had, a verdict needs this many times the threshold's odds, since each
+look is another chance to be wrong. More costs bytes and time."""
 
 _WIDTH = len(DIRECTIONS)
 _NODE = np.dtype(
@@ -110,9 +110,18 @@ class Model:
     def read(cls) -> Self:
         return cls.of(json.loads(MODEL_FILE.read_bytes()))
 
+    @property
+    def certain(self) -> float:
+        return certain_for(self.threshold)
+
     def __call__(self, predictors: Records) -> Floats:
         """For each row of PREDICTORS, the probability that the photo shows that candidate."""
         return _predict(self.nodes, self.roots, predictors.view(np.float64))
+
+
+def certain_for(threshold: float) -> float:
+    """The confidence that makes a verdict before all the evidence is in."""
+    return EARLY_ODDS * threshold / (1 + (EARLY_ODDS - 1) * threshold)
 
 
 def predictors_of(evidence: Evidence, rows: Ints, exempt: Mask) -> Records:
@@ -136,7 +145,7 @@ def _predictors(
         one, own = candidates[row], predictors[number]
         own["features"], own["objects"] = feature_count, object_count
         own["area"], own["distinctness"] = _area(one), one["distinctness"]
-        own["llr"], own["inliers"] = one["llr"], one["inliers"]
+        own["llr"] = one["llr"]
         own["residual"], own["triangulated"] = one["residual"], one["triangulated"]
         own["inner"], own["beyond_mark"] = one["inner"], one["beyond_mark"]
         own["agreeing"], own["unexplained"] = one["agreeing"], one["unexplained"]

@@ -16,7 +16,8 @@ from bestfirst_proto.options import Options
 from bestfirst_proto.updates import Shape, Verdict
 
 PATIENCE = 248
-"""The features to wait for when more may show a more central object, its shape, or its edition."""
+"""The features to wait for when the model is not certain, or when more may show a more central
+object, its shape, or its edition."""
 PLAUSIBLE = 0.3
 """A candidate of this confidence is no answer, but another cannot be preferred to it."""
 BEYOND_A_MARK = 1.0
@@ -69,6 +70,8 @@ class _Place:
     choices: Sequence[Assessment]
     is_ambiguous: bool = False
     shape: int = UNKNOWN
+    is_by_shape: bool = False
+    """Whether an object and a picture of it are here, so that only the shape could choose."""
 
 
 class Judge:
@@ -81,7 +84,7 @@ class Judge:
         self.confidence = 0.0
         """In the first candidate, at the latest checkpoint that has been judged."""
         self._shapeless: Ranking | None = None
-        """A match that waits for its shape to show. The wait must not lose it."""
+        """An answer that waits for its shape to show. The wait must not lose it."""
 
     def decide(self) -> Asking[Ranking]:
         if self._options.stops_early:
@@ -137,14 +140,15 @@ class Judge:
         screened = self._assessor.screen(evidence)
         confidences = {one.row: one.confidence for one in screened}
         likely = [row for row, confidence in confidences.items() if confidence >= WORTH_A_LOOK]
+        bar = self._model.threshold if is_due else self._model.certain
         accepted: list[_Place] = []
         for row in sorted(likely, key=lambda row: candidates[row]["off_centre"]):
             is_central = candidates[row]["off_centre"] == 0
             if not (find_all or is_central or (is_due and not is_centre_in_doubt)):
                 break
-            place = yield from self._examine(evidence, row)
+            place = yield from self._examine(evidence, row, bar)
             confidences[row] = place.choices[0].confidence
-            if confidences[row] >= self._model.threshold and not _may_be_a_mark(evidence, place):
+            if confidences[row] >= bar and not _may_be_a_mark(evidence, place):
                 accepted.append(place)
                 if not find_all:
                     break
@@ -152,18 +156,30 @@ class Judge:
 
         if not evidence.mirrored:
             self.confidence = confidences.get(0, 0.0)
-        if accepted and (is_due or _is_settled(evidence, accepted[0])):
-            return self._answer(evidence, accepted)
-        if accepted and evidence.brings_positions and not accepted[0].is_ambiguous:
-            self._shapeless = self._answer(evidence, accepted)
-        bar = self._model.hopeless.get(evidence.feature_count, 0.0)
-        is_hopeless = max(confidences.values(), default=0.0) < bar
+        if accepted and (answer := self._settled(evidence, accepted, is_due)):
+            return answer
+        least = self._model.hopeless.get(evidence.feature_count, 0.0)
+        is_hopeless = max(confidences.values(), default=0.0) < least
         verdict: Verdict = "no_match" if is_hopeless else "searching"
         return Ranking(
             *self._ranked(evidence, scores_of(evidence)), verdict, confidences.get(0, 0.0)
         )
 
-    def _examine(self, evidence: Evidence, place: int) -> Asking[_Place]:
+    def _settled(self, evidence: Evidence, accepted: list[_Place], is_due: bool) -> Ranking | None:
+        """The answer, unless more features may add its shape or its edition."""
+        first, is_flat = accepted[0], _is_surely_flat(evidence, accepted[0].row)
+        was_tied = self._shapeless and self._shapeless.verdict == "ambiguous"
+        if was_tied and not (first.is_by_shape or is_flat):
+            # A picture may fit better than its object does, so a later lead proves nothing.
+            return self._shapeless if is_due else None
+        awaits_shape = evidence.brings_positions and not (first.shape == SOLID or is_flat)
+        if is_due or not (first.is_ambiguous or awaits_shape):
+            return self._answer(evidence, accepted)
+        if not first.is_ambiguous or (len(self._options.sizes) > 1 and not is_flat):
+            self._shapeless = self._answer(evidence, accepted)
+        return None
+
+    def _examine(self, evidence: Evidence, place: int, bar: float) -> Asking[_Place]:
         rows = np.flatnonzero(evidence.candidates["place"] == place).tolist()
         seen = evidence.candidates["seen_shape"][rows].tolist()
         shape = next((shape for shape in (SOLID, FLAT) if shape in seen), UNKNOWN)
@@ -174,12 +190,12 @@ class Judge:
         editions = [one for one in assessed if one is best or one.row in best.editions]
         others = [one.row for one in assessed if one is not best and one.row not in best.editions]
         may_be_solid = len(self._options.sizes) > 1 and not _is_surely_flat(evidence, place)
-        if others and may_be_solid and best.confidence >= self._model.threshold:
+        if others and may_be_solid and best.confidence >= bar:
             # The catalog does not show which of the two is solid, so a better fit proves nothing.
             other, *_ = yield from self._assessor.assess(evidence, others[:1], rows)
             if other.confidence >= self._model.threshold:
                 return _Place(place, [best, other], True, shape)
-        if len(editions) == 1 or best.confidence < self._model.threshold:
+        if len(editions) == 1 or best.confidence < bar:
             return _Place(place, [best], shape=shape)
         left, are_copies = yield from tell_apart(self._assessor, evidence, editions)
         if are_copies:
@@ -208,7 +224,7 @@ class Judge:
             choices = [solid if shape == SOLID else flat]
         confidence = max(solid.confidence, flat.confidence)
         choices = [replace(one, confidence=confidence) for one in choices]
-        return _Place(rows[0], choices, len(choices) > 1, shape)
+        return _Place(rows[0], choices, len(choices) > 1, shape, is_by_shape=True)
 
     def _answer(self, evidence: Evidence, accepted: list[_Place]) -> Ranking:
         candidates, scores = evidence.candidates, scores_of(evidence)
@@ -267,12 +283,6 @@ class Judge:
 def scores_of(evidence: Evidence) -> Floats:
     candidates = evidence.candidates
     return np.asarray(candidates["prior"] + candidates["llr"] + candidates["llr_3d"])
-
-
-def _is_settled(evidence: Evidence, place: _Place) -> bool:
-    """Whether more features are unlikely to add anything to this answer."""
-    shows_shape = place.shape == SOLID or _is_surely_flat(evidence, place.row)
-    return not place.is_ambiguous and (shows_shape or not evidence.brings_positions)
 
 
 def _may_be_a_mark(evidence: Evidence, place: _Place) -> bool:

@@ -1,5 +1,6 @@
 """Whole searches, with pixels, among drawn objects of the kinds that fool a search."""
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -12,6 +13,7 @@ from bestfirst_cli.evaluation.memory_catalog import Indexed
 from bestfirst_common.imaging.patches import mapped
 from bestfirst_common.imaging.stored_photo import encode_jpeg
 from bestfirst_common.scoring.assessment import Assessor
+from bestfirst_common.scoring.verdict import Judge
 from bestfirst_proto.limits import DEFAULT_BUDGET
 from tests.support import scenes
 from tests.support.drawn import family, photo_of
@@ -110,3 +112,22 @@ def test_a_match_is_not_lost_while_the_search_waits_for_its_shape(monkeypatch):
     monkeypatch.setattr(Assessor, "screen", only_at_first)
     assert catalog.search(pair).answer == "poster"
     assert 16 < max(seen) <= 248
+
+
+def test_a_picture_that_fits_better_later_does_not_end_a_tie_with_its_object(monkeypatch):
+    box = scenes.thing(scenes.BOX).faces
+    picture = scenes.photo_of(box, scenes.camera_at(40))
+    views = [scenes.photo_of(box, scenes.camera_at(yaw)) for yaw in (20, 40, 60)]
+    catalog = Indexed.of({"box": make_model(views), "picture": make_model([picture])})
+    examine = Judge._examine
+
+    def picture_alone_later(self, evidence, place, bar):
+        if evidence.feature_count > 16:
+            candidates = evidence.candidates.copy()
+            candidates["place"][candidates["object"] == catalog.names.index("box")] = -1
+            evidence = replace(evidence, candidates=candidates)
+        return examine(self, evidence, place, bar)
+
+    monkeypatch.setattr(Judge, "_examine", picture_alone_later)
+    found = catalog.search(QueryFeatures.of([picture, picture]))  # which show no shape
+    assert (found.ranked.verdict, sorted(found.ties)) == ("ambiguous", ["box", "picture"])
