@@ -42,9 +42,9 @@ DRAWN_WEIGHT = 0.6
 PARTLY_ALIKE, PARTLY_ALIKE_WEIGHT = ("frames", "labels", "packs"), 0.3
 """These kinds' wrong candidates differ in one place, as real photos with glare do. Half of their
 queries are of a missing look-alike, which few real catalogs suffer, so those count for less."""
-FALSE_ACCEPTS = 0.01
+FALSE_ACCEPTS = 0.0125
 """The threshold lets this share of absent objects through, as a mean over the real sets. On other
-objects, about twice as many get through."""
+objects, over twice as many get through. At 0.01, four more known objects in 100 go unnamed."""
 GIVEN_UP = 0.003
 """The share of right verdicts that ending a hopeless query may lose, at each of these:"""
 HOPELESS_AT = CHECKPOINTS[4:6]
