@@ -17,7 +17,7 @@ mkdir -p "$cache/packages"
 work=$(mktemp -d -p "$PWD/.tools")
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' INT TERM
-root=$work/root
+root=$work/root image=$work/image
 
 # debian NAME PACKAGES: a minimal Debian 13 with those packages, kept for the next run.
 debian() {
@@ -34,6 +34,7 @@ debian system linux-image-cloud-amd64,docker.io,docker-cli,docker-compose,docker
 
 echo "Making the guest's disk ..."
 cp -a "$cache/system" "$root"
+cp -a "$cache/base" "$image"
 cp -a "$python/." "$root/usr/local"
 mkdir "$root/source" "$root/images"
 git ls-files -z --cached --others --exclude-standard |
@@ -43,16 +44,15 @@ export PIP_DISABLE_PIP_VERSION_CHECK=1
 python -m pip wheel --quiet --no-deps --wheel-dir "$root" .
 wheel=$(basename "$root"/*.whl)
 download() { python -m pip download --quiet --python-version "$version" --only-binary :all: "$@"; }
-download --dest "$work/wheels" hatchling "$root/${wheel}[heic,postgres]"
+download --dest "$image/wheels" hatchling "$root/${wheel}[heic,postgres]"
 download --dest "$root/wheels" "$root/${wheel}[test]"
 chroot "$root" /usr/local/bin/python3 -m venv /venv
 chroot "$root" /venv/bin/pip install --quiet --isolated --no-index -f /wheels "/${wheel}[test]"
 rm -r "$root/wheels"
 
-mkdir "$work/etc" "$work/usr"
-cp -a "$python" "$work/usr/local"
-printf '[global]\nno-index = true\nfind-links = /wheels\n' >"$work/etc/pip.conf"
-tar -cf "$root/images/python.tar" -C "$cache/base" . -C "$work" usr/local wheels etc/pip.conf
+cp -a "$python/." "$image/usr/local"
+printf '[global]\nno-index = true\nfind-links = /wheels\n' >"$image/etc/pip.conf"
+tar -cf "$root/images/python.tar" -C "$image" .
 tar -cf "$root/images/redis.tar" -C "$cache/redis" .
 printf '%s\0' "$@" >"$root/command"
 install scripts/guest-init.sh "$root/guest-init"
