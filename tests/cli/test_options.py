@@ -24,7 +24,7 @@ from tests.support.processes import bestfirst
 )
 def test_the_choices_are_those_that_exist(command, option, names):
     [parameter] = [one for one in get_command(app).commands[command].params if one.name == option]
-    assert list(parameter.type.choices) == list(names)
+    assert list(parameter.type_descriptor.choices) == list(names)
 
 
 def loaded_by(*arguments):

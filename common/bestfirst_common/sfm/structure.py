@@ -38,9 +38,12 @@ PLANE_TRIES = 100
 FRINGE = 3
 """Points within this many tolerances of a plane are its noisiest, and no plane of their own."""
 
-MATCHING_TIER = Tier(Scale(720, most=1000), 1000, 0.5, 0.6)
-"""A query's photos are matched at one scale. A smaller one is quicker, and calls more façades
-flat."""
+MATCHING_TIER = Tier(Scale(560, most=900), 900, 0.5, 0.6)
+"""A query's photos are matched at one scale. A larger one is slower, and its finer features on
+a box's slanted faces seldom match the catalog's."""
+PLANE_TURN = 5
+"""A smaller plane gets one in so many of a query's first features. The best are mostly on one face
+of a box, which by themselves would show it as flat."""
 LEAST_TRACKS_SENT = 504
 """After these and all that have a position, a query goes on at the large scale."""
 
@@ -55,6 +58,8 @@ class Structure:
     """float32 (t, 3), or NaN. Each component has median 0 and median radius 1."""
     components: Ints
     """int8 (t,), or -1."""
+    planes: Ints
+    """int8 (t,): which of its component's largest planes each lies on, or -1."""
     tracks: Ints
     """(m,), ascending."""
     views: Ints
@@ -114,26 +119,32 @@ def _in_sending_order(structure: Structure) -> Features:
     )
     # Each photo that sees a track vouches for it, and more so the higher it ranks there.
     scores = np.bincount(structure.tracks, 1 / np.sqrt(structure.ranks + 3))
-    return features[np.lexsort((-scores, -sizes * placed))]
+    order = np.lexsort((-scores, -sizes * placed))
+    turns = np.arange(len(order))
+    for plane in range(1, PLANES):
+        members = np.flatnonzero((placed & (structure.planes == plane))[order])
+        turns[members] = np.minimum(members, PLANE_TURN * np.arange(1, len(members) + 1))
+    return features[order[np.argsort(turns, kind="stable")]]
 
 
-def snapped_to_planes(points: Floats, tolerances: Floats) -> Floats:
+def snapped_to_planes(points: Floats, tolerances: Floats) -> tuple[Floats, Ints]:
     """Move (n, 3) points along their rays from the origin, onto a plane that many of them share.
 
     Over a short baseline, depths are so noisy that a poster comes out as thick as a façade. Only
     the side that has the cameras knows how much noise to expect. No point's distance changes by a
-    larger share than its `tolerances`.
+    larger share than its `tolerances`. Also gives each point's plane, largest first, or -1.
     """
-    points, free = points.copy(), np.arange(len(points))
-    for _ in range(PLANES):
+    points, free, planes = points.copy(), np.arange(len(points)), np.full(len(points), -1)
+    for number in range(PLANES):
         if len(free) < MIN_INLIERS:
             break
         plane, members = _largest_plane(points[free], tolerances[free])
         if members.sum() < MIN_INLIERS:
             break
         points[free[members]] /= (points[free[members]] @ plane)[:, None]
+        planes[free[members]] = number
         free = free[np.abs(points[free] @ plane - 1) > FRINGE * tolerances[free]]
-    return points
+    return points, planes
 
 
 def ransac_plane(points: Floats, distances: _Map, cost: _Map, draw: tuple[int, int]) -> Floats:
@@ -148,24 +159,24 @@ def ransac_plane(points: Floats, distances: _Map, cost: _Map, draw: tuple[int, i
 
 def _place(
     views: Sequence[DescribedPhoto], seen: Observations, sizes: Floats
-) -> tuple[Floats, Ints]:
-    """The position and the component of each track, given the size of one of its keypoints."""
+) -> tuple[Floats, Ints, Ints]:
+    """The position, component and plane of each track, given the size of one of its keypoints."""
     positions = np.full((len(sizes), 3), np.nan, np.float32)
-    components = np.full(len(sizes), -1, np.int8)
+    components, planes = np.full((2, len(sizes)), -1, np.int8)
     if len(sizes) < len(seen.tracks):
         # SciPy takes long to load, and only overlapping photos need it.
         from bestfirst_common.sfm.reconstruction import reconstruct
 
         for number, component in enumerate(reconstruct(views, seen)):
             placed = np.isfinite(component.points[:, 0])
-            points = _denoised(component, seen, sizes)
+            points, planes[placed] = _denoised(component, seen, sizes)
             points -= np.median(points, axis=0)
             positions[placed] = points / np.maximum(np.median(np.linalg.norm(points, axis=1)), 1e-9)
             components[placed] = number
-    return positions, components
+    return positions, components, planes
 
 
-def _denoised(component: Component, seen: Observations, sizes: Floats) -> Floats:
+def _denoised(component: Component, seen: Observations, sizes: Floats) -> tuple[Floats, Ints]:
     """The points that `component` places. Errors across the rays show how unsure depths are."""
     placed = np.isfinite(component.points[:, 0])
     seen = seen[placed[seen.tracks] & np.isin(seen.views, component.views)]

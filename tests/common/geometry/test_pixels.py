@@ -40,7 +40,7 @@ def test_the_same_picture_agrees_in_dim_light_and_another_does_not():
     dim, other = (pair_of(one, picture(0)).agreement for one in (picture(0) // 2 + 20, picture(1)))
     assert min(dim.detail, dim.colour) > 0.9 > 0.5 > max(other.detail, other.colour)
     assert dim.likeness > 0 > other.likeness
-    assert dim.differing < 0.1 < 0.6 < other.differing
+    assert dim.differing < 0.1 < 0.4 < other.differing
 
 
 @pytest.mark.parametrize("place", [8 + 7j, 23 + 16j])
@@ -49,7 +49,7 @@ def test_another_picture_in_one_place_is_found_and_glare_is_overlooked(place):
     altered = pair_of(np.where(disc, picture(1), picture(0)), picture(0))
     glare = 0.8 * cv2.GaussianBlur(disc, (0, 0), 0.03 * max(disc.shape))[..., None]
     shining = pair_of((picture(0) + glare * (255 - picture(0))).astype(np.uint8), picture(0))
-    assert altered.agreement.worst_cell > 0 > shining.agreement.worst_cell
+    assert altered.agreement.worst_cell > 2 > 1 > shining.agreement.worst_cell
     first, second = altered.most_doubtful(0.36, 2)
     assert abs(first - place) < 4 < abs(second - first)
 

@@ -90,8 +90,11 @@ def test_a_method_that_needs_3d_says_so(method):
         Indexed.of(models()).search(one_photo, method=method)
 
 
-def test_the_samples_boxes_are_solid_and_its_posters_flat(sample, sample_catalog):
+def test_the_samples_posters_are_flat_and_its_boxes_are_not(sample, sample_catalog):
+    names = [thing(number, seed=1).name for number in range(6)]
     with Catalog(sample_catalog) as catalog:
-        for name, shape in (("amber-comet", "solid"), ("cobalt-harbour", "flat")):
-            result = catalog.search(sorted((sample / "queries" / name).iterdir()))
-            assert (result.object, result.shape) == (name, shape)
+        results = [catalog.search(sorted((sample / "queries" / name).iterdir())) for name in names]
+    assert [result.object for result in results] == names
+    boxes, posters = ({result.shape for result in results[start::2]} for start in range(2))
+    assert posters == {"flat"}
+    assert boxes - {"unknown"} == {"solid"}

@@ -56,7 +56,8 @@ def test_noisy_planes_become_planes_and_other_points_stay():
     rays = np.column_stack([rng.uniform(-0.4, 0.4, (170, 2)), np.ones(170)])
     depths = np.concatenate([rng.normal(2, 0.01, 100), rng.normal(4, 0.02, 60), np.arange(6, 16)])
     points = rays * depths[:, None]
-    snapped = snapped_to_planes(points, np.full(170, 0.02))
+    snapped, planes = snapped_to_planes(points, np.full(170, 0.02))
     assert snapped[:160, 2] == pytest.approx([2] * 100 + [4] * 60, rel=0.003)
+    assert planes.tolist() == [0] * 100 + [1] * 60 + [-1] * 10
     assert (snapped[160:] == points[160:]).all()
     assert snapped / snapped[:, 2:] == pytest.approx(rays)

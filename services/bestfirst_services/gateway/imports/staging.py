@@ -5,6 +5,7 @@ import io
 import mimetypes
 import secrets
 import shutil
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -146,8 +147,10 @@ def _is_wanted(path: str, size: int) -> bool:
 
 
 def _exists(file: Path) -> bool:
-    with _writing(file.name):
-        return file.is_file()
+    # `is_file` would hide a name that is too long.
+    with _writing(file.name), suppress(FileNotFoundError, NotADirectoryError):
+        return stat.S_ISREG(file.stat().st_mode)
+    return False
 
 
 @contextmanager
