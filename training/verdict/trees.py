@@ -42,6 +42,9 @@ DRAWN_WEIGHT = 0.6
 PARTLY_ALIKE, PARTLY_ALIKE_WEIGHT = ("frames", "labels", "packs"), 0.3
 """These kinds' wrong candidates differ in one place, as real photos with glare do. Half of their
 queries are of a missing look-alike, which few real catalogs suffer, so those count for less."""
+BLIND_WEIGHT = 0.2
+"""They count for less again to a judge without pixels. Features cannot tell most of them, and they
+would cost such a client its answers on ordinary catalogs."""
 FALSE_ACCEPTS = 0.0125
 """The threshold lets this share of absent objects through, as a mean over the real sets. On other
 objects, over twice as many get through. At 0.01, four more known objects in 100 go unnamed."""
@@ -91,7 +94,9 @@ class Table:
         weights = of_trials[self.trial_of] * (CHECKPOINTS[0] / features) ** 0.25
         weights[self.where([trial.group in KINDS for trial in self.trials])] *= DRAWN_WEIGHT
         is_alike = self.where([trial.group in PARTLY_ALIKE for trial in self.trials])
-        weights[is_alike & ~self.rows["is_right"]] *= PARTLY_ALIKE_WEIGHT
+        is_alike &= ~self.rows["is_right"]
+        weights[is_alike] *= PARTLY_ALIKE_WEIGHT
+        weights[is_alike & ~self.has_pixels & (self.rows["step"] >= 0)] *= BLIND_WEIGHT
         return np.asarray(weights)
 
     def where(self, is_wanted: Sequence[bool]) -> Mask:
