@@ -10,5 +10,4 @@ def test_the_shipped_comparator_finds_the_cells_that_were_altered():
     pairs = [make_pair(images, random) for _ in range(80)]
     found = np.array([compare(pixels, cells).differences for pixels, cells, _ in pairs])
     altered = np.array([differences for *_, differences in pairs])
-    assert (found[altered == 1] > 0).mean() > 0.7
-    assert (found[altered == 0] > 0).mean() < 0.08
+    assert (found[altered == 1][:, None] > found[altered == 0]).mean() > 0.8

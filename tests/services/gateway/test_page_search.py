@@ -85,9 +85,10 @@ def test_find_all_names_each_copy_and_counts_the_stock(browser, server, sample, 
 def test_what_the_browser_cannot_read_is_uploaded_shown_and_outlined(
     browser, server, known_photos, tmp_path
 ):
-    name, image = known_photos[0].parent.name, Image.open(known_photos[0]).convert("RGB")
+    poster = known_photos[2]  # whose middle is the same, whichever of its views matches
+    name, image = poster.parent.name, Image.open(poster).convert("RGB")
     with visiting(browser, server.url) as page:
-        middles = {True: [], False: []}
+        middles = []
         for kind, words in [
             ("cmyk.jpg", "not uploaded"),
             ("turned.HEIC", "turned.HEIC, so it was uploaded"),
@@ -101,9 +102,8 @@ def test_what_the_browser_cannot_read_is_uploaded_shown_and_outlined(
             expect_title(page, name)
             expect(page.locator("#invitation")).to_be_hidden()
             page.locator("#photo").evaluate("image => image.decode()")
-            middles[words == "not uploaded"].append(middle_of_outline(page))
-        # The browser's features and the gateway's may match different views of the box.
-        assert all(np.allclose(same, same[0], atol=0.02) for same in middles.values())
+            middles.append(middle_of_outline(page))
+        assert np.allclose(middles, middles[0], atol=0.02)
 
         whole = KINDS["UPPER.JPG"](image)
         choose(page, "Choose photos", ("cut.jpg", whole[: len(whole) // 2]))
