@@ -1,6 +1,6 @@
 """The comparison of Valle, Picard and Cord, on an easy set and a hard one, ranking images.
 
-Their four methods search whole SIFT descriptors. Draws docs/img/retrieved.svg.
+Their four methods search whole SIFT descriptors. Draws benchmarks/out/retrieved.svg.
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ from bestfirst_proto.packing import RECORD_BYTES
 WHOLE_SIFT: SearchOptions = {"encoding": "sift", "max_bytes": 64 * 1024}
 """About 480 features. The time of `pairwise` grows with them."""
 SAME_FEATURES_BYTES = WHOLE_SIFT["max_bytes"] * RECORD_BYTES["compact"] // RECORD_BYTES["sift"]
-PLOT = photo_sets.ROOT / "docs" / "img" / "retrieved.svg"
+PLOT = photo_sets.ROOT / "benchmarks" / "out" / "retrieved.svg"
 
 Ranks = list[list[int]]
 """For each query, the ranks of its relevant images."""
