@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bestfirst.query import Query
 from bestfirst.searcher import Searcher
@@ -41,8 +42,6 @@ from bestfirst_proto.updates import Update
 from bestfirst_proto.widths import width_fields
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
     from bestfirst_common.indexing.live_index import LiveIndex
 
 
