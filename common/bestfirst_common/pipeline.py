@@ -13,6 +13,7 @@ Each stage object serves one query. The services run one stage each, and `Catalo
 `in_a_row`. What differs between search methods is in `methods/`.
 """
 
+import weakref
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -176,9 +177,10 @@ class Scorer:
         self, options: Options, pictures: StoredPictures, model: Model | None = None
     ) -> None:
         self._method, self._top = method_named(options.method), options.top
+        own = weakref.proxy(self)  # in a cycle, the query's pixels would outlive it
         assessor = Assessor(
             model or _shipped_model(),
-            Aligner(lambda key, view, longest: pictures(key, view, longest, self._change)),
+            Aligner(lambda key, view, longest: pictures(key, view, longest, own._change)),
             Patches(options),
         )
         self._shelf = Shelf(assessor, options) if _is_shelf(options) else None

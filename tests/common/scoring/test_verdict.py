@@ -1,5 +1,6 @@
 """Whole searches, with pixels, among drawn objects of the kinds that fool a search."""
 
+import gc
 from dataclasses import replace
 from functools import cache
 
@@ -10,6 +11,7 @@ import pytest
 from benchmarks.photo_sets import make_model
 from bestfirst import QueryFeatures
 from bestfirst_cli.evaluation.memory_catalog import Indexed
+from bestfirst_common.geometry.pixels import Patch
 from bestfirst_common.imaging.patches import mapped
 from bestfirst_common.imaging.stored_photo import encode_jpeg
 from bestfirst_common.scoring.assessment import Assessor
@@ -131,3 +133,16 @@ def test_a_picture_that_fits_better_later_does_not_end_a_tie_with_its_object(mon
     monkeypatch.setattr(Judge, "_examine", picture_alone_later)
     found = catalog.search(QueryFeatures.of([picture, picture]))  # which show no shape
     assert (found.ranked.verdict, sorted(found.ties)) == ("ambiguous", ["box", "picture"])
+
+
+@pytest.mark.parametrize("find_all", [False, True])
+def test_a_querys_patches_end_with_it_and_wait_for_no_collector(find_all):
+    catalog, photo = catalog_of("pictures", 0, range(2)), query("pictures", 0, 0)
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(isinstance(one, Patch) for one in gc.get_objects())
+        assert catalog.search(photo, find_all=find_all).answer == "member 0"
+        assert sum(isinstance(one, Patch) for one in gc.get_objects()) == before
+    finally:
+        gc.enable()
